@@ -1,0 +1,1 @@
+"""Blender data to arrays, and results back to Blender data."""

@@ -1,0 +1,1 @@
+"""The compute process and its client."""

@@ -1,0 +1,40 @@
+"""Array types, and the checks on arrays that callers pass in."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .errors import InputError
+
+Array: TypeAlias = NDArray[Any]
+
+
+def as_points(points: ArrayLike, name: str = "vertices") -> Array:
+    """`points` as a contiguous (n, 3) float64 array that is finite and not empty."""
+    try:
+        array = np.require(points, np.float64, ["C", "W", "E"])
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be an (n, 3) array of numbers") from error
+    if array.size == 0:
+        raise InputError(f"the shape is empty: it has no {name}")
+    if array.ndim != 2 or array.shape[1] != 3:
+        raise InputError(f"{name} must have shape (n, 3), not {array.shape}")
+    if not np.isfinite(array).all():
+        bad = np.flatnonzero(~np.isfinite(array).all(axis=1))
+        raise InputError(f"{len(bad)} of the {name} have NaN or infinite coordinates, the first at index {bad[0]}")
+    return array
+
+
+def as_indices(indices: ArrayLike, count: int, name: str) -> Array:
+    """`indices` as a contiguous int32 array whose entries all lie in `range(count)`."""
+    try:
+        array = np.asarray(indices)
+    except ValueError as error:
+        raise InputError(f"{name} must be a regular array of indices") from error
+    if array.size and array.dtype.kind not in "iu":
+        raise InputError(f"{name} must be integer indices, not {array.dtype}")
+    if array.size and (array.min() < 0 or array.max() >= count):
+        bad = array.min() if array.min() < 0 else array.max()
+        raise InputError(f"{name} hold the index {bad}, which is out of range: it must be from 0 to {count - 1}")
+    return np.require(array, np.int32, ["C", "W", "E"])

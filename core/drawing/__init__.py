@@ -1,0 +1,3 @@
+"""Colour maps and pictures of shapes."""
+
+PUBLIC: dict[str, list[str]] = {}

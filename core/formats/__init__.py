@@ -1,0 +1,3 @@
+"""Mesh and point files that need float64, which Blender does not hold."""
+
+PUBLIC: dict[str, list[str]] = {}

@@ -1,0 +1,3 @@
+"""Shapes as arrays: the cleaned Surface, its connectivity, neighbours, samples and rays."""
+
+PUBLIC: dict[str, list[str]] = {"surface": ["Surface"]}

@@ -1,0 +1,56 @@
+"""Compiling hot loops, and spreading them over the cores.
+
+Kernels release the GIL and run on plain threads. Numba's own `parallel=True` compiles several times slower and would
+load a second threading runtime beside Blender's.
+"""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any, TypeVar
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
+
+THREADS: int = numba.config.NUMBA_NUM_THREADS
+"""The cores that this process may use: all that it is allowed on, or the variable NUMBA_NUM_THREADS."""
+
+_SHARED = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: F) -> F:
+    """Compile on first use, with exact floating-point rules, and keep the machine code on disk."""
+    return numba.njit(**_SHARED)(function)
+
+
+def fast_kernel(function: F) -> F:
+    """A kernel whose sums may be reordered and fused, so that they vectorise. Infinities and NaN still work."""
+    return numba.njit(fastmath={"reassoc", "contract", "nsz", "arcp"}, **_SHARED)(function)
+
+
+def inline(function: F) -> F:
+    """A small helper that only kernels call. It is compiled into them and needs no entry from Python."""
+    return numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, error_model="numpy")(function)
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(THREADS, thread_name_prefix="eigenmesh")
+
+
+def in_parallel(function: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
+    """`function` of each item, in order, computed on all cores. `function` must not call this again."""
+    return list(_pool().map(function, items) if THREADS > 1 else map(function, items))
+
+
+def over_range(function: Callable[..., T], count: int, *arguments: Any, grain: int = 20_000) -> list[T]:
+    """Call `function(start, stop, *arguments)` on pieces of `range(count)`, none smaller than `grain`.
+
+    The pieces do not depend on the number of cores, so neither does a sum of what they return.
+    """
+    pieces = min(count // grain, 64)
+    if pieces < 2:
+        return [function(0, count, *arguments)]
+    return in_parallel(lambda i: function(count * i // pieces, count * (i + 1) // pieces, *arguments), range(pieces))

@@ -1,0 +1,3 @@
+"""Sparse solves and the eigensolver."""
+
+PUBLIC: dict[str, list[str]] = {}

@@ -1,0 +1,3 @@
+"""Point-cloud normals, their orientation, and outliers."""
+
+PUBLIC: dict[str, list[str]] = {}

@@ -1,0 +1,3 @@
+"""Shape descriptors and the search library."""
+
+PUBLIC: dict[str, list[str]] = {}

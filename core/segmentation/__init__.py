@@ -1,0 +1,3 @@
+"""Normalized cuts of graphs, shapes and pictures."""
+
+PUBLIC: dict[str, list[str]] = {}

@@ -1,0 +1,3 @@
+"""Smoothing, fairing and denoising."""
+
+PUBLIC: dict[str, list[str]] = {}

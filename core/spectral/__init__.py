@@ -1,0 +1,3 @@
+"""The Laplacian spectrum, and the signatures, distances and filters built on it."""
+
+PUBLIC: dict[str, list[str]] = {}
