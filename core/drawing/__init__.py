@@ -1,3 +1,7 @@
 """Colour maps and pictures of shapes."""
 
-PUBLIC: dict[str, list[str]] = {}
+PUBLIC: dict[str, list[str]] = {
+    "colors": ["color_field", "color_labels"],
+    "render": ["Drawing", "View", "render"],
+    "sheet": ["Tile", "save_sheet"],
+}

@@ -1,3 +1,5 @@
 """The Laplacian spectrum, and the signatures, distances and filters built on it."""
 
-PUBLIC: dict[str, list[str]] = {}
+PUBLIC: dict[str, list[str]] = {
+    "spectrum": ["Spectrum", "compute_spectrum"],
+}

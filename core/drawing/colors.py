@@ -1,0 +1,93 @@
+"""Perceptual colours for fields and labels. Blender's interface imports this, so it needs only NumPy.
+
+The maps are laid out in Oklab (Ottosson 2020), where equal steps look equally large. They stay clear of black and
+white, which would hide the shading of the surface that they are painted on.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arrays import Array
+
+_OKLAB_TO_CONES = np.array([[1, 0.39633778, 0.21580376], [1, -0.10556135, -0.06385417], [1, -0.08948418, -1.29148555]])
+_CONES_TO_LINEAR = np.array(
+    [
+        [4.07674166, -3.30771159, 0.23096993],
+        [-1.268438, 2.6097574, -0.3413194],
+        [-0.00419609, -0.70341861, 1.7076147],
+    ]
+)
+_STEPS = 1025
+_OUTLIERS = 0.03
+"""The share of the values, at each end, that may be left outside the range."""
+_ROUNDING = 1e-5
+"""Differences this small, relative to the values, are the rounding of float32 coordinates."""
+_GOLDEN = (np.sqrt(5) - 1) / 2
+
+
+def to_linear(srgb: ArrayLike) -> Array:
+    """sRGB values from 0 to 1 as linear light, which Blender's colour attributes hold."""
+    encoded = np.asarray(srgb)
+    return np.where(encoded <= 0.04045, encoded / 12.92, ((encoded + 0.055) / 1.055) ** 2.4)
+
+
+def _from_oklch(lightness: Array, chroma: Array, degrees: Array) -> Array:
+    hue = np.radians(degrees)
+    cones = np.column_stack([lightness, chroma * np.cos(hue), chroma * np.sin(hue)]) @ _OKLAB_TO_CONES.T
+    linear = np.clip(cones**3 @ _CONES_TO_LINEAR.T, 0, 1)
+    return np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
+
+
+def color_map(signed: bool = False, steps: int = _STEPS) -> Array:
+    """(steps, 3) sRGB colours: indigo through teal to yellow or, if `signed`, blue through pale grey to red."""
+    if signed:
+        side = np.linspace(-1, 1, steps)
+        away = np.abs(side)
+        hue = np.where(side < 0, 235 + 27 * away, 60 - 36 * away)
+        return _from_oklch(0.95 - 0.43 * (np.hypot(away, 0.1) - 0.1) / 0.9, 0.18 * np.sin(1.4 * away), hue)
+    along = np.linspace(0, 1, steps)
+    return _from_oklch(0.4 + 0.53 * along, 0.105 + 0.2 * (along - 0.45) ** 2, 295 - 195 * along)
+
+
+def _bulk(values: Array) -> tuple[float, float]:
+    """The range of `values`, cut short at an end only if that end has a long tail."""
+    least, low, high, most = np.quantile(values, [0, _OUTLIERS, 1 - _OUTLIERS, 1])
+    if high - low <= _ROUNDING * max(-least, most):  # Nearly all are equal, so the few others are what there is to see.
+        return float(least), float(most)
+    tail = (high - low) / 4
+    return float(least if low - least < tail else low), float(most if most - high < tail else high)
+
+
+def field_range(values: ArrayLike, signed: bool = False) -> tuple[float, float]:
+    """The values at the two ends of the colour map: without outliers, symmetric if `signed`, equal if constant."""
+    field = np.asarray(values, np.float64).ravel()
+    field = field[np.isfinite(field)]
+    if not field.size:
+        return 0.0, 0.0
+    if signed:
+        reach = _bulk(np.abs(field))[1]
+        return 0.0 - reach, reach
+    low, high = _bulk(field)
+    return (low, high) if high - low > _ROUNDING * max(-low, high) else ((low + high) / 2,) * 2
+
+
+def color_field(
+    values: ArrayLike, signed: bool = False, limits: tuple[float, float] | None = None
+) -> tuple[Array, float, float]:
+    """(n, 3) sRGB colours for (n,) values, and the values at the low and high ends of the map.
+
+    A `signed` field gets the diverging map, centred on zero. `limits` fixes the range, so that two pictures can share
+    one. Constant fields and NaN take the middle of the map.
+    """
+    field = np.asarray(values, np.float64)
+    low, high = limits or field_range(field, signed)
+    along = (field - low) / (high - low) if high > low else np.full(field.shape, 0.5)
+    step = np.rint(np.nan_to_num(along.clip(0, 1), nan=0.5) * (_STEPS - 1)).astype(np.intp)
+    return color_map(signed).take(step, axis=0), low, high
+
+
+def color_labels(labels: ArrayLike) -> Array:
+    """(n, 3) sRGB colours for (n,) integer labels. A label's colour is always the same; negative ones are grey."""
+    distinct, index = np.unique(np.asarray(labels).ravel(), return_inverse=True)
+    lightness = np.array([0.68, 0.78, 0.6])[distinct.astype(np.intp) % 3] + 0.06 * (distinct * np.sqrt(2) % 1)
+    return _from_oklch(lightness, np.where(distinct < 0, 0, 0.135), 250 + 360 * _GOLDEN * distinct)[index]

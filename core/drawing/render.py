@@ -1,0 +1,207 @@
+"""Pictures of meshes and point clouds, drawn without a graphics card or a display."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import ndimage, sparse
+
+from ..arrays import Array, as_indices, as_points
+from ..errors import InputError
+from .raster import draw_points, draw_triangles
+
+CLAY = (0.84, 0.82, 0.79)
+_SAMPLES = 2
+"""Samples along each side of a pixel."""
+_MARGIN = 0.04
+_CREASE = np.cos(np.radians(32))
+_KEY_LIGHT = np.array([-0.42, 0.56, 0.714], np.float32)
+_GLINT = np.array([-0.227, 0.302, 0.926], np.float32)
+
+
+def _unit(vectors: Array) -> Array:
+    return vectors / np.maximum(np.sqrt(np.einsum("...i,...i", vectors, vectors)), 1e-30)[..., None]
+
+
+def _direction_to_viewer(points: Array, up: str) -> Array:
+    """Front, right and above; but a flat shape is seen more nearly face on."""
+    direction = _unit(np.array([0.62, -1, 0.45] if up == "z" else [0.62, 0.45, 1]))
+    offsets = points - points.mean(axis=0)
+    spread, axes = np.linalg.eigh(offsets.T @ offsets)
+    if spread[0] < 0.05 * spread[1]:
+        direction = direction + 0.8 * np.copysign(1, direction @ axes[:, 0]) * axes[:, 0]
+    return direction
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """An orthographic camera. Pictures that share one can be compared."""
+
+    axes: Array
+    """(3, 3): the directions of right, up and toward the viewer."""
+    low: Array
+    high: Array
+    """The corners of the box that is in frame, along those axes."""
+
+    @classmethod
+    def of(cls, *shapes: ArrayLike, direction: ArrayLike | None = None, up: str = "z") -> Self:
+        """Frame all the (n, 3) `shapes`, seen from `direction` (default: three-quarter), with axis "z" or "y" up."""
+        points = np.concatenate([as_points(shape) for shape in shapes])
+        toward = _unit(_direction_to_viewer(points, up) if direction is None else np.asarray(direction, float))
+        upward = np.array([0, 1e-9, 1] if up == "z" else [0, 1, -1e-9])  # Tilted, so that a top view is defined.
+        right = _unit(np.cross(upward, toward))
+        axes = np.array([right, np.cross(toward, right), toward])
+        seen = axes @ points.T
+        return cls(axes, seen.min(axis=1), seen.max(axis=1))
+
+    def project(self, points: Array, columns: int, rows: int) -> Array:
+        """(n, 3) points as (column, row, nearness) in a grid of that size."""
+        width, height, _ = self.high - self.low
+        scale = (1 - 2 * _MARGIN) / (max(width / columns, height / rows) or 1)
+        centred = points @ self.axes.T - (self.low + self.high) / 2
+        return centred * [scale, -scale, scale] + [(columns - 1) / 2, (rows - 1) / 2, 0]
+
+
+def drawn_points(vertices: Array, triangles: Array) -> Array:
+    """The vertices that show in a picture: all of a cloud's, and those of a mesh that are in a face."""
+    return vertices[np.bincount(triangles.ravel(), minlength=len(vertices)) > 0] if len(triangles) else vertices
+
+
+def _corner_normals(seen: Array, triangles: Array, flat: bool) -> Array:
+    """(m, 3, 3) normals that face the viewer: the vertex's, or at a crease the triangle's own."""
+    first, second, third = (seen.take(corner, axis=0) for corner in triangles.T)
+    areas = np.cross(second - first, third - first)
+    own = _unit(areas)[:, None]
+    if flat:
+        corners = own.repeat(3, axis=1)
+    else:
+        sums = [np.bincount(triangles.ravel(), column.repeat(3), len(seen)) for column in areas.T]
+        shared = _unit(np.stack(sums, axis=1, dtype=np.float32)).take(triangles, axis=0)
+        corners = np.where(np.einsum("tci,tci->tc", shared, own)[..., None] > _CREASE, shared, own)
+    return corners * np.copysign(1, own[..., 2:])
+
+
+def _covering_radius(screen: Array, side: int) -> float:
+    """The radius, in samples, at which the points just hide what lies behind them."""
+    cells = int(np.clip(np.sqrt(len(screen)) / 3, 4, 64))
+    occupied = np.count_nonzero(np.histogram2d(screen[:, 0], screen[:, 1], cells, [(0, side), (0, side)])[0])
+    return float(np.clip(1.9 * side / cells * np.sqrt(occupied / len(screen)), 1, side / 60 + 1))
+
+
+def _blurred(nearness: Array, covered: Array, reach: int) -> Array:
+    """The mean nearness of the covered samples around each sample."""
+    depth, weight = np.where(covered, nearness, 0).astype(np.float32), covered.astype(np.float32)
+    total, share = (
+        ndimage.uniform_filter(ndimage.uniform_filter(grid, 2 * reach + 1), 2 * reach + 1) for grid in (depth, weight)
+    )
+    return total / np.maximum(share, 1e-6)
+
+
+def _relief_normals(nearness: Array, covered: Array, radius: float) -> Array:
+    """Normals, not of unit length, of the relief that bare points make in the picture."""
+    down, across = np.gradient(_blurred(nearness, covered, round(radius) + 1))
+    return np.column_stack([-across[covered], down[covered], np.ones(covered.sum())])
+
+
+def _openness(nearness: Array, covered: Array) -> Array:
+    """For each covered sample, 1 in the open and less behind nearer things (Luft, Colditz and Deussen 2006)."""
+    side = min(covered.shape)
+    behind = np.maximum(_blurred(nearness, covered, side // 50)[covered] - nearness[covered], 0) / (0.03 * side)
+    return 1 - 0.35 * behind / (1 + behind)
+
+
+class Drawing:
+    """A shape seen and lit once, which can then be painted in any number of colourings.
+
+    `vertices` is (n, 3) and `faces` (m, 3), or None for a cloud. `size` is the side, or (width, height), in pixels.
+    Meshes are smooth between creases unless `flat`. Points are discs of `point_radius` pixels (default: just covering),
+    shaded by (n, 3) `normals` if given; those that point away from the viewer are dark.
+    """
+
+    def __init__(
+        self,
+        vertices: ArrayLike,
+        faces: ArrayLike | None = None,
+        *,
+        view: View | None = None,
+        size: int | tuple[int, int] = 400,
+        flat: bool = False,
+        normals: ArrayLike | None = None,
+        point_radius: float | None = None,
+    ) -> None:
+        points = as_points(vertices)
+        triangles = as_indices([] if faces is None else faces, len(points), "faces").reshape(-1, 3)
+        view = view or View.of(drawn_points(points, triangles))
+        self._width, self._height = (size, size) if isinstance(size, int) else size
+        grid = (self._height * _SAMPLES, self._width * _SAMPLES)
+        screen = view.project(points, grid[1], grid[0])
+        nearness, owner = np.full(grid, -np.inf), np.full(grid, -1, np.int32)
+        if len(triangles):
+            all_shares = np.empty((*grid, 3), np.float32)
+            draw_triangles(screen, triangles, nearness, owner, all_shares)
+            covered = owner >= 0
+            owners, shares = owner[covered], all_shares[covered]
+            corners = triangles.take(owners, axis=0)
+            at_corners = _corner_normals((screen * [1, -1, 1]).astype(np.float32), triangles, flat)
+            facing = np.einsum("sc,sci->si", shares, at_corners.take(owners, axis=0))
+        else:
+            radius = float(_SAMPLES * point_radius) if point_radius else _covering_radius(screen, max(grid))
+            draw_points(screen, radius, nearness, owner)
+            covered = owner >= 0
+            owners = owner[covered]
+            corners, shares = owners[:, None], np.ones((len(owners), 1), np.float32)
+            if normals is None:
+                facing = _relief_normals(nearness, covered, radius)
+            else:
+                facing = np.asarray(normals)[owners] @ view.axes.T
+        self._covered = covered
+        self._from_vertices = _interpolation(corners, shares, len(points))
+        self._from_faces = _interpolation(
+            owners[:, None], np.ones((len(owners), 1), np.float32), len(triangles) or len(points)
+        )
+        self._light(_unit(facing), _openness(nearness, covered))
+
+    def _light(self, normals: Array, openness: Array) -> None:
+        """A key light at the upper left and a softer one at the eye, gathered from the samples into pixels."""
+        lit = 0.33 + 0.42 * np.maximum(normals @ _KEY_LIGHT, 0) + 0.34 * np.sqrt(np.maximum(normals[:, 2], 0))
+        rows, columns = np.nonzero(self._covered)
+        pixel, pixels = rows // _SAMPLES * self._width + columns // _SAMPLES, self._width * self._height
+        hits = np.bincount(pixel, minlength=pixels)
+        share = 1 / hits[pixel]
+        self._to_pixels = sparse.csc_array(
+            (share * lit * openness, pixel, np.arange(len(pixel) + 1)), (pixels, len(pixel))
+        )
+        self._glint = np.bincount(pixel, share * 0.13 * np.maximum(normals @ _GLINT, 0.5) ** 40, pixels)
+        self._alpha = hits / _SAMPLES**2
+
+    def paint(self, colors: ArrayLike = CLAY, *, face_colors: ArrayLike | None = None) -> Array:
+        """A (height, width, 4) uint8 RGBA picture, clear around the shape.
+
+        Colours are sRGB from 0 to 1: `colors` is one colour or (n, 3), one a vertex; `face_colors` is (m, 3).
+        """
+        spread, given = (self._from_vertices, colors) if face_colors is None else (self._from_faces, face_colors)
+        wanted = (spread.shape[1], 3)
+        if np.shape(given) not in (wanted, (3,)):
+            raise InputError(f"the colours must have shape {wanted} or (3,), not {np.shape(given)}")
+        shaded = self._to_pixels @ (spread @ np.broadcast_to(given, wanted)) + self._glint[:, None]
+        pixels = np.column_stack([shaded, self._alpha]).clip(0, 1) * 255 + 0.5
+        return pixels.astype(np.uint8).reshape(self._height, self._width, 4)
+
+
+def _interpolation(sources: Array, shares: Array, count: int) -> sparse.csr_array:
+    """The (samples, count) matrix that gives each sample its `shares` of its `sources`, both (samples, k)."""
+    starts = np.arange(0, sources.size + 1, sources.shape[1])
+    return sparse.csr_array((shares.ravel(), sources.ravel(), starts), (len(sources), count))
+
+
+def render(
+    vertices: ArrayLike,
+    faces: ArrayLike | None = None,
+    colors: ArrayLike = CLAY,
+    *,
+    face_colors: ArrayLike | None = None,
+    **setting: Any,
+) -> Array:
+    """One (height, width, 4) uint8 RGBA picture. See `Drawing` for the `setting`, and `Drawing.paint` for colours."""
+    return Drawing(vertices, faces, **setting).paint(colors, face_colors=face_colors)
