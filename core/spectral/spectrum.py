@@ -1,0 +1,84 @@
+"""The Laplacian's lowest eigenpairs."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ..arrays import Array
+from ..errors import InputError
+from ..geometry.surface import Surface
+from ..kernels import over_range
+from ..laplacian.matrices import mass_unit, weak_laplacian
+from ..linalg.eigen import lowest_eigenpairs
+from ..results import Result
+from .spectrum_options import SpectrumOptions
+
+DOUBTFUL_RESIDUAL = 1e-3
+"""The residual above which a pair is reported to the user."""
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum(Result):
+    values: Array
+    """(k,) ascending, in 1/length^2 for cotangent weights. Each island without a fixed border gives one exact zero."""
+    vectors: Array
+    """(n, k) orthonormal under the mass matrix. Each lives on one island, and is 0 at loose vertices."""
+    residuals: Array
+    """(k,) the length of M^-1 L phi - lambda phi under the mass matrix, as a share of the largest eigenvalue."""
+
+
+def compute_spectrum(surface: Surface, count: int = SpectrumOptions.count, **options: Any) -> Spectrum:
+    """The `count` lowest solutions of L phi = lambda M phi; `options` are `SpectrumOptions`.
+
+    A repeated eigenvalue appears as often as it is repeated. Each vector's sign makes the integral of its cube
+    positive, which does not depend on position, scale or vertex order (Reuter et al. 2006 for the spectrum itself).
+    """
+    settings = SpectrumOptions.of({"count": count, **options})
+    spectrum, unit = joined_spectrum(surface, settings), mass_unit(surface, settings)
+    vectors = surface.to_vertices(spectrum.vectors)
+    vectors *= unit**-0.5
+    return Spectrum(spectrum.values / unit, vectors, spectrum.residuals.copy(), notes=spectrum.notes)
+
+
+def joined_spectrum(surface: Surface, options: SpectrumOptions) -> Spectrum:
+    """The spectrum on `surface.points` and in their units, remembered by the surface: do not change its arrays."""
+    settings = SpectrumOptions.among(options)
+    return surface.remember(settings, lambda: _solve(surface, settings))
+
+
+def _solve(surface: Surface, settings: SpectrumOptions) -> Spectrum:
+    stiffness, masses = weak_laplacian(surface, settings)
+    notes = []
+    pinned = settings.border == "fixed" and surface.border.any()
+    if pinned:
+        free = np.flatnonzero(~surface.border)
+        if not len(free):
+            raise InputError("every vertex lies on an open border, so fixed borders leave none free: use free borders")
+        stiffness, masses = stiffness[free][:, free], masses[free]
+    elif settings.border == "fixed":
+        notes.append("The shape has no open border to fix.")
+    values, vectors = lowest_eigenpairs(stiffness, masses, settings.count)
+    residuals = _measure_residuals(stiffness, masses, values, vectors)
+    if pinned:
+        inner, vectors = vectors, np.zeros((len(surface.points), len(values)))
+        vectors[free] = inner
+    if len(values) < settings.count:
+        notes.append(f"Only {len(values)} of the {settings.count} eigenpairs exist: one for each free vertex.")
+    if len(values) > 1 and not values.any():
+        notes.append(f"All {len(values)} eigenvalues are zero, one for each island: ask for more to see vibrations.")
+    if doubtful := np.count_nonzero(residuals > DOUBTFUL_RESIDUAL):
+        notes.append(f"Nearly flat triangles limit {doubtful} eigenpairs to a residual of {residuals.max():.0e}.")
+    return Spectrum(values, vectors, residuals, notes=tuple(notes))
+
+
+def _measure_residuals(stiffness: csr_array, masses: Array, values: Array, vectors: Array) -> Array:
+    def squares(start: int, stop: int) -> Array:
+        errors = stiffness[start:stop] @ vectors
+        errors -= vectors[start:stop] * np.outer(masses[start:stop], values)
+        return np.einsum("i,ij,ij->j", 1 / masses[start:stop], errors, errors)
+
+    if not values.any():
+        return np.zeros(len(values))
+    return np.sqrt(sum(over_range(squares, len(masses), grain=1000))) / values[-1]
