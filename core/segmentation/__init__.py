@@ -1,3 +1,3 @@
 """Normalized cuts of graphs, shapes and pictures."""
 
-PUBLIC: dict[str, list[str]] = {}
+PUBLIC: dict[str, list[str]] = {"shapes": ["segment", "Segmented"]}
