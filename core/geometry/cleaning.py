@@ -1,0 +1,148 @@
+"""From the triangles that people have to triangles that the mathematics can use."""
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import InputError
+from ..kernels import kernel
+from .connectivity import connect, flip_sides
+from .measures import measure_triangles
+from .welding import find_leaders
+from .winding import find_reversed
+
+JOIN_TOLERANCE = 2e-6
+"""Border vertices this close, as a share of the shape's size, are one: a few roundings of float32."""
+_JOIN_SHARE = 0.05  # Nor may the gap exceed this share of their shortest edge, which protects details of a large scene.
+_FLAT = 1e-7  # A triangle whose height is below this share of its length has no area.
+_SOUND, _COLLAPSED, _CAP = 0, 1, 2
+
+
+class CleanMesh:
+    """Triangles that have area, stand once, share the vertices at which they meet, and agree in winding.
+
+    `points` are the given points that are still in use, `kept` their indices, and `vertex_map` the way there from any
+    given point, or -1. `sources` is the given face behind each triangle; `stand_ins` is, for each given face, the face
+    that it repeats, or itself. Each step costs next to nothing when it finds no dirt.
+    """
+
+    def __init__(self, points: Array, faces: Array) -> None:
+        self.points, self.triangles = points, faces.copy()
+        self.sources = np.arange(len(faces), dtype=np.int32)
+        self.stand_ins = self.sources.copy()
+        self.vertex_map = np.arange(len(points), dtype=np.int32)
+        stranded = self._drop_collapsed_and_repeated()
+        if self._join_borders(stranded):
+            self._drop_collapsed_and_repeated()
+        self._mend_caps()
+        if not len(self.triangles):
+            raise InputError("the mesh has no surface: every face has zero area")
+        self._drop_loose_vertices()
+        self._wind()
+
+    def _measure(self) -> None:
+        self.lengths, self.areas, self.normals = measure_triangles(self.points, self.triangles)
+        self._kinds = np.empty(len(self.areas), np.int8)
+        _classify(self.lengths, self.areas, self._kinds)
+
+    def _connect(self) -> None:
+        self.connectivity = connect(self.triangles, len(self.points))
+
+    def _drop(self, unwanted: Array) -> bool:
+        if not unwanted.any():
+            return False
+        self.triangles, self.sources = self.triangles[~unwanted], self.sources[~unwanted]
+        self._measure()
+        return True
+
+    def _drop_collapsed_and_repeated(self) -> Array:
+        """Returns the corners of the collapsed triangles."""
+        self._measure()
+        collapsed = self._kinds == _COLLAPSED
+        stranded = self.triangles[np.flatnonzero(collapsed)]
+        self._drop(collapsed)
+        self._connect()
+        repeated = np.zeros(len(self.triangles), bool)
+        _suspect_repeats(self.triangles, *self.connectivity[1:], repeated)
+        if len(suspects := np.flatnonzero(repeated)):
+            corners = np.sort(self.triangles[suspects], axis=1)
+            _, first, group = np.unique(corners, axis=0, return_index=True, return_inverse=True)
+            self.stand_ins[self.sources[suspects]] = self.sources[suspects[first[group.ravel()]]]
+            repeated[suspects[first]] = False
+            if self._drop(repeated):
+                self._connect()
+        return stranded
+
+    def _join_borders(self, stranded: Array) -> bool:
+        """Join border vertices that coincide. Corners of collapsed faces take part, so that they follow the rest."""
+        edges, triangle_edges, _, uses = self.connectivity
+        sides = np.flatnonzero(uses[triangle_edges] == 1) if (uses == 1).any() else np.empty(0, int)
+        if not len(sides) and not len(stranded):
+            return False
+        shortest = np.full(len(self.points), np.inf)
+        shortest[stranded] = 1.0
+        for ends in edges[triangle_edges.ravel()[sides]].T:
+            np.minimum.at(shortest, ends, self.lengths.ravel()[sides])
+        open_vertices = np.flatnonzero(np.isfinite(shortest))
+        tolerances = np.minimum(JOIN_TOLERANCE, _JOIN_SHARE * shortest[open_vertices])
+        leaders = open_vertices[find_leaders(self.points.take(open_vertices, axis=0), tolerances)]
+        if np.array_equal(leaders, open_vertices):
+            return False
+        self.vertex_map[open_vertices] = leaders
+        self.triangles = self.vertex_map[self.triangles]
+        return True
+
+    def _mend_caps(self) -> None:
+        """A cap has one corner on its opposite side. Dropping it would open a slit, so that side is flipped instead."""
+        for _ in range(8):
+            caps = np.flatnonzero(self._kinds == _CAP)
+            sides = 3 * caps + self.lengths[caps].argmax(axis=1)
+            twins = self.connectivity.twins.ravel()[sides]
+            usable = (twins >= 0) & (self._kinds[twins // 3] == _SOUND)
+            sides = sides[usable][np.unique(twins[usable] // 3, return_index=True)[1]]
+            if not len(sides):
+                break
+            # Flipping from the neighbour's side keeps its winding; that of a triangle with no area means nothing.
+            flip_sides(self.triangles, self.connectivity.twins.ravel()[sides], self.connectivity.twins)
+            self._drop_collapsed_and_repeated()
+        if self._drop(self._kinds != _SOUND):
+            self._connect()
+
+    def _drop_loose_vertices(self) -> None:
+        used = np.zeros(len(self.points), bool)
+        used[self.connectivity.edges] = True
+        self.kept = np.flatnonzero(used)
+        if len(self.kept) < len(used):
+            renumber = np.where(used, np.cumsum(used) - 1, -1).astype(np.int32)
+            self.points = self.points.take(self.kept, axis=0)
+            self.triangles, self.vertex_map = renumber[self.triangles], renumber[self.vertex_map]
+            self.connectivity = self.connectivity._replace(edges=renumber[self.connectivity.edges])
+
+    def _wind(self) -> None:
+        reverse = find_reversed(self.points, self.triangles, self.connectivity.twins, self.areas, self.normals)
+        if reverse.any():
+            self.triangles[reverse] = self.triangles[reverse, ::-1]
+            self._measure()
+            self._connect()
+
+
+@kernel
+def _classify(lengths: Array, areas: Array, kinds: Array) -> None:
+    for t in range(len(areas)):
+        longest = max(max(lengths[t, 0], lengths[t, 1]), lengths[t, 2])
+        shortest = min(min(lengths[t, 0], lengths[t, 1]), lengths[t, 2])
+        if 2 * areas[t] > _FLAT * longest * longest:
+            kinds[t] = _SOUND
+        else:
+            kinds[t] = _CAP if shortest > 10 * _FLAT * longest else _COLLAPSED
+
+
+@kernel
+def _suspect_repeats(triangles: Array, triangle_edges: Array, twins: Array, uses: Array, suspects: Array) -> None:
+    """A triangle can only be repeated if, at every side, it meets its own apex again or several other triangles."""
+    for t in range(len(triangles)):
+        suspects[t] = True
+        for k in range(3):
+            twin = twins[t, k]
+            if triangles[twin // 3, twin % 3] != triangles[t, k] if twin >= 0 else uses[triangle_edges[t, k]] == 1:
+                suspects[t] = False
+                break

@@ -1,0 +1,247 @@
+"""The one place where dirt is handled."""
+
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arrays import Array, as_indices, as_points
+from ..cache import Cache
+from ..errors import InputError
+from .cleaning import JOIN_TOLERANCE, CleanMesh
+from .connectivity import connect, flip_sides
+from .measures import measure_triangles, sum_by, unit_rows
+from .welding import find_leaders
+
+T = TypeVar("T")
+
+
+class Surface:
+    """A mesh or point cloud, made fit for computing, with the way back to the caller's order and units.
+
+    `vertices` are (n, 3) floats and `faces` (m, 3) indices; without faces, the vertices are a cloud. `polygons` (m,)
+    may name the polygon that each triangle came from. Vertices split along open borders are joined, winding is made
+    consistent, and loose vertices and repeated or zero-area faces are set aside. The inputs are never changed.
+
+    Algorithms work on these, and leave them as they are:
+
+    - `points` (N, 3): the joined vertices, in the caller's order, as `(vertices - center) / scale`. The scale is a
+      power of two near the shape's size; nothing else may be assumed of it.
+    - `triangles` (M, 3), with `side_lengths`, `areas` and `triangle_normals`. Closed parts face outward. A cloud's
+      triangles are its points' local triangulations, which cover it `overlap` times and face any way.
+    - `edges`, `triangle_edges`, `twins` and `edge_uses`: see `Connectivity`.
+    - `vertex_map` (n,): each vertex's point, or -1 if it is loose. `point_sources` (N,) leads the other way.
+    - `face_map` (m,): a triangle for each face. `triangle_sources` (M,) leads the other way.
+    """
+
+    def __init__(self, vertices: ArrayLike, faces: ArrayLike | None = None, polygons: ArrayLike | None = None) -> None:
+        self.vertices = as_points(vertices).copy()
+        self.faces = _as_faces(faces, len(self.vertices))
+        self.polygons = _as_polygons(polygons, len(self.faces))
+        self.is_cloud = not len(self.faces)
+        self.overlap = 3 if self.is_cloud else 1
+        self.center, self.scale = _frame(self.vertices, self.faces)
+        self._cache = Cache(most_bytes=1.5e9, most_values=24)
+        if self.is_cloud:
+            self._adopt_cloud((self.vertices - self.center) / self.scale)
+        else:
+            self._adopt_mesh(CleanMesh((self.vertices - self.center) / self.scale, self.faces))
+
+    def _adopt_mesh(self, mesh: CleanMesh) -> None:
+        self.points, self.vertex_map, self.point_sources = mesh.points, mesh.vertex_map, mesh.kept
+        self.triangles, self.triangle_sources, self._stand_ins = mesh.triangles, mesh.sources, mesh.stand_ins
+        self.side_lengths, self.areas, self.triangle_normals = mesh.lengths, mesh.areas, mesh.normals
+        self.edges, self.triangle_edges, self.twins, self.edge_uses = mesh.connectivity
+
+    def _adopt_cloud(self, points: Array) -> None:
+        from .cloud import triangulate_cloud
+
+        leaders = find_leaders(points, np.full(len(points), JOIN_TOLERANCE / 16))
+        distinct, to_distinct = np.unique(leaders, return_inverse=True)
+        if len(distinct) < 3:
+            raise InputError(f"a cloud needs at least 3 distinct points to form a surface, and has {len(distinct)}")
+        triangles, normals, border = triangulate_cloud(points[distinct])
+        if not len(triangles):
+            raise InputError("the points form no surface: they lie on a line")
+        used = np.bincount(triangles.ravel(), minlength=len(distinct)) > 0
+        renumber = np.where(used, np.cumsum(used) - 1, -1).astype(np.int32)
+        self.vertex_map, self.point_sources, self.triangles = renumber[to_distinct], distinct[used], renumber[triangles]
+        self.points, self.normals, self.border = points[self.point_sources], normals[used], border[used]
+        self.side_lengths, self.areas, self.triangle_normals = measure_triangles(self.points, self.triangles)
+        self.edges, self.triangle_edges, self.twins, self.edge_uses = connect(self.triangles, len(self.points))
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """`compute()`, or what it gave for `key` a short while ago. Never change the value, nor hand it to a caller."""
+        return self._cache.remember(key, compute)
+
+    @cached_property
+    def area(self) -> float:
+        return float(self.areas.sum()) / self.overlap
+
+    @cached_property
+    def border(self) -> Array:
+        """(N,) whether each point lies on an open border."""
+        border = np.zeros(len(self.points), bool)
+        border[self.edges[self.edge_uses == 1]] = True
+        return border
+
+    @cached_property
+    def islands(self) -> Array:
+        """(N,) the connected piece of each point, numbered in order of first appearance."""
+        from scipy.sparse import coo_array, csgraph
+
+        graph = coo_array((np.ones(len(self.edges)), self.edges.T), shape=(len(self.points),) * 2)
+        return csgraph.connected_components(graph, directed=False)[1]
+
+    @cached_property
+    def island_count(self) -> int:
+        return int(self.islands.max()) + 1
+
+    @cached_property
+    def normals(self) -> Array:
+        """(N, 3) unit normals of the points, weighted by area."""
+        total = np.zeros_like(self.points)
+        for triangles in self.triangulations:
+            _, areas, normals = self.measure(triangles)
+            total += sum_by(triangles, normals * areas[:, None], len(self.points))
+        return unit_rows(total)
+
+    def measure(self, triangles: Array) -> tuple[Array, Array, Array]:
+        """Side lengths, areas and normals of one of the `triangulations`."""
+        if triangles is self.triangles:
+            return self.side_lengths, self.areas, self.triangle_normals
+        return measure_triangles(self.points, triangles)
+
+    @cached_property
+    def triangle_polygons(self) -> Array:
+        """(M,) the caller's polygon behind each triangle, or its face if no polygons were given."""
+        return self.triangle_sources if self.polygons is None else self.polygons[self.triangle_sources]
+
+    @cached_property
+    def _inner_sides(self) -> Array:
+        """One side for each edge that lies inside a polygon."""
+        if self.polygons is None:
+            return np.empty(0, int)
+        twins, owners = self.twins.ravel(), self.triangle_polygons
+        return np.flatnonzero((twins > np.arange(len(twins))) & (owners.repeat(3) == owners[twins // 3]))
+
+    @cached_property
+    def real_edges(self) -> Array:
+        """(E,) whether each edge is a side of a polygon, rather than a diagonal inside one."""
+        real = np.ones(len(self.edges), bool)
+        real[self.triangle_edges.ravel()[self._inner_sides]] = False
+        return real
+
+    @cached_property
+    def triangulations(self) -> tuple[Array, ...]:
+        """Sets of (M, 3) triangles to average over: just `triangles`, or one set for each diagonal of the quads."""
+        sides = self._inner_sides
+        if len(sides):
+            sides = sides[np.bincount(self.triangle_polygons)[self.triangle_polygons[sides // 3]] == 2]
+        if not len(sides):
+            return (self.triangles,)
+        flipped = self.triangles.copy()
+        flip_sides(flipped, sides, self.twins)
+        lengths, areas, normals = measure_triangles(self.points, flipped)
+        first, second = sides // 3, self.twins.ravel()[sides] // 3
+        # The other diagonal of a concave quad runs outside it, and that of a nearly straight corner makes a sliver.
+        convex = np.einsum("ij,ij->i", normals.take(first, axis=0), normals.take(second, axis=0)) > 0
+        convex &= np.minimum(areas[first], areas[second]) > 1e-3 * np.minimum(self.areas[first], self.areas[second])
+        # Sorting the diagonals by length makes both sets independent of the one that the caller happened to give.
+        shorter = lengths[first, 1] < self.side_lengths.ravel()[sides]
+        sets = []
+        for wanted in (convex & shorter, convex & ~shorter):
+            take = np.zeros((len(flipped), 1), bool)
+            take[first[wanted]] = take[second[wanted]] = True
+            sets.append(np.where(take, flipped, self.triangles))
+        return tuple(sets)
+
+    @cached_property
+    def face_map(self) -> Array:
+        """(m,) each face's triangle; for one set aside, a triangle that it repeats or touches, or else -1."""
+        found = np.full(len(self.faces), -1, np.int32)
+        found[self.triangle_sources] = np.arange(len(self.triangles))
+        found = found[self._stand_ins[self._stand_ins]]
+        if len(missing := np.flatnonzero(found < 0)):
+            touching = np.full(len(self.points) + 1, -1)
+            touching[self.triangles] = np.arange(len(self.triangles))[:, None]
+            found[missing] = touching[self.vertex_map[self.faces[missing]]].max(axis=1)
+        return found
+
+    def to_vertices(self, field: Array, fill: float = 0) -> Array:
+        """A field (N, ...) on the points, as a new one (n, ...) on the caller's vertices. Loose ones get `fill`."""
+        spread = field.take(self.vertex_map, axis=0)
+        spread[self.vertex_map < 0] = fill
+        return spread
+
+    def to_faces(self, labels: Array, fill: int = 0) -> Array:
+        """Labels (M,) on the triangles, as labels (m,) on the caller's faces. A polygon gets one label."""
+        triangles = self.face_map
+        if self.polygons is not None:
+            chosen = np.full(self.polygons.max() + 1, -1)
+            chosen[self.polygons] = triangles
+            chosen[self.triangle_polygons] = np.arange(len(self.triangles))
+            triangles = chosen[self.polygons]
+        return np.where(triangles < 0, fill, labels[triangles])
+
+    def displace(self, shifts: Array) -> Array:
+        """The caller's vertices (n, 3) after moving the points by `shifts` (N, 3). A zero shift changes no bit."""
+        return self.vertices + self.to_vertices(shifts * self.scale)
+
+    def to_points(self, field: ArrayLike, name: str = "the field") -> Array:
+        """A caller's field (n, ...) on the points (N, ...). Joined vertices give their mean."""
+        used = self.vertex_map >= 0
+        values = self._vertex_field(field, name)[used]
+        return (sum_by(self.vertex_map[used], values, len(self.points)).T / np.bincount(self.vertex_map[used])).T
+
+    def least_weights(self, weights: ArrayLike, name: str = "weights") -> Array:
+        """A caller's weights (n,) on the points (N,). Joined vertices give their least."""
+        least = np.full(len(self.points) + 1, np.inf)
+        np.minimum.at(least, self.vertex_map, self._vertex_field(weights, name))
+        return least[:-1]
+
+    def selected_points(self, selection: ArrayLike, name: str = "sources") -> Array:
+        """The distinct points behind a caller's vertex indices, or behind (n,) booleans. There must be one."""
+        chosen = np.atleast_1d(selection)
+        if chosen.dtype == bool:
+            chosen = np.flatnonzero(self._vertex_field(chosen, name))
+        points = np.unique(self.vertex_map[as_indices(chosen, len(self.vertices), name)])
+        if not (points >= 0).any():
+            raise InputError("the selected vertices are all loose" if len(chosen) else "no vertex is selected")
+        return points[points >= 0]
+
+    def _vertex_field(self, field: ArrayLike, name: str) -> Array:
+        values = np.atleast_1d(np.asarray(field, np.float64))
+        if len(values) != len(self.vertices):
+            raise InputError(f"{name} must have one entry for each of {len(self.vertices)} vertices, not {len(values)}")
+        if not np.isfinite(values).all():
+            raise InputError(f"{name} must not hold NaN or infinite values")
+        return values
+
+
+def _as_faces(faces: ArrayLike | None, vertex_count: int) -> Array:
+    indices = as_indices([] if faces is None else faces, vertex_count, "faces")
+    if indices.size and (indices.ndim != 2 or indices.shape[1] != 3):
+        raise InputError(f"faces must be triangles, of shape (m, 3), not {indices.shape}")
+    return indices.reshape(-1, 3).copy()
+
+
+def _as_polygons(polygons: ArrayLike | None, face_count: int) -> Array | None:
+    if polygons is None or not face_count:
+        return None
+    indices = as_indices(polygons, face_count, "polygons")
+    if indices.shape != (face_count,):
+        raise InputError(f"polygons must have one entry for each of {face_count} faces, not shape {indices.shape}")
+    return indices.copy()
+
+
+def _frame(vertices: Array, faces: Array) -> tuple[Array, float]:
+    """The centre and size of the vertices that are in use. Dividing by a power of two loses no precision."""
+    used = np.full(len(vertices), not len(faces))
+    used[faces] = True
+    columns = (vertices if used.all() else vertices[used]).T
+    low, high = np.array([column.min() for column in columns]), np.array([column.max() for column in columns])
+    size = float(np.max(high - low))
+    return (low + high) / 2, float(2 ** np.round(np.log2(size))) if size > 0 else 1.0
