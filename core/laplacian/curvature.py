@@ -1,0 +1,171 @@
+"""Mean, Gaussian and principal curvatures."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse import diags_array
+
+from ..arrays import Array
+from ..geometry.connectivity import connect
+from ..geometry.surface import Surface
+from ..kernels import inline, kernel, over_range
+from ..results import Result
+from .curvature_options import CurvatureOptions
+from .matrices import weak_laplacian
+from .options import LaplacianOptions
+from .quadrics import fit_quadrics
+
+
+@dataclass(frozen=True, eq=False)
+class Curvature(Result):
+    mean: Array
+    """(n,) (k1 + k2) / 2, in 1/length: positive where the surface bulges outward, as on a sphere."""
+    gaussian: Array
+    """(n,) k1 k2, in 1/length^2: positive on domes and in bowls, negative on saddles."""
+    k1: Array
+    """(n,) the greater principal curvature, in 1/length."""
+    k2: Array
+    """(n,) the lesser one."""
+    direction1: Array
+    """(n, 3) the unit tangent along which the surface curves by k1. Its opposite would do as well."""
+    direction2: Array
+    """(n, 3) likewise for k2. The cross product of the two is the normal."""
+
+
+def compute_curvature(surface: Surface, **options: Any) -> Curvature:
+    """The curvature at each vertex of a mesh or cloud; `options` are `CurvatureOptions`. Loose vertices get zeros.
+
+    Where the vertices sample a smooth surface, this is the curvature of a fitted cubic (Cazals and Pouget 2005), which
+    converges on irregular meshes and at borders. At creases and on coarse or faceted meshes, it is the fold of the
+    vertex's edges spread over its area (Cohen-Steiner and Morvan 2003), so flat faces stay at 0.
+    """
+    settings = CurvatureOptions.of(options)
+    frames, forms = surface.remember("curvature", lambda: _estimate(surface))
+    if settings.radius:
+        forms = _average(surface, frames, forms, settings.radius / surface.scale)
+    principal, directions = np.empty((2, len(forms))), np.empty((2, len(forms), 3))
+    over_range(
+        _diagonalize, len(forms), surface.points - surface.points.mean(axis=0), frames, forms, principal, directions
+    )
+    k1, k2 = (surface.to_vertices(values) for values in principal / surface.scale)
+    return Curvature((k1 + k2) / 2, k1 * k2, k1, k2, *map(surface.to_vertices, directions))
+
+
+def _estimate(surface: Surface) -> tuple[Array, Array]:
+    """Frames (N, 3, 3) of two tangents and the normal, and the xx, xy and yy curvature (N, 3) in them."""
+    points, count = surface.points, len(surface.points)
+    rings, areas = weak_laplacian(surface, LaplacianOptions(weights="cotangent"))
+    frames, fits, forms = np.empty((count, 3, 3)), np.zeros((count, 6)), np.zeros((count, 3))
+    _span_tangents(_outward_normals(surface), frames)
+    neighborhood = rings.indptr, rings.indices, surface.border, surface.is_cloud
+    over_range(fit_quadrics, count, points, *neighborhood, frames, fits, grain=4000)
+    if not surface.is_cloud:
+        shares = (1 - fits[:, 0]) / areas / len(surface.triangulations)
+        for triangles in surface.triangulations:
+            twins = surface.twins if triangles is surface.triangles else connect(triangles, count).twins
+            _add_folds(points, triangles, twins, surface.measure(triangles)[2], frames, shares, forms)
+    _add_fits(fits, frames, forms)
+    return frames, forms
+
+
+def _outward_normals(surface: Surface) -> Array:
+    if not surface.is_cloud:
+        return surface.normals
+    from ..normals.estimation import estimate_normals
+
+    return np.ascontiguousarray(estimate_normals(surface.points, orient=True).normals, np.float64)
+
+
+def _average(surface: Surface, frames: Array, forms: Array, radius: float) -> Array:
+    """One step of heat flow on the curvature as a tensor in space, which spreads it by `radius` in the RMS sense."""
+    from ..linalg.cholesky import factorize
+
+    stiffness, masses = weak_laplacian(surface, LaplacianOptions())
+    tangents = frames[:, :2]
+    tensors = (tangents.swapaxes(1, 2) @ forms[:, [[0, 1], [1, 2]]] @ tangents).reshape(-1, 9)
+    flow = factorize(diags_array(masses) + min(radius, 100) ** 2 / 4 * stiffness, surface.points)
+    spread = flow.solve(masses[:, None] * tensors).reshape(-1, 3, 3)
+    return (tangents @ spread @ tangents.swapaxes(1, 2)).reshape(-1, 4).take([0, 1, 3], axis=1)
+
+
+@inline
+def _along(frames: Array, point: int, axis: int, x: float, y: float, z: float) -> float:
+    return frames[point, axis, 0] * x + frames[point, axis, 1] * y + frames[point, axis, 2] * z
+
+
+@kernel
+def _span_tangents(normals: Array, frames: Array) -> None:
+    """A right-handed frame about each normal (Duff et al. 2017). Where opposite faces cancel, any frame will do."""
+    for point in range(len(normals)):
+        x, y, z = normals[point, 0], normals[point, 1], normals[point, 2]
+        z = z if x * x + y * y + z * z > 0.5 else 1.0
+        sign = math.copysign(1.0, z)
+        a = -1 / (sign + z)
+        frames[point, 0, 0], frames[point, 0, 1], frames[point, 0, 2] = (
+            1 + sign * x * x * a,
+            sign * x * y * a,
+            -sign * x,
+        )
+        frames[point, 1, 0], frames[point, 1, 1], frames[point, 1, 2] = x * y * a, sign + y * y * a, -y
+        frames[point, 2, 0], frames[point, 2, 1], frames[point, 2, 2] = x, y, z
+
+
+@kernel
+def _add_folds(
+    points: Array, triangles: Array, twins: Array, normals: Array, frames: Array, shares: Array, forms: Array
+) -> None:
+    """Each edge curves its two ends, across itself, by its angle times half its length."""
+    for t in range(len(triangles)):
+        for k in range(3):
+            a, b, other = triangles[t, (k + 1) % 3], triangles[t, (k + 2) % 3], twins[t, k] // 3
+            if other <= t or shares[a] + shares[b] == 0:
+                continue
+            x, y, z = points[b, 0] - points[a, 0], points[b, 1] - points[a, 1], points[b, 2] - points[a, 2]
+            px, py, pz = normals[t, 0], normals[t, 1], normals[t, 2]
+            qx, qy, qz = normals[other, 0], normals[other, 1], normals[other, 2]
+            length = math.sqrt(x * x + y * y + z * z)
+            sine = (x * (py * qz - pz * qy) + y * (pz * qx - px * qz) + z * (px * qy - py * qx)) / length
+            if triangles[other, (twins[t, k] + 1) % 3] != b or abs(sine) < 1e-9:  # A Moebius seam, or no fold.
+                continue
+            fold = math.atan2(sine, px * qx + py * qy + pz * qz) / (2 * length)
+            for end in (a, b):
+                u, v = _along(frames, end, 0, x, y, z), _along(frames, end, 1, x, y, z)
+                forms[end, 0] += shares[end] * fold * v * v
+                forms[end, 1] -= shares[end] * fold * u * v
+                forms[end, 2] += shares[end] * fold * u * u
+
+
+@kernel
+def _add_fits(fits: Array, frames: Array, forms: Array) -> None:
+    """Add each fit as far as it is trusted, and turn the frame that far toward the fit's tangent plane."""
+    for point in range(len(fits)):
+        trust = fits[point, 0]
+        p, q = trust * fits[point, 1], trust * fits[point, 2]
+        rise = math.sqrt(1 + p * p + q * q)
+        for k in range(3):
+            forms[point, k] += trust * fits[point, 3 + k]
+            x, y, z = frames[point, 0, k], frames[point, 1, k], frames[point, 2, k]
+            normal = (z - p * x - q * y) / rise
+            halfway = (z + normal) / (1 + rise)
+            frames[point, 0, k], frames[point, 1, k], frames[point, 2, k] = x + p * halfway, y + q * halfway, normal
+
+
+@kernel
+def _diagonalize(
+    start: int, stop: int, offsets: Array, frames: Array, forms: Array, principal: Array, directions: Array
+) -> None:
+    """The first direction leans away from the shape's middle, so that its sign turns with the shape."""
+    for point in range(start, stop):
+        mean, half = (forms[point, 0] + forms[point, 2]) / 2, (forms[point, 0] - forms[point, 2]) / 2
+        mixed = forms[point, 1]
+        spread = math.sqrt(half * half + mixed * mixed)
+        principal[0, point], principal[1, point] = mean + spread, mean - spread
+        u, v = (half + spread + 1e-100, mixed) if half >= 0 else (mixed, spread - half)
+        x, y, z = offsets[point, 0], offsets[point, 1], offsets[point, 2]
+        lean = u * _along(frames, point, 0, x, y, z) + v * _along(frames, point, 1, x, y, z)
+        scale = math.copysign(1 / math.sqrt(u * u + v * v), lean)
+        for k in range(3):
+            directions[0, point, k] = scale * (u * frames[point, 0, k] + v * frames[point, 1, k])
+            directions[1, point, k] = scale * (u * frames[point, 1, k] - v * frames[point, 0, k])

@@ -1,0 +1,58 @@
+"""Distance along the surface from chosen vertices."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arrays import Array
+from ..geometry.surface import Surface
+from ..results import Result
+from .heat_method import heat_distance
+from .islands import island_spectra
+from .options import DistanceOptions, IslandSpectrumOptions
+from .signatures import distance_to_nearest
+
+
+@dataclass(frozen=True, eq=False)
+class Distance(Result):
+    values: Array
+    """(n,) lengths, 0 at the sources. Vertices that are not `reached` get the greatest distance of those that are."""
+    reached: Array
+    """(n,) whether a path along the surface leads from a source to the vertex."""
+
+
+def compute_distance(surface: Surface, sources: ArrayLike, **options: Any) -> Distance:
+    """The distance of each vertex of a mesh or cloud from the nearest of `sources`; `options` are `DistanceOptions`.
+
+    `sources` are vertex indices or (n,) booleans. Geodesic distance is by the heat method on the intrinsic Delaunay
+    triangulation (Crane et al. 2013). The square of the biharmonic distance is the sum over non-zero eigenvalues of
+    (phi(i) - phi(j))^2 / lambda^2 (Lipman et al. 2010): it scales like a length, but is shorter than the path.
+    """
+    settings = DistanceOptions.of(options)
+    chosen = surface.selected_points(sources)
+    if settings.method == "geodesic":
+        straight = distance_to_nearest(surface.points, chosen)
+        inner = np.maximum(heat_distance(surface, chosen), straight)
+    else:
+        inner = _biharmonic(surface, chosen, settings.count)
+    values = surface.to_vertices(inner * surface.scale, np.inf)
+    reached = np.isfinite(values)
+    values[~reached] = greatest = values[reached].max()
+    notes = []
+    if apart := np.count_nonzero(~reached):
+        notes.append(
+            f"{apart} vertices are not connected to the selection, and get the greatest distance, {greatest:.4g}."
+        )
+    return Distance(values, reached, notes=tuple(notes))
+
+
+def _biharmonic(surface: Surface, sources: Array, count: int) -> Array:
+    distances, is_source = np.full(len(surface.points), np.inf), np.zeros(len(surface.points), bool)
+    is_source[sources] = True
+    for whole in island_spectra(surface, IslandSpectrumOptions(count=count)):
+        if len(chosen := np.flatnonzero(is_source[whole.members])):
+            island = whole.cut_at_gap()
+            distances[island.members] = distance_to_nearest(island.vectors[:, 1:] / island.values[1:], chosen)
+    return distances

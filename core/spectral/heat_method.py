@@ -1,0 +1,93 @@
+"""Geodesic distance by the heat method (Crane, Weischedel and Wardetzky 2013)."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from scipy.sparse import coo_array, csgraph, csr_array, diags_array
+
+from ..arrays import Array
+from ..geometry.surface import Surface
+from ..kernels import kernel
+from ..laplacian.intrinsic import Triangulation, triangulate
+from ..laplacian.matrices import cotangent_laplacian
+from ..linalg.cholesky import factorize
+from ..results import report_progress
+
+_FAINT = 1e-200
+"""Heat below this is found again in another pass, well before it underflows."""
+
+
+def heat_distance(surface: Surface, sources: Array) -> Array:
+    """(N,) the distance from the nearest of the points `sources`, in the points' units; infinite on other islands.
+
+    Heat flows briefly from the sources, and the distance is the function whose slope best matches the direction of
+    that flow. No shortest path is longer than one along edges, which bounds the result on coarse meshes.
+    """
+    mesh, stiffness, masses, paths = surface.remember("heat method", lambda: _prepare(surface))
+    distances = csgraph.dijkstra(paths, directed=False, indices=sources, min_only=True)
+    unknown = np.isfinite(distances)
+    unknown[sources] = False
+    if not len(free := np.flatnonzero(unknown)):
+        return distances
+    report_progress("Spreading heat")
+    rows = stiffness[free]
+    inner = rows[:, free]
+    flow = csr_array(diags_array(masses[free] / _durations(surface, mesh)[free]) + inner)
+    factor = factorize(flow, surface.points[free])
+    coldness, divergence = np.zeros(len(masses)), np.zeros(len(masses))
+    coldness[free] = _coldness(flow, factor.solve, -rows[:, sources].sum(axis=1))
+    report_progress("Measuring distance")
+    _add_divergence(mesh.triangles, mesh.cotangents, mesh.areas, coldness, divergence)
+    fitted = factor.refactor(inner).solve(mesh.share * divergence[free])
+    distances[free] = np.minimum(fitted, distances[free])
+    return distances
+
+
+def _prepare(surface: Surface) -> tuple[Triangulation, csr_array, Array, csr_array]:
+    mesh = triangulate(surface, delaunay=True)
+    ends = np.sort([mesh.triangles[:, [1, 2, 0]].ravel(), mesh.triangles[:, [2, 0, 1]].ravel()], axis=0)
+    shape = (len(surface.points),) * 2
+    # Sides that join the same two points are summed, so the mean is taken. It is no less than the shortest.
+    paths = coo_array((mesh.lengths.ravel(), ends), shape).tocsr()
+    paths.data /= coo_array((np.ones(ends.shape[1]), ends), shape).tocsr().data
+    return mesh, *cotangent_laplacian(surface, mesh, "voronoi"), paths
+
+
+def _durations(surface: Surface, mesh: Triangulation) -> Array:
+    """(N,) how long heat flows on each point's island: the square of its mean edge length."""
+    islands = surface.islands[mesh.triangles[:, 0]]
+    return ((np.bincount(islands, mesh.lengths.mean(axis=1)) / np.bincount(islands)) ** 2)[surface.islands]
+
+
+def _coldness(flow: csr_array, solve: Callable[[Array], Array], supply: Array) -> Array:
+    """Minus the logarithm of the heat that solves `flow @ heat = supply`, however small that heat is.
+
+    Heat falls about threefold with each edge, so it underflows some 700 edges away. The part that is still faint
+    solves the same system, with a supply along its front that can be scaled up.
+    """
+    coldness, pending, gain = np.empty(len(supply)), np.ones(len(supply), bool), 0.0
+    while True:
+        heat = np.where(pending, np.maximum(solve(supply), 1e-320), 0)
+        coldness[pending] = gain - np.log(heat[pending])
+        faint = pending & (heat < _FAINT)
+        if not faint.any() or faint.sum() == pending.sum():
+            return coldness
+        supply = np.where(faint, -(flow @ (heat * ~faint)), flow @ (heat * faint)) / _FAINT
+        pending, gain = faint, gain - math.log(_FAINT)
+
+
+@kernel
+def _add_divergence(triangles: Array, cotangents: Array, areas: Array, field: Array, divergence: Array) -> None:
+    """L applied to `field` after scaling its slope in each triangle to 1. That takes only cotangents and areas."""
+    for t in range(len(triangles)):
+        energy = 0.0
+        for k in range(3):
+            step = field[triangles[t, (k + 1) % 3]] - field[triangles[t, (k + 2) % 3]]
+            energy += cotangents[t, k] * step * step / 2
+        if energy > 1e-12:
+            for k in range(3):
+                a, b = triangles[t, (k + 1) % 3], triangles[t, (k + 2) % 3]
+                flux = cotangents[t, k] * (field[a] - field[b]) / 2 * math.sqrt(areas[t] / energy)
+                divergence[a] += flux
+                divergence[b] -= flux

@@ -1,0 +1,78 @@
+"""Numbers that describe the shape around each vertex, and the places that share them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial import KDTree
+
+from ..arrays import Array
+from ..geometry.surface import Surface
+from ..kernels import THREADS
+from ..laplacian.matrices import weak_laplacian
+from ..results import Result
+from .filter_banks import BANKS, apply_bank
+from .islands import island_spectra
+from .options import SignatureOptions
+
+_LEAST_TOLERANCE = 0.03
+"""Signatures this close, as a ratio, are alike even on a sphere, where no others differ by more."""
+
+
+@dataclass(frozen=True, eq=False)
+class Signature(Result):
+    values: Array
+    """(n, scales) from fine to coarse, without units. Each column's mean over each island is 1; loose vertices get 0."""
+
+
+@dataclass(frozen=True, eq=False)
+class Resemblance(Result):
+    values: Array
+    """(n,) 1 where the signature is that of a selected vertex, falling to 0 where it is like none of theirs."""
+
+
+def compute_signature(surface: Surface, **options: Any) -> Signature:
+    """The heat kernel, wave kernel or wavelet signature of a mesh or cloud; `options` are `SignatureOptions`.
+
+    It does not change with position, scale or bending, and each island is described by itself, at scales that suit it.
+    The papers are Sun et al. 2009, Aubry et al. 2011, and Li and Ben Hamza 2013.
+    """
+    settings = SignatureOptions.of(options)
+    return Signature(surface.to_vertices(_describe(surface, settings)), notes=_notes(surface, settings))
+
+
+def compute_resemblance(surface: Surface, sources: ArrayLike, **options: Any) -> Resemblance:
+    """How much each vertex resembles the most similar of `sources`; `options` are `SignatureOptions`.
+
+    `sources` are vertex indices or (n,) booleans. Signatures are compared by their ratios, with a tolerance that
+    follows how much they vary over the surface.
+    """
+    settings = SignatureOptions.of(options)
+    chosen = surface.selected_points(sources)
+    features = np.log(_describe(surface, settings) + 0.01) / np.sqrt(settings.scales)
+    areas = weak_laplacian(surface, settings)[1]
+    features -= np.average(features, axis=0, weights=areas)
+    tolerance = max(0.5 * np.sqrt(np.average(features**2, axis=0, weights=areas).sum()), _LEAST_TOLERANCE)
+    likeness = np.exp(-((distance_to_nearest(features, chosen) / tolerance) ** 2))
+    return Resemblance(surface.to_vertices(likeness), notes=_notes(surface, settings))
+
+
+def distance_to_nearest(rows: Array, chosen: Array) -> Array:
+    """(n,) the Euclidean distance from each of (n, d) `rows` to the nearest of those with the indices `chosen`."""
+    return KDTree(rows[chosen], leafsize=32, compact_nodes=False).query(rows, workers=THREADS)[0]
+
+
+def _describe(surface: Surface, settings: SignatureOptions) -> Array:
+    signature = np.empty((len(surface.points), settings.scales))
+    for whole in island_spectra(surface, settings):
+        island = whole.cut_at_gap()
+        bank = BANKS[settings.method](island.values, settings.scales)
+        signature[island.members] = apply_bank(island.vectors, bank * (island.area / bank.sum(axis=0)))
+    return signature
+
+
+def _notes(surface: Surface, settings: SignatureOptions) -> tuple[str, ...]:
+    if (most := np.bincount(surface.islands).max()) < settings.count:
+        return (f"Only {most} of the {settings.count} eigenpairs exist: one for each vertex of an island.",)
+    return ()
