@@ -1,0 +1,232 @@
+"""Exact nearest neighbours, found for a whole leaf of points at once.
+
+Asking a tree for one list a point is what makes other tools slow. Here the points of a leaf walk the tree together,
+one to a lane, and share one list of candidates. Each point keeps only its reach: the candidates within it are its
+neighbours, so a fit can sum over the shared list and never needs a list of its own.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from ..arrays import Array
+from ..kernels import in_parallel, inline
+from .lanes import WIDTH, Lanes, lane_array, lane_kernel, larger, load, smaller, spread, store, tagged, tally
+from .point_tree import Tree
+
+T = TypeVar("T")
+
+BLOCK = 251
+"""Leaves handled in one call: few enough to stay in the cache, and odd so that rows do not share cache sets."""
+_FAR = 1e30
+_TIE = 1 + 4e-6
+"""Points as far as the last neighbour, to within float32 rounding, are neighbours too: order then never matters."""
+
+
+class Patches(NamedTuple):
+    """The neighbourhoods of some leaves. Column `WIDTH * leaf + lane` is one point; spare lanes repeat the last."""
+
+    members: Array
+    """(columns,) int32: the point in each column."""
+    own: Array
+    """(4, columns) float32: its position, from the first point of its leaf, and the square of its reach."""
+    starts: Array
+    """(leaves + 1,) int32: each leaf's run of candidates."""
+    candidates: Array
+    """(c, 4) float32: position, from the same origin, and weight."""
+    indices: Array
+    """(c,) int32: which point of the searched tree each candidate is."""
+
+
+def over_leaves(work: Callable[[Array], T], tree: Tree, block: int = BLOCK) -> list[T]:
+    """`work` of each block of the tree's leaves, on all cores."""
+    leaves = np.arange(len(tree.starts) - 1, dtype=np.int32)
+    return in_parallel(work, (leaves[first : first + block] for first in range(0, len(leaves), block)))
+
+
+def find_patches(tree: Tree, queries: Tree, leaves: Array, count: int, radius: float = 0.0) -> Patches:
+    """For the points in `leaves` of `queries`: the `count` nearest points of `tree`, and all within `radius`."""
+    count, columns = min(count, len(tree.points)), WIDTH * len(leaves)
+    members, own, starts = np.empty(columns, np.int32), lane_array(4, columns), np.zeros(len(leaves) + 1, np.int32)
+    scratch = lane_array(count), lane_array(WIDTH + 1), lane_array(256), np.empty(256, np.int32)
+    patches = Patches(members, own, starts, lane_array(0, 4), np.empty(0, np.int32))
+    done, room = 0, len(leaves) * (3 * count + 60) + 1000
+    while done < len(leaves):
+        used = starts[done]
+        candidates, indices = lane_array(room, 4), np.empty(room, np.int32)
+        candidates[:used], indices[:used] = patches.candidates[:used], patches.indices[:used]
+        patches = Patches(members, own, starts, candidates, indices)
+        done = _search(tree, queries, leaves, done, min(radius * radius, _FAR), patches, *scratch)
+        room *= 3
+    return patches
+
+
+def rank_candidates(patches: Patches, count: int) -> Array:
+    """(count, columns) int32: the rows of `patches.candidates` nearest to each point, nearest first.
+
+    The patches must hold that many. Distances that agree to about four digits may come in either order.
+    """
+    ranks = lane_array(count, len(patches.members))
+    _rank(patches, lane_array(count), ranks, ranks.view(np.int32))
+    return ranks.view(np.int32)
+
+
+def nearest(tree: Tree, count: int) -> tuple[Array, Array]:
+    """Each point's `count` nearest (m, count), itself first, and the distance to the last (m,). Fewer if m is less."""
+    count = min(count, len(tree.points))
+    neighbors, reach = np.empty((len(tree.points), count), np.int32), np.empty(len(tree.points))
+
+    def work(leaves: Array) -> None:
+        patches = find_patches(tree, tree, leaves, count)
+        neighbors[patches.members] = patches.indices[rank_candidates(patches, count)].T
+        reach[patches.members] = np.sqrt(patches.own[3])
+
+    over_leaves(work, tree)
+    return neighbors, reach
+
+
+@inline
+def load_vector(array: Array, row: int, column: int) -> tuple[Lanes, Lanes, Lanes]:
+    return load(array, row, column), load(array, row + 1, column), load(array, row + 2, column)
+
+
+@inline
+def store_vector(array: Array, row: int, column: int, x: Lanes, y: Lanes, z: Lanes) -> None:
+    store(array, row, column, x)
+    store(array, row + 1, column, y)
+    store(array, row + 2, column, z)
+
+
+@inline
+def load_leaf(tree: Tree, leaf: int, members: Array, own: Array, column: int) -> tuple[float, float, float]:
+    """Put a leaf's points, measured from its first, into the lanes at `column`. Returns that first point."""
+    first = tree.starts[leaf]
+    for lane in range(WIDTH):
+        members[column + lane] = point = min(first + lane, tree.starts[leaf + 1] - 1)
+        for axis in range(3):
+            own[axis, column + lane] = tree.points[point, axis] - tree.points[first, axis]
+    return tree.points[first, 0], tree.points[first, 1], tree.points[first, 2]
+
+
+@inline
+def _squared_distance(candidates: Array, row: int, x: Lanes, y: Lanes, z: Lanes) -> Lanes:
+    dx, dy, dz = candidates[row, 0] - x, candidates[row, 1] - y, candidates[row, 2] - z
+    return dx * dx + dy * dy + dz * dz
+
+
+@inline
+def _box_distance(boxes: Array, node: int, origin: tuple[float, ...], x: Lanes, y: Lanes, z: Lanes) -> Lanes:
+    dx = larger(larger(boxes[node, 0] - origin[0] - x, 0), x - (boxes[node, 3] - origin[0]))
+    dy = larger(larger(boxes[node, 1] - origin[1] - y, 0), y - (boxes[node, 4] - origin[1]))
+    dz = larger(larger(boxes[node, 2] - origin[2] - z, 0), z - (boxes[node, 5] - origin[2]))
+    return dx * dx + dy * dy + dz * dz
+
+
+@inline
+def _clear(best: Array) -> None:
+    for row in range(len(best)):
+        store(best, row, 0, spread(_FAR))
+
+
+@inline
+def _insert_pair(best: Array, first: Lanes, second: Lanes) -> None:
+    """Merge two values into each lane's ascending list without a branch."""
+    low, high = smaller(first, second), larger(first, second)
+    before = earlier = spread(0)
+    for row in range(len(best)):
+        here = load(best, row, 0)
+        store(best, row, 0, smaller(smaller(here, larger(before, low)), larger(earlier, high)))
+        earlier, before = before, here
+
+
+@inline
+def _keep_reached(patches: Patches, start: int, stop: int, x: Lanes, y: Lanes, z: Lanes, reach: Lanes) -> int:
+    """Drop the candidates that closer ones have displaced, and return where the rest end."""
+    candidates, indices, kept = patches.candidates, patches.indices, np.uint64(start)
+    for row in range(np.uint64(start), np.uint64(stop)):
+        wanted = tally(_squared_distance(candidates, row, x, y, z) <= reach) > 0
+        for field in range(4):
+            candidates[kept, field] = candidates[row, field]
+        indices[kept] = indices[row]
+        kept += np.uint64(wanted)
+    return np.int64(kept)
+
+
+@lane_kernel
+def _search(
+    tree: Tree,
+    queries: Tree,
+    leaves: Array,
+    done: int,
+    least: float,
+    patches: Patches,
+    best: Array,
+    fresh: Array,
+    distances: Array,
+    stack: Array,
+) -> int:
+    """Fill `patches` from leaf `done` on, and return how far the room for candidates lasted."""
+    points, candidates = tree.points, patches.candidates
+    for slot in range(done, len(leaves)):
+        origin = load_leaf(queries, leaves[slot], patches.members, patches.own, WIDTH * slot)
+        x, y, z = load_vector(patches.own, 0, WIDTH * slot)
+        _clear(best)
+        reach, used = spread(_FAR), np.uint64(patches.starts[slot])
+        stack[0], depth = len(tree.boxes) - 1, 1
+        store(distances, 0, 0, spread(0))
+        while depth:
+            depth -= 1
+            node, active = np.uint32(stack[depth]), load(distances, depth, 0) <= reach
+            if not tally(active):
+                continue
+            if node >= len(tree.starts) - 1:
+                left, right = np.uint32(tree.children[node, 0]), np.uint32(tree.children[node, 1])
+                to_left = _box_distance(tree.boxes, left, origin, x, y, z)
+                to_right = _box_distance(tree.boxes, right, origin, x, y, z)
+                left_first = np.int64(2 * tally(active & (to_left < to_right)) > tally(active))
+                stack[depth + left_first], stack[depth + 1 - left_first] = left, right
+                store(distances, depth + left_first, 0, to_left)
+                store(distances, depth + 1 - left_first, 0, to_right)
+                depth += 2
+                continue
+            if np.int64(used) + WIDTH > len(candidates):
+                return slot
+            found = 0
+            for point in range(np.uint32(tree.starts[node]), np.uint32(tree.starts[node + 1])):
+                px, py, pz = points[point, 0] - origin[0], points[point, 1] - origin[1], points[point, 2] - origin[2]
+                candidates[used, 0], candidates[used, 1], candidates[used, 2] = px, py, pz
+                candidates[used, 3], patches.indices[used] = points[point, 3], point
+                squared = _squared_distance(candidates, used, x, y, z)
+                store(fresh, found, 0, squared)
+                wanted = tally(squared <= reach) > 0
+                found, used = found + wanted, used + np.uint64(wanted)
+            store(fresh, found, 0, spread(_FAR))
+            for row in range(0, found, 2):
+                _insert_pair(best, load(fresh, row, 0), load(fresh, row + 1, 0))
+            reach = larger(load(best, len(best) - 1, 0) * _TIE, least)
+        store(patches.own, 3, WIDTH * slot, larger(reach, 1e-30))
+        patches.starts[slot + 1] = _keep_reached(patches, patches.starts[slot], used, x, y, z, reach)
+    return len(leaves)
+
+
+@lane_kernel
+def _rank(patches: Patches, best: Array, keys: Array, ranks: Array) -> None:
+    """Sort distances that carry their candidate in their lowest bits. `keys` and `ranks` are the same memory."""
+    for slot in range(len(patches.starts) - 1):
+        first, stop, column = patches.starts[slot], patches.starts[slot + 1], WIDTH * slot
+        x, y, z = load_vector(patches.own, 0, column)
+        field = 255
+        while field < stop - first:
+            field = 2 * field + 1
+        _clear(best)
+        for row in range(first, stop, 2):
+            one = tagged(_squared_distance(patches.candidates, row, x, y, z), field, row - first)
+            two = spread(_FAR)
+            if row + 1 < stop:
+                two = tagged(_squared_distance(patches.candidates, row + 1, x, y, z), field, row + 1 - first)
+            _insert_pair(best, one, two)
+        for row in range(len(keys)):
+            store(keys, row, column, load(best, row, 0))
+            for lane in range(column, column + WIDTH):
+                ranks[row, lane] = (ranks[row, lane] & field) + first

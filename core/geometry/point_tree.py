@@ -1,0 +1,269 @@
+"""A cloud sorted along a Morton curve, with a tree of boxes over it and coarser copies of itself.
+
+The curve runs in the cloud's own principal axes, so cells, and all that is computed from them, turn with the cloud.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..kernels import fast_kernel, inline, kernel, over_range
+from .lanes import WIDTH
+
+_ROUNDS = 3
+"""Points that share a cell are sorted again by finer digits, up to this many times in all: 36 bits an axis or more."""
+
+
+class Tree(NamedTuple):
+    points: Array
+    """(m, 4) float64: the position and weight of distinct points, along the curve."""
+    gaps: Array
+    """(m,) uint8: how large a cell ends after each point."""
+    starts: Array
+    """(leaves + 1,) int32: each leaf is a run of at most `WIDTH` points."""
+    children: Array
+    """(nodes, 2) int32. The leaves are the first nodes, and the root is the last."""
+    boxes: Array
+    """(nodes, 6) float64: the lowest corner, then the highest."""
+
+
+@dataclass(frozen=True, eq=False)
+class SortedCloud:
+    """A caller's points in a `Tree`, where they lie within 1 of the origin and repeated ones stand once."""
+
+    tree: Tree
+    slots: Array
+    """(n,) int32: where each of the caller's points is in the tree."""
+    center: Array
+    axes: Array
+    """(3, 3), orthonormal: a direction `d` in the tree is `d @ axes` for the caller."""
+    size: float
+    """The caller's length of one unit in the tree."""
+
+    def sources(self) -> Array:
+        """(m,) int32: for each point of the tree, one of the caller's points that lies there."""
+        sources = np.empty(len(self.tree.points), np.int32)
+        sources[self.slots] = np.arange(len(self.slots), dtype=np.int32)
+        return sources
+
+
+def sort_cloud(points: Array) -> SortedCloud:
+    """Sort finite (n, 3) float64 points."""
+    count = len(points)
+    center, axes, size = _principal_frame(points)
+    index_bits = max(count.bit_length(), 21)
+    bits = min((63 - index_bits) // 3, 13)
+    keys, placed = np.empty(count, np.int64), np.empty((count, 4))
+    over_range(_encode, count, points, center, axes / size, bits, bits, index_bits, keys)
+    keys.sort()
+    order, gaps = np.empty(count, np.int32), np.empty(count, np.uint8)
+    over_range(_place, count, points, center, axes / size, keys, index_bits, placed, order, gaps)
+    del keys
+    for finer in range(2, _ROUNDS + 1):
+        _sort_crowded_cells(placed, order, gaps, bits, finer)
+    slots = np.empty(count, np.int32)
+    distinct = _merge_repeats(placed, order, gaps, slots)
+    return SortedCloud(build_tree(placed[:distinct], gaps[:distinct]), slots, center, axes, size)
+
+
+def build_tree(points: Array, gaps: Array) -> Tree:
+    """The tree over (m, 4) points that already lie along the curve."""
+    starts = cells(gaps, WIDTH)
+    nodes = 2 * len(starts) - 3
+    tree = Tree(points, gaps, starts, np.zeros((nodes, 2), np.int32), np.empty((nodes, 6)))
+    _join_leaves(*tree, np.empty((256, 2), np.int32))
+    return tree
+
+
+def cells(gaps: Array, capacity: int) -> Array:
+    """The starts of compact runs of at most `capacity` points, and the end of the last."""
+    starts = np.empty(len(gaps) + 1, np.int32)
+    return starts[: _cut(gaps, capacity, starts)].copy()
+
+
+def coarsen(tree: Tree, capacity: int) -> Tree:
+    """The centroids of cells of at most `capacity` points, each with the weight of its cell."""
+    starts = cells(tree.gaps, capacity)
+    centroids = np.zeros((len(starts) - 1, 4))
+    _average(tree.points, starts, centroids)
+    return build_tree(centroids, tree.gaps[starts[1:] - 1])
+
+
+def _principal_frame(points: Array) -> tuple[Array, Array, float]:
+    def sums(center: Array, axes: Array) -> Array:
+        return np.array(over_range(_power_sums, len(points), points, center, axes, grain=100_000))
+
+    center = points[0] + sums(points[0], np.eye(3))[:, :3].sum(axis=0) / len(points)
+    spreads = sums(center, np.eye(3)).sum(axis=0)[[3, 4, 5, 4, 6, 7, 5, 7, 8]].reshape(3, 3)
+    axes = np.ascontiguousarray(np.linalg.eigh(spreads)[1].T[::-1])
+    turned = sums(center, axes)
+    axes[turned[:, 9:12].sum(axis=0) < 0] *= -1
+    return center, axes, float(turned[:, 12].max() * 1.0001) or 1.0
+
+
+def _sort_crowded_cells(placed: Array, order: Array, gaps: Array, bits: int, finer: int) -> None:
+    """Sort, by the next digits of their coordinates, the points of each cell that holds different ones."""
+    rows, runs = np.empty(len(gaps), np.int32), np.empty(len(gaps), np.int64)
+    count = _find_crowded(placed, gaps, rows, runs)
+    rows, keys = rows[:count], np.empty(count, np.int64)
+    _encode(0, count, np.ascontiguousarray(placed[rows, :3]), np.zeros(3), np.eye(3), finer * bits, bits, 0, keys)
+    keys |= runs[:count] << 3 * bits
+    ranking = np.argsort(keys)
+    placed[rows], order[rows], keys = placed[rows[ranking]], order[rows[ranking]], keys[ranking]
+    digits = np.frexp(keys[1:] ^ keys[:-1])[1]
+    inside = (gaps[rows[:-1]] == 0) & (digits > 0)
+    gaps[rows[:-1][inside]] = digits[inside] + 40 * (_ROUNDS - finer)
+
+
+@inline
+def _local(points: Array, i: int, center: Array, axes: Array) -> tuple[float, float, float]:
+    x, y, z = points[i, 0] - center[0], points[i, 1] - center[1], points[i, 2] - center[2]
+    return (
+        axes[0, 0] * x + axes[0, 1] * y + axes[0, 2] * z,
+        axes[1, 0] * x + axes[1, 1] * y + axes[1, 2] * z,
+        axes[2, 0] * x + axes[2, 1] * y + axes[2, 2] * z,
+    )
+
+
+@fast_kernel
+def _power_sums(start: int, stop: int, points: Array, center: Array, axes: Array) -> tuple[float, ...]:
+    """Sums of the coordinates, of their six products and of their cubes, and the largest magnitude."""
+    sx = sy = sz = xx = xy = xz = yy = yz = zz = xxx = yyy = zzz = reach = 0.0
+    for i in range(start, stop):
+        x, y, z = _local(points, i, center, axes)
+        sx, sy, sz = sx + x, sy + y, sz + z
+        xx, xy, xz, yy, yz, zz = xx + x * x, xy + x * y, xz + x * z, yy + y * y, yz + y * z, zz + z * z
+        xxx, yyy, zzz = xxx + x * x * x, yyy + y * y * y, zzz + z * z * z
+        reach = max(reach, max(abs(x), max(abs(y), abs(z))))
+    return sx, sy, sz, xx, xy, xz, yy, yz, zz, xxx, yyy, zzz, reach
+
+
+@inline
+def _digits(coordinate: float, depth: int, bits: int) -> int:
+    """The last `bits` of the first `depth` binary digits of a coordinate, with two zeros after each."""
+    value = int((coordinate + 1.0) * (1 << depth - 1)) & (1 << bits) - 1
+    value = (value | value << 16) & 0x0000FF0000FF
+    value = (value | value << 8) & 0x00F00F00F00F
+    value = (value | value << 4) & 0x0C30C30C30C3
+    return (value | value << 2) & 0x249249249249
+
+
+@kernel
+def _encode(
+    start: int, stop: int, points: Array, center: Array, axes: Array, depth: int, bits: int, shift: int, keys: Array
+) -> None:
+    """Each key is a Morton code followed by the point's index, since NumPy sorts values far faster than indices."""
+    for i in range(start, stop):
+        x, y, z = _local(points, i, center, axes)
+        code = _digits(x, depth, bits) << 2 | _digits(y, depth, bits) << 1 | _digits(z, depth, bits)
+        keys[i] = code << shift | i & (1 << shift) - 1
+
+
+@kernel
+def _place(
+    start: int,
+    stop: int,
+    points: Array,
+    center: Array,
+    axes: Array,
+    keys: Array,
+    shift: int,
+    placed: Array,
+    order: Array,
+    gaps: Array,
+) -> None:
+    for i in range(start, stop):
+        order[i] = keys[i] & (1 << shift) - 1
+        placed[i, 0], placed[i, 1], placed[i, 2] = _local(points, order[i], center, axes)
+        placed[i, 3] = 1.0
+    for i in range(start, min(stop, len(keys) - 1)):
+        differing = (keys[i] ^ keys[i + 1]) >> shift
+        gaps[i] = (np.float64(differing).view(np.int64) >> 52) - 1022 + 40 * (_ROUNDS - 1) if differing else 0
+    gaps[-1] = 255
+
+
+@kernel
+def _find_crowded(placed: Array, gaps: Array, rows: Array, runs: Array) -> int:
+    count = first = run = 0
+    mixed = False
+    for i in range(len(gaps)):
+        if gaps[i] == 0:
+            for axis in range(3):
+                mixed |= placed[i, axis] != placed[i + 1, axis]
+            continue
+        if mixed:
+            for row in range(first, i + 1):
+                rows[count], runs[count] = row, run
+                count += 1
+            run += 1
+        first, mixed = i + 1, False
+    return count
+
+
+@kernel
+def _merge_repeats(placed: Array, order: Array, gaps: Array, slots: Array) -> int:
+    count = 0
+    for i in range(len(gaps)):
+        slots[order[i]] = count
+        if gaps[i]:
+            if count < i:
+                gaps[count] = gaps[i]
+                for axis in range(3):
+                    placed[count, axis] = placed[i, axis]
+            count += 1
+    return count
+
+
+@kernel
+def _cut(gaps: Array, capacity: int, starts: Array) -> int:
+    """Each run ends at the widest gap within its reach."""
+    starts[0] = first = 0
+    count = 1
+    while first < len(gaps):
+        widest = 0
+        for i in range(first, min(first + capacity, len(gaps))):
+            widest = max(widest, np.int64(gaps[i]) << 32 | i)
+        starts[count] = first = (widest & 0xFFFFFFFF) + 1
+        count += 1
+    return count
+
+
+@kernel
+def _join_leaves(points: Array, gaps: Array, starts: Array, children: Array, boxes: Array, waiting: Array) -> None:
+    """Join neighbouring subtrees across narrow gaps first. `waiting` holds those with a wider gap to their right."""
+    depth, parent = 0, len(starts) - 1
+    for leaf in range(len(starts) - 1):
+        for axis in range(3):
+            low = high = points[starts[leaf], axis]
+            for i in range(starts[leaf], starts[leaf + 1]):
+                low, high = min(low, points[i, axis]), max(high, points[i, axis])
+            boxes[leaf, axis], boxes[leaf, axis + 3] = low, high
+        node, gap = leaf, gaps[starts[leaf + 1] - 1]
+        while depth and waiting[depth - 1, 1] <= gap:
+            depth -= 1
+            left = waiting[depth, 0]
+            children[parent, 0], children[parent, 1] = left, node
+            for axis in range(3):
+                boxes[parent, axis] = min(boxes[left, axis], boxes[node, axis])
+                boxes[parent, axis + 3] = max(boxes[left, axis + 3], boxes[node, axis + 3])
+            node, parent = parent, parent + 1
+        waiting[depth, 0], waiting[depth, 1] = node, gap
+        depth += 1
+
+
+@kernel
+def _average(points: Array, starts: Array, centroids: Array) -> None:
+    for cell in range(len(centroids)):
+        x = y = z = total = 0.0
+        for i in range(starts[cell], starts[cell + 1]):
+            weight = points[i, 3] + 1e-30
+            x, y, z, total = (
+                x + weight * points[i, 0],
+                y + weight * points[i, 1],
+                z + weight * points[i, 2],
+                total + weight,
+            )
+        centroids[cell, 0], centroids[cell, 1], centroids[cell, 2] = x / total, y / total, z / total
+        centroids[cell, 3] = total
