@@ -18,8 +18,9 @@ _CONES_TO_LINEAR = np.array(
     ]
 )
 _STEPS = 1025
-_OUTLIERS = 0.03
+_OUTLIERS = 0.04
 """The share of the values, at each end, that may be left outside the range."""
+_FEW = 0.002
 _ROUNDING = 1e-5
 """Differences this small, relative to the values, are the rounding of float32 coordinates."""
 _GOLDEN = (np.sqrt(5) - 1) / 2
@@ -49,11 +50,13 @@ def color_map(signed: bool = False, steps: int = _STEPS) -> Array:
     return _from_oklch(0.4 + 0.53 * along, 0.105 + 0.2 * (along - 0.45) ** 2, 295 - 195 * along)
 
 
-def _bulk(values: Array) -> tuple[float, float]:
+def _bulk(values: Array, outliers: float) -> tuple[float, float]:
     """The range of `values`, cut short at an end only if that end has a long tail."""
-    least, low, high, most = np.quantile(values, [0, _OUTLIERS, 1 - _OUTLIERS, 1])
-    if high - low <= _ROUNDING * max(-least, most):  # Nearly all are equal, so the few others are what there is to see.
-        return float(least), float(most)
+    least, lower, low, high, higher, most = np.quantile(values, [0, _FEW, outliers, 1 - outliers, 1 - _FEW, 1])
+    # If nearly all are equal, the few others are what there is to see.
+    for wider in ((lower, higher), (least, most)):
+        if high - low <= _ROUNDING * max(-lower, higher):
+            low, high = wider
     tail = (high - low) / 4
     return float(least if low - least < tail else low), float(most if most - high < tail else high)
 
@@ -65,9 +68,9 @@ def field_range(values: ArrayLike, signed: bool = False) -> tuple[float, float]:
     if not field.size:
         return 0.0, 0.0
     if signed:
-        reach = _bulk(np.abs(field))[1]
+        reach = _bulk(np.abs(field), 2 * _OUTLIERS)[1]
         return 0.0 - reach, reach
-    low, high = _bulk(field)
+    low, high = _bulk(field, _OUTLIERS)
     return (low, high) if high - low > _ROUNDING * max(-low, high) else ((low + high) / 2,) * 2
 
 

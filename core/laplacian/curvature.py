@@ -8,11 +8,11 @@ import numpy as np
 from scipy.sparse import diags_array
 
 from ..arrays import Array
-from ..geometry.connectivity import connect
 from ..geometry.surface import Surface
-from ..kernels import inline, kernel, over_range
+from ..kernels import kernel, over_range
 from ..results import Result
 from .curvature_options import CurvatureOptions
+from .folds import add_folds, along, sum_facets
 from .matrices import weak_laplacian
 from .options import LaplacianOptions
 from .quadrics import fit_quadrics
@@ -56,17 +56,16 @@ def compute_curvature(surface: Surface, **options: Any) -> Curvature:
 def _estimate(surface: Surface) -> tuple[Array, Array]:
     """Frames (N, 3, 3) of two tangents and the normal, and the xx, xy and yy curvature (N, 3) in them."""
     points, count = surface.points, len(surface.points)
-    rings, areas = weak_laplacian(surface, LaplacianOptions(weights="cotangent"))
+    rings = weak_laplacian(surface, LaplacianOptions())[0]
     frames, fits, forms = np.empty((count, 3, 3)), np.zeros((count, 6)), np.zeros((count, 3))
     _span_tangents(_outward_normals(surface), frames)
-    neighborhood = rings.indptr, rings.indices, surface.border, surface.is_cloud
+    facets = sum_facets(surface)
+    unevenness = np.sqrt(np.abs(1 - (facets[:, :3] ** 2).sum(axis=1) / np.maximum(facets[:, 3], 1e-100) ** 2))
+    neighborhood = rings.indptr, rings.indices, surface.border, unevenness, surface.is_cloud
     over_range(fit_quadrics, count, points, *neighborhood, frames, fits, grain=4000)
+    _add_fits(fits, facets, frames, forms)
     if not surface.is_cloud:
-        shares = (1 - fits[:, 0]) / areas / len(surface.triangulations)
-        for triangles in surface.triangulations:
-            twins = surface.twins if triangles is surface.triangles else connect(triangles, count).twins
-            _add_folds(points, triangles, twins, surface.measure(triangles)[2], frames, shares, forms)
-    _add_fits(fits, frames, forms)
+        add_folds(surface, rings, frames, 1 - fits[:, 0], forms)
     return frames, forms
 
 
@@ -79,20 +78,19 @@ def _outward_normals(surface: Surface) -> Array:
 
 
 def _average(surface: Surface, frames: Array, forms: Array, radius: float) -> Array:
-    """One step of heat flow on the curvature as a tensor in space, which spreads it by `radius` in the RMS sense."""
+    """One step of heat flow, which spreads the curvature by `radius` in the RMS sense.
+
+    The mean flows as a number, so a sphere keeps its own. The rest flows as a tensor in space.
+    """
     from ..linalg.cholesky import factorize
 
     stiffness, masses = weak_laplacian(surface, LaplacianOptions())
-    tangents = frames[:, :2]
-    tensors = (tangents.swapaxes(1, 2) @ forms[:, [[0, 1], [1, 2]]] @ tangents).reshape(-1, 9)
-    flow = factorize(diags_array(masses) + min(radius, 100) ** 2 / 4 * stiffness, surface.points)
-    spread = flow.solve(masses[:, None] * tensors).reshape(-1, 3, 3)
-    return (tangents @ spread @ tangents.swapaxes(1, 2)).reshape(-1, 4).take([0, 1, 3], axis=1)
-
-
-@inline
-def _along(frames: Array, point: int, axis: int, x: float, y: float, z: float) -> float:
-    return frames[point, axis, 0] * x + frames[point, axis, 1] * y + frames[point, axis, 2] * z
+    tangents, mean = frames[:, :2], (forms[:, :1] + forms[:, 2:]) / 2
+    tensors = tangents.swapaxes(1, 2) @ (forms - mean * [1, 0, 1])[:, [[0, 1], [1, 2]]] @ tangents
+    flow = factorize(diags_array(masses) + min(radius, 100) ** 2 / 4 * stiffness)
+    spread = flow.solve(masses[:, None] * np.hstack([mean, tensors.reshape(-1, 9)]))
+    xx, xy, _, yy = (tangents @ spread[:, 1:].reshape(-1, 3, 3) @ tangents.swapaxes(1, 2)).reshape(-1, 4).T
+    return np.column_stack([spread[:, 0] + (xx - yy) / 2, xy, spread[:, 0] - (xx - yy) / 2])
 
 
 @kernel
@@ -113,36 +111,14 @@ def _span_tangents(normals: Array, frames: Array) -> None:
 
 
 @kernel
-def _add_folds(
-    points: Array, triangles: Array, twins: Array, normals: Array, frames: Array, shares: Array, forms: Array
-) -> None:
-    """Each edge curves its two ends, across itself, by its angle times half its length."""
-    for t in range(len(triangles)):
-        for k in range(3):
-            a, b, other = triangles[t, (k + 1) % 3], triangles[t, (k + 2) % 3], twins[t, k] // 3
-            if other <= t or shares[a] + shares[b] == 0:
-                continue
-            x, y, z = points[b, 0] - points[a, 0], points[b, 1] - points[a, 1], points[b, 2] - points[a, 2]
-            px, py, pz = normals[t, 0], normals[t, 1], normals[t, 2]
-            qx, qy, qz = normals[other, 0], normals[other, 1], normals[other, 2]
-            length = math.sqrt(x * x + y * y + z * z)
-            sine = (x * (py * qz - pz * qy) + y * (pz * qx - px * qz) + z * (px * qy - py * qx)) / length
-            if triangles[other, (twins[t, k] + 1) % 3] != b or abs(sine) < 1e-9:  # A Moebius seam, or no fold.
-                continue
-            fold = math.atan2(sine, px * qx + py * qy + pz * qz) / (2 * length)
-            for end in (a, b):
-                u, v = _along(frames, end, 0, x, y, z), _along(frames, end, 1, x, y, z)
-                forms[end, 0] += shares[end] * fold * v * v
-                forms[end, 1] -= shares[end] * fold * u * v
-                forms[end, 2] += shares[end] * fold * u * u
-
-
-@kernel
-def _add_fits(fits: Array, frames: Array, forms: Array) -> None:
-    """Add each fit as far as it is trusted, and turn the frame that far toward the fit's tangent plane."""
+def _add_fits(fits: Array, facets: Array, frames: Array, forms: Array) -> None:
+    """Add each fit as far as it is trusted, and turn the frame that far to its plane, and the rest to the facets'."""
     for point in range(len(fits)):
         trust = fits[point, 0]
-        p, q = trust * fits[point, 1], trust * fits[point, 2]
+        x, y, z = facets[point, 0], facets[point, 1], facets[point, 2]
+        rest = (1 - trust) / max(along(frames, point, 2, x, y, z), 0.01 * facets[point, 3] + 1e-100)
+        p = trust * fits[point, 1] - rest * along(frames, point, 0, x, y, z)
+        q = trust * fits[point, 2] - rest * along(frames, point, 1, x, y, z)
         rise = math.sqrt(1 + p * p + q * q)
         for k in range(3):
             forms[point, k] += trust * fits[point, 3 + k]
@@ -164,7 +140,7 @@ def _diagonalize(
         principal[0, point], principal[1, point] = mean + spread, mean - spread
         u, v = (half + spread + 1e-100, mixed) if half >= 0 else (mixed, spread - half)
         x, y, z = offsets[point, 0], offsets[point, 1], offsets[point, 2]
-        lean = u * _along(frames, point, 0, x, y, z) + v * _along(frames, point, 1, x, y, z)
+        lean = u * along(frames, point, 0, x, y, z) + v * along(frames, point, 1, x, y, z)
         scale = math.copysign(1 / math.sqrt(u * u + v * v), lean)
         for k in range(3):
             directions[0, point, k] = scale * (u * frames[point, 0, k] + v * frames[point, 1, k])

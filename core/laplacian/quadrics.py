@@ -112,6 +112,15 @@ def _relative_error(system: Array, solution: Array, count: int) -> float:
 
 
 @inline
+def _is_strip(border: Array, found: Array, count: int) -> bool:
+    """Two rows of vertices say nothing of the curvature between them: those of a short tube also lie on a sphere."""
+    inner = 0
+    for j in range(count):
+        inner += not border[found[j]]
+    return inner == 0
+
+
+@inline
 def _fade(value: float, full: float, none: float) -> float:
     return min(max((none - value) / (none - full), 0.0), 1.0)
 
@@ -124,6 +133,7 @@ def _fit(
     starts: Array,
     neighbors: Array,
     border: Array,
+    unevenness: Array,
     is_cloud: bool,
     frames: Array,
     fits: Array,
@@ -135,6 +145,7 @@ def _fit(
 ) -> None:
     """Each row of `fits` gets the trust, the two slopes, and the xx, xy and yy curvature in the point's frame.
 
+    `unevenness` is the RMS angle between the faces at each point.
     A cloud has no folds to fall back on, and is often noisy: it gets a wider, stiffer fit that is always trusted.
     """
     wanted, stiffness = (30, 1.0) if is_cloud else (14, 1e-3)
@@ -142,12 +153,13 @@ def _fit(
         first, count = _gather(point, starts, neighbors, wanted, seen, found)
         size, near, far = _localize(points, frames, found, first, count, terms)
         trust = 1.0 if is_cloud else _fade(near, 0.3, 0.42) * _fade(far, 0.55, 0.7)
-        beside_crease = near < 0.03 * far and not border[point] and not is_cloud
-        if trust == 0 or beside_crease or far < 1e-9 or count < 11:
+        beside_crease = unevenness[point] < 0.03 * far and not border[point]
+        if trust == 0 or beside_crease or far < 1e-9 or count < 11 or _is_strip(border, found, count):
             continue
         _expand(terms, count - 1, size)
         _least_squares(terms, count - 1, stiffness, system, solution)
         if not is_cloud:
+            trust *= _fade(solution[0] * solution[0] + solution[1] * solution[1], 0.1, 0.25)
             trust *= _fade(_relative_error(system, solution, count - 1), 0.15, 0.35)
         unit = -2 / size / math.sqrt(1 + solution[0] * solution[0] + solution[1] * solution[1])
         fits[point, 0], fits[point, 1], fits[point, 2] = trust, solution[0], solution[1]

@@ -34,7 +34,7 @@ def heat_distance(surface: Surface, sources: Array) -> Array:
     rows = stiffness[free]
     inner = rows[:, free]
     flow = csr_array(diags_array(masses[free] / _durations(surface, mesh)[free]) + inner)
-    factor = factorize(flow, surface.points[free])
+    factor = factorize(flow)
     coldness, divergence = np.zeros(len(masses)), np.zeros(len(masses))
     coldness[free] = _coldness(flow, factor.solve, -rows[:, sources].sum(axis=1))
     report_progress("Measuring distance")
