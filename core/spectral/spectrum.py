@@ -33,7 +33,7 @@ def compute_spectrum(surface: Surface, count: int = SpectrumOptions.count, **opt
     """The `count` lowest solutions of L phi = lambda M phi; `options` are `SpectrumOptions`.
 
     A repeated eigenvalue appears as often as it is repeated. Each vector's sign makes the integral of its cube
-    positive, which does not depend on position, scale or vertex order (Reuter et al. 2006 for the spectrum itself).
+    positive, which does not depend on position, scale or vertex order.
     """
     settings = SpectrumOptions.of({"count": count, **options})
     spectrum, unit = joined_spectrum(surface, settings), mass_unit(surface, settings)

@@ -1,0 +1,144 @@
+"""The largest eigenpairs of a positive definite operator, by block Lanczos in float32 with thick restarts."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import linalg
+
+from ..arrays import Array
+from ..results import report_progress
+from .blocks import LANES, combine, inner_products
+from .lanes import aligned_zeros
+
+BASIS_BYTES = 2e9
+"""The basis is restarted rather than grown past this, as long as it has room for twice the wanted vectors."""
+MOST_RESTARTS = 100
+TIE = 2e-5
+"""Values this close to the last wanted one are returned with it, since float32 cannot tell which comes first."""
+SMALL_DRIFT = 1e-3
+"""While a new block overlaps the old ones by less than this, only every other block is cleared of them all."""
+
+
+def basis_size(count: int) -> int:
+    """The vectors that are nearly always enough to find `count` pairs without a restart."""
+    return 3 * count + 12 * LANES
+
+
+class BlockLanczos:
+    """An orthonormal basis of a Krylov space, and the operator's projection on it.
+
+    `apply` replaces a float32 block (size, LANES) by the operator's product with it. The search stops when the `count`
+    largest values have residuals below `tolerance` times themselves, or when `promising` rejects the last of them.
+    """
+
+    def __init__(
+        self,
+        apply: Callable[[Array], None],
+        size: int,
+        count: int,
+        tolerance: float,
+        promising: Callable[[float], bool],
+    ) -> None:
+        self._apply, self._count, self._tolerance, self._promising = apply, count, tolerance, promising
+        affordable = max(int(BASIS_BYTES / 4 / size), 2 * count + 8 * LANES)
+        self._capacity = min(basis_size(count), affordable) // LANES
+        self._basis = aligned_zeros((self._capacity + 1, size, LANES), np.float32)
+        self._projection = np.zeros((self._capacity * LANES,) * 2, np.float32)
+        self._random = np.random.default_rng(0)
+        self._blocks = self._kept = 0
+
+    def search(self) -> tuple[Array, Array]:
+        """At least `count` values, descending, and their vectors as blocks that are padded with zeros."""
+        count = self._count
+        values = self._converge(count, first_steps=2 * count // LANES + 4)
+        # A Krylov space holds at most one block's worth of any eigenspace. Where that many values coincide there may
+        # be more, so search the rest of the space from new random vectors until that turns up nothing.
+        gaps = values[: 1 - LANES] / values[LANES - 1 :] - 1
+        incomplete = np.any(gaps < min(20 * self._tolerance, 1e-3))
+        while incomplete and self._promising(values[count - 1]):
+            before = values[:count]
+            self._restart(len(values))
+            values = self._converge(len(values) + 1, first_steps=4)
+            incomplete = np.any(values[:count] > before * (1 + self._tolerance) + 1e-6 * before[0])
+        vectors = aligned_zeros((-(-len(values) // LANES), *self._basis.shape[1:]), np.float32)
+        self._write_ritz_vectors(len(values), vectors)
+        return values, vectors
+
+    def _converge(self, wanted: int, first_steps: int) -> Array:
+        """Grow the basis from a random block until the `wanted` largest values have settled."""
+        self._random.random(dtype=np.float32, out=self._basis[self._blocks])
+        self._basis[self._blocks] -= 0.5
+        self._orthonormalize(0)
+        steps = first_steps
+        for _ in range(MOST_RESTARTS):
+            while self._blocks < self._capacity:
+                for _ in range(min(steps, self._capacity - self._blocks)):
+                    link = self._step()
+                values = self._solve_projection()
+                wanted = max(wanted, len(values))
+                residuals = np.linalg.norm(link @ self._weights[-LANES:, :wanted], axis=0)
+                excess = np.max(residuals / np.maximum(self._tolerance * self._values[:wanted], 1e-30))
+                if excess <= 1 or not self._promising(values[self._count - 1]):
+                    return values
+                # On a small problem a look at the projection costs several steps, so aim at the last step needed.
+                expected = np.log10(min(excess, 1e5)) * (1.4 + wanted / 150)
+                steps = int(min(expected, 2 * len(self._values) ** 2 / self._basis.shape[1])) + 1
+            self._restart((wanted + len(self._values)) // 2 // LANES * LANES)
+        raise np.linalg.LinAlgError("the eigenpairs did not converge")
+
+    def _solve_projection(self) -> Array:
+        """Update the Ritz values and their weights. Returns the `count` largest, and some that tie with the last."""
+        size = self._blocks * LANES
+        values, weights = linalg.eigh(self._projection[:size, :size], lower=False, driver="evd")
+        self._values, self._weights = values[::-1].astype(np.float64), weights[:, ::-1]
+        last, spare = self._values[self._count - 1], self._values[self._count : self._count + 2 * LANES]
+        return self._values[: self._count + np.count_nonzero(spare > last * (1 - TIE))]
+
+    def _step(self) -> Array:
+        """Add a block to the projection. Returns the weights of the next block in the operator's product with it."""
+        report_progress("Finding eigenpairs", self._blocks / self._capacity)
+        blocks = self._blocks = self._blocks + 1
+        self._basis[blocks] = self._basis[blocks - 1]
+        self._apply(self._basis[blocks])
+        coupled = 0 if blocks == self._kept + 1 else blocks - 2
+        weights, link = self._orthonormalize(coupled)
+        self._projection[coupled * LANES : blocks * LANES, (blocks - 1) * LANES : blocks * LANES] = weights
+        return link
+
+    def _orthonormalize(self, coupled: int) -> tuple[Array, Array]:
+        """Make the newest block orthonormal, and orthogonal to the others.
+
+        Returns the weights, in what it was, of the blocks from `coupled` on and of what it is now. Only rounding makes
+        it overlap the blocks before `coupled`, so the first pass leaves those out. Passes repeat until one loses
+        little length, which also turns the noise left by an exhausted Krylov space into new directions.
+        """
+        weights, link = np.zeros((self._blocks * LANES, LANES)), np.eye(LANES)
+        first, nearby = coupled, coupled > 0 and self._drift < SMALL_DRIFT
+        for attempt in range(8):
+            basis = self._basis[first : self._blocks + 1]
+            products = inner_products(basis, basis[-1])
+            overlaps, gram = products[:-LANES], products[-LANES:]
+            squares, axes = np.linalg.eigh(gram - overlaps.T @ overlaps)
+            longest = gram.diagonal().max()
+            lengths = np.sqrt(np.maximum(squares, 1e-6 * longest))
+            combine(basis, np.vstack([-overlaps, np.eye(LANES)]) @ (axes / lengths), basis[-1:])
+            weights[first * LANES :] += overlaps @ link
+            link = (axes * lengths).T @ link
+            if attempt and squares[0] > longest / 4:
+                break
+            nearby = nearby and not attempt and squares[0] > 1e-4 * longest
+            first = coupled if nearby else 0
+        self._drift: float = np.inf if nearby else np.abs(overlaps).max(initial=0)
+        return weights[coupled * LANES :], link
+
+    def _restart(self, count: int) -> None:
+        """Shrink the basis to the Ritz vectors of the `count` largest values, and the block that was to come next."""
+        kept = -(-count // LANES)
+        self._write_ritz_vectors(count, self._basis[:kept])
+        self._basis[kept] = self._basis[self._blocks]
+        self._projection[:] = 0
+        self._projection[range(count), range(count)] = self._values[:count]
+        self._blocks = self._kept = kept
+
+    def _write_ritz_vectors(self, count: int, out: Array) -> None:
+        combine(self._basis[: self._blocks], np.pad(self._weights[:, :count], ((0, 0), (0, -count % LANES))), out)

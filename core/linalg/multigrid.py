@@ -1,0 +1,210 @@
+"""Solving (L + diag(shift)) x = b for a Laplacian L and any number of shifts, in linear time and memory.
+
+Conjugate gradients, in their complex symmetric form if the shift is complex (van der Vorst and Melissen 1990),
+preconditioned by smoothed aggregation (Vanek, Mandel and Brezina 1996). Coarse levels do not depend on the shift, and
+are built only when a shift is too weak to make the problem local.
+"""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array, diags_array
+
+from ..arrays import Array
+from ..errors import InputError
+from ..kernels import fast_kernel, in_parallel, kernel
+
+_WEAK_SHIFT = 0.03  # Below this share of the diagonal, a coarse level saves more iterations than it costs.
+_STRONG_EDGE = 0.25  # As a share of the strongest edge at a vertex.
+_MOST_ITERATIONS = 2000
+
+
+class _Entries(NamedTuple):
+    """A sparse matrix as a list in row order. Rows of about three entries would cost a mispredicted branch each."""
+
+    rows: Array
+    columns: Array
+    values: Array
+
+    @classmethod
+    def of(cls, matrix: csr_array) -> "_Entries":
+        rows = np.arange(matrix.shape[0], dtype=np.int32).repeat(np.diff(matrix.indptr))
+        return cls(rows, matrix.indices.astype(np.int32, copy=False), matrix.data)
+
+    def scaled(self, by_row: Array, by_column: Array) -> "_Entries":
+        values = np.empty(len(self.values), complex)
+        _scale(*self, by_row, by_column, values)
+        return self._replace(values=values)
+
+    def subtract(self, vector: Array, out: Array, transposed: bool = False) -> Array:
+        """`out` less this matrix times `vector`, in place. If the two are one array, this is a triangular solve."""
+        _subtract(*self, transposed, vector, out)
+        return out
+
+
+class Multigrid:
+    """The levels of a symmetric, positive semidefinite (n, n) Laplacian, some of whose neighbours may be pinned."""
+
+    def __init__(self, matrix: csr_array) -> None:
+        self.matrix, self.diagonal = matrix, matrix.diagonal()
+        entries = _Entries.of(matrix)
+        below = np.flatnonzero((entries.columns < entries.rows) & (entries.values != 0))
+        self.lower = _Entries(*(part.take(below) for part in entries))
+
+    @cached_property
+    def coarse(self) -> tuple[csr_array, _Entries, "Multigrid"] | None:
+        """Interpolation from the next level, in both forms, and that level; none if no edges are left to contract."""
+        groups = np.full(len(self.diagonal), -1, np.int32)
+        count = _aggregate(self.matrix.indptr, self.matrix.indices, self.matrix.data, groups)
+        if not count:
+            return None
+        grouped = groups >= 0
+        starts = np.concatenate([[0], np.cumsum(grouped)]).astype(np.int32)
+        blocks = csr_array((np.ones(starts[-1]), groups[grouped], starts), shape=(len(groups), count))
+        damping = diags_array(np.divide(0.8, self.diagonal, out=np.zeros(len(groups)), where=grouped), format="csr")
+        spread = blocks - damping @ (self.matrix @ blocks)
+        return spread, _Entries.of(spread), Multigrid(spread.T.tocsr() @ (self.matrix @ spread))
+
+    def shifted(self, shift: Array) -> "Shifted":
+        """The system with (n,) `shift` on its diagonal: positive, or imaginary and all of one sign."""
+        return Shifted(self, shift)
+
+
+class Shifted:
+    """One system, scaled to a unit diagonal so that each Gauss-Seidel sweep is one pass over the edges."""
+
+    def __init__(self, level: Multigrid, shift: Array) -> None:
+        self._is_real = not np.iscomplexobj(shift)
+        self._scales = np.empty(len(shift), complex)
+        _inverse_roots(level.diagonal, shift.astype(complex, copy=False), self._scales)
+        self._lower = level.lower.scaled(self._scales, self._scales)
+        self._coarse: tuple[_Entries, Shifted] | None = None
+        if np.count_nonzero(np.abs(shift) < _WEAK_SHIFT * level.diagonal) > 0.05 * len(shift) and level.coarse:
+            matrix, entries, next_level = level.coarse
+            coarse = Shifted(next_level, abs(matrix).T @ shift)
+            self._coarse = entries.scaled(1 / self._scales, coarse._scales), coarse
+
+    def solve_columns(self, right: Array, tolerance: float = 1e-5) -> Array:
+        """`solve` for each of the real columns of (n, k) `right`. A real system takes them two at a time."""
+        if not self._is_real:
+            return np.column_stack(in_parallel(lambda column: self.solve(column, tolerance), right.T))
+        padded = np.zeros((len(right), (right.shape[1] + 1) // 2), complex)
+        padded.view(float)[:, : right.shape[1]] = right
+        pairs = np.column_stack(in_parallel(lambda column: self.solve(column, tolerance), padded.T))
+        return pairs.view(float)[:, : right.shape[1]]
+
+    def solve(self, right: Array, tolerance: float = 1e-5, guess: Array | None = None) -> Array:
+        """The complex (n,) solution, to a relative error of about `tolerance` in the system's own norm."""
+        residual = right * self._scales
+        solution, direction, image = np.zeros((3, len(right)), complex)
+        reference, previous = 0.0, np.inf + 0j
+        if guess is not None:
+            solution = guess / self._scales
+            reference = abs(_products(solution, residual)[1])
+            residual = self._lower.subtract(solution, self._lower.subtract(solution, residual - solution), True)
+        for _ in range(_MOST_ITERATIONS):
+            step, step_image = self._cycle(residual, with_image=True)
+            plain, conjugated = _products(residual, step)
+            reference = max(reference, abs(conjugated))
+            if abs(conjugated) <= tolerance**2 * reference:
+                return (solution + step) * self._scales
+            product = conjugated if self._is_real else plain
+            _turn(product / previous, step, step_image, direction, image)
+            _advance(product / _products(direction, image)[self._is_real], direction, image, solution, residual)
+            previous = product
+        raise InputError("the mesh is too degenerate for these weights: the solver did not converge")
+
+    def _cycle(self, right: Array, with_image: bool = False) -> tuple[Array, Array]:
+        """An approximate solution by one V-cycle and, if asked for, minus the matrix times it."""
+        step = right.copy()
+        self._lower.subtract(step, step)
+        if self._coarse:
+            spread, coarse = self._coarse
+            residual = self._lower.subtract(step, np.zeros_like(step), True)
+            negated = coarse._cycle(spread.subtract(residual, np.zeros(len(coarse._scales), complex), True))[0]
+            self._lower.subtract(spread.subtract(negated, np.zeros_like(step)), step)
+        image = -step if with_image else step
+        self._lower.subtract(step, step, True)
+        return step, self._lower.subtract(step, image) if with_image else step
+
+
+@fast_kernel
+def _subtract(rows: Array, columns: Array, values: Array, transposed: bool, vector: Array, out: Array) -> None:
+    """Unsigned indices spare the test for negative ones, a third of the work here."""
+    if transposed:
+        for entry in range(len(rows) - 1, -1, -1):
+            e = np.uint64(entry)
+            out[np.uint32(columns[e])] -= values[e] * vector[np.uint32(rows[e])]
+    else:
+        for e in range(len(rows)):
+            out[np.uint32(rows[e])] -= values[e] * vector[np.uint32(columns[e])]
+
+
+@fast_kernel
+def _scale(rows: Array, columns: Array, values: Array, by_row: Array, by_column: Array, out: Array) -> None:
+    for e in range(len(rows)):
+        out[e] = values[e] * by_row[rows[e]] * by_column[columns[e]]
+
+
+@fast_kernel
+def _inverse_roots(diagonal: Array, shift: Array, out: Array) -> None:
+    for i in range(len(out)):
+        real, imaginary = max(diagonal[i], 0.0) + shift[i].real, shift[i].imag
+        length = np.sqrt(real * real + imaginary * imaginary)
+        root = np.sqrt((length + real) / 2)
+        out[i] = complex(root / length, -imaginary / (2 * root * length))
+
+
+@fast_kernel
+def _products(first: Array, second: Array) -> tuple[complex, complex]:
+    """The dot product as it stands, and with `first` conjugated."""
+    rr = ii = ri = ir = 0.0
+    for i in range(len(first)):
+        a, b = first[i], second[i]
+        rr, ii, ri, ir = rr + a.real * b.real, ii + a.imag * b.imag, ri + a.real * b.imag, ir + a.imag * b.real
+    return complex(rr - ii, ri + ir), complex(rr + ii, ri - ir)
+
+
+@fast_kernel
+def _turn(share: complex, step: Array, negated_image: Array, direction: Array, image: Array) -> None:
+    for i in range(len(step)):
+        direction[i] = step[i] + share * direction[i]
+        image[i] = share * image[i] - negated_image[i]
+
+
+@fast_kernel
+def _advance(length: complex, direction: Array, image: Array, solution: Array, residual: Array) -> None:
+    for i in range(len(direction)):
+        solution[i] += length * direction[i]
+        residual[i] -= length * image[i]
+
+
+@kernel
+def _aggregate(starts: Array, columns: Array, values: Array, groups: Array) -> int:
+    """Group each vertex whose strong neighbours are all free with them; the rest join their strongest group."""
+    count = 0
+    for row in range(len(groups)):
+        if groups[row] >= 0:
+            continue
+        strongest = 0.0
+        for slot in range(starts[row], starts[row + 1]):
+            strongest = min(strongest, values[slot] if columns[slot] != row else 0.0)
+        free = strongest < 0
+        for slot in range(starts[row], starts[row + 1]):
+            free &= values[slot] > _STRONG_EDGE * strongest or groups[columns[slot]] < 0
+        if free:
+            for slot in range(starts[row], starts[row + 1]):
+                if values[slot] <= _STRONG_EDGE * strongest:
+                    groups[columns[slot]] = count
+            groups[row] = count
+            count += 1
+    for row in range(len(groups)):
+        if groups[row] == -1:
+            strongest = 0.0
+            for slot in range(starts[row], starts[row + 1]):
+                if values[slot] < strongest and groups[columns[slot]] >= 0:
+                    strongest, groups[row] = values[slot], -2 - groups[columns[slot]]
+    for row in range(len(groups)):
+        groups[row] = -2 - groups[row] if groups[row] < -1 else groups[row]
+    return count

@@ -1,0 +1,83 @@
+"""Solving with a Cholesky factor, for a whole line of right-hand sides at once.
+
+A block (n, lanes) has one cache line for each position. A panel's four pivots stay in registers while its rows stream
+past, so each entry of the factor costs one vector multiply-add.
+"""
+
+import numpy as np
+
+from ..arrays import Array
+from ..kernels import in_parallel, kernel
+from .lanes import filled, load, spread, store
+from .structure import PANEL, Fronts, Structure, front_of
+
+SHARED_FROM = 10_000
+"""The size from which threads save more than they cost."""
+
+
+def substitute(structure: Structure, panels: Array, block: Array, threaded: bool = True) -> None:
+    """Replace `block`, whose rows are in elimination order and whose precision is that of `panels`, by the solution."""
+    fronts, trunk, slots = structure.fronts, structure.trunk, structure.trunk_slots
+
+    def forward(nodes: Array) -> Array:
+        spill = np.zeros((len(structure.trunk_rows), block.shape[1]), block.dtype)
+        _forward(nodes, fronts, panels, block, slots, spill)
+        return spill
+
+    def backward(nodes: Array) -> None:
+        _backward(nodes, fronts, panels, block)
+
+    each = in_parallel if threaded and len(block) >= SHARED_FROM else map
+    block[structure.trunk_rows] += sum(each(forward, structure.branches))
+    if len(trunk):
+        forward(trunk)
+        backward(trunk)
+    list(each(backward, structure.branches[::-1]))
+
+
+@kernel
+def _forward(nodes: Array, fronts: Fronts, panels: Array, block: Array, slots: Array, spill: Array) -> None:
+    """Add each panel's share to the rows below it. Branches share the rows past their end, so those go to `spill`."""
+    lanes, end = block.shape[1], fronts.starts[nodes[-1] + 1]
+    for node in nodes:
+        first, size, pivots = front_of(fronts, node)
+        at = fronts.panel_starts[node]
+        for pivot in range(0, pivots, PANEL):
+            last, own = min(PANEL, pivots - pivot) - 1, (fronts.starts[node] + pivot) * lanes
+            a, b = load(block, own), load(block, own + min(1, last) * lanes)
+            c, d = load(block, own + min(2, last) * lanes), load(block, own + last * lanes)
+            at += PANEL * (last + 1)
+            for slot in range(first + pivot + last + 1, first + size):
+                row = fronts.rows[np.uint64(slot)]
+                share = spread(panels, at) * a + spread(panels, at + 1) * b
+                share = share + spread(panels, at + 2) * c + spread(panels, at + 3) * d
+                if row < end:
+                    store(block, row * lanes, load(block, row * lanes) + share)
+                else:
+                    store(spill, slots[row] * lanes, load(spill, slots[row] * lanes) + share)
+                at += PANEL
+
+
+@kernel
+def _backward(nodes: Array, fronts: Fronts, panels: Array, block: Array) -> None:
+    """Solve for each panel's pivots from their own rows and the solved ones below. It reads the factor backward."""
+    lanes = block.shape[1]
+    for index in range(len(nodes) - 1, -1, -1):
+        node = nodes[index]
+        first, size, pivots = front_of(fronts, node)
+        at = fronts.panel_starts[node + 1]
+        for pivot in range((pivots - 1) // PANEL * PANEL, -1, -PANEL):
+            a = b = c = d = filled(block, 0.0)
+            for slot in range(first + size - 1, first + pivot - 1, -1):
+                at -= PANEL
+                solved = load(block, fronts.rows[np.uint64(slot)] * lanes)
+                a += spread(panels, at) * solved
+                b += spread(panels, at + 1) * solved
+                c += spread(panels, at + 2) * solved
+                d += spread(panels, at + 3) * solved
+            # Padding lands on the last pivot's row, and is overwritten by it.
+            last, own = min(PANEL, pivots - pivot) - 1, (fronts.starts[node] + pivot) * lanes
+            store(block, own + last * lanes, d)
+            store(block, own + min(2, last) * lanes, c)
+            store(block, own + min(1, last) * lanes, b)
+            store(block, own, a)
