@@ -1,0 +1,202 @@
+"""Reading OBJ with every vertex, in order and in float64, none of which Blender's importer gives."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import NoReturn
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import InputError
+from ..kernels import over_range
+from . import obj_scanner as scanner
+from .catalog import check_counts
+from .shape import COLOR, NORMAL, Shape, on_vertices, unstack
+from .sidecars import library_names
+from .text import decode, quote, read_text
+
+
+class Lines:
+    """An OBJ's text, with the place and kind of each line."""
+
+    def __init__(self, text: bytes) -> None:
+        self.complete = text.endswith(b"\n")
+        if b"\\" in text:
+            text = re.sub(rb"(?m)^[fvl].*(?:\\\r?\n.*)+", lambda line: re.sub(rb"\\\r?\n", b" ", line[0]), text)
+        self.text = text if self.complete else text + b"\n"
+        self.bytes = np.frombuffer(self.text, np.uint8)
+        self.starts = np.concatenate([[0], np.flatnonzero(self.bytes == ord("\n")) + 1])
+        count = len(self.starts) - 1
+        self.kinds, self.begins, self.words = (np.empty(count, kind) for kind in (np.uint8, np.int64, np.int32))
+        over_range(scanner.classify_lines, count, self.bytes, self.starts, self.kinds, self.begins, self.words)
+
+    def of(self, kind: int) -> Array:
+        return np.flatnonzero(self.kinds == kind)
+
+    def line(self, index: int) -> bytes:
+        return self.text[self.starts[index] : self.starts[index + 1]]
+
+    def refuse(self, index: int, cause: str) -> NoReturn:
+        cut = "the file is cut off: " if index == len(self.kinds) - 1 and not self.complete else ""
+        raise InputError(f"{cut}line {index + 1} {cause}: {quote(self.line(index))}")
+
+    def numbers(self, lines: Array, width: int) -> tuple[Array, Array]:
+        """The first `width` numbers of these lines, and where they end."""
+        rows, ends = np.empty((len(lines), width)), np.empty(len(lines), np.int64)
+        over_range(scanner.read_numbers, len(lines), self.bytes, self.begins[lines], rows, ends)
+        return rows, ends
+
+    @cached_property
+    def statements(self) -> dict[bytes, list[tuple[int, bytes]]]:
+        """For each other keyword, its lines and the text that follows it."""
+        found: dict[bytes, list[tuple[int, bytes]]] = {}
+        for index in self.of(scanner.OTHER).tolist():
+            keyword, *rest = self.line(index).split(None, 1)
+            found.setdefault(keyword.lower(), []).append((index, b"".join(rest).strip()))
+        return found
+
+    def in_force(self, keyword: bytes, lines: Array) -> tuple[tuple[str, ...], Array]:
+        """The distinct names given to a keyword, and which is in force at each of these lines; -1 before the first."""
+        names: dict[str, int] = {}
+        found = self.statements.get(keyword, [])
+        codes = np.array([-1, *(names.setdefault(decode(name), len(names)) for _, name in found)], np.int32)
+        bounds = np.searchsorted(lines, [0, *(index for index, _ in found), len(self.kinds)])
+        return tuple(names), np.repeat(codes, np.diff(bounds))
+
+
+@dataclass(frozen=True, eq=False)
+class ObjSource:
+    """An OBJ as it was read, for writing it again with only the changed numbers replaced."""
+
+    lines: Lines
+    shape: Shape
+    vertex_ends: Array
+    indices: Array
+    """(3, corners) the vertex, UV and normal of each corner, counted from 1; 0 for none."""
+
+
+def read(path: Path) -> Shape:
+    lines = Lines(read_text(path))
+    vertex_lines, face_lines = lines.of(scanner.VERTEX), lines.of(scanner.FACE)
+    if not len(vertex_lines):
+        raise InputError("the file has no vertices: no line starts with 'v', so it is not an OBJ mesh or cloud")
+    check_counts(len(vertex_lines), len(face_lines))
+    vertices, vertex_ends = lines.numbers(vertex_lines, 3)
+    if not np.isfinite(vertices).all():
+        lines.refuse(vertex_lines[np.isfinite(vertices).all(axis=1).argmin()], "needs three finite coordinates")
+    _check_complete(lines, len(face_lines))
+    sizes = lines.words[face_lines]
+    indices = _read_corners(lines, face_lines, sizes)
+    materials, face_materials = lines.in_force(b"usemtl", face_lines)
+    groups, face_groups = lines.in_force(b"s", face_lines)
+    shape = Shape(
+        vertices,
+        indices[0] - 1,
+        sizes,
+        columns=_read_colors(lines, vertex_lines),
+        uvs=_look_up(lines, scanner.UV, indices[1], 2),
+        smooth=np.array([*(name not in ("0", "off") for name in groups), False])[face_groups] if groups else None,
+        edges=_read_edges(lines, vertex_lines),
+        materials=materials,
+        face_materials=face_materials if materials else None,
+        libraries=tuple(
+            name for _, text in lines.statements.get(b"mtllib", []) for name in library_names(text, path.parent)
+        ),
+        layout={"format": "obj"},
+    )
+    shape = _add_objects(_add_normals(shape, lines, indices[2]), lines, vertex_lines, face_lines)
+    return replace(shape, source=ObjSource(lines, shape, vertex_ends, indices))
+
+
+def _check_complete(lines: Lines, face_count: int) -> None:
+    """Catch the cuts that leave only valid lines. OBJ has no counts, but many writers put them in a comment."""
+    last = len(lines.kinds) - 1
+    if not lines.complete and lines.kinds[last] != scanner.BLANK:
+        words = lines.line(last).split()
+        if lines.kinds[last] == scanner.FACE:
+            whole = len(words) > 3 and len({(word.count(b"/"), word.endswith(b"/")) for word in words[1:]}) == 1
+        else:
+            whole = len(words) > {scanner.UV: 2, scanner.NORMAL: 3}.get(lines.kinds[last], 0)
+        if not whole:
+            lines.refuse(last, "is incomplete")
+    promised = re.search(rb"(?m)^#\s*Faces:\s*(\d{1,15})", lines.text[:1000])
+    if promised and face_count < int(promised[1]) and not (face_count and lines.complete):
+        raise InputError(f"the file is cut off: it has {face_count:,} of the {int(promised[1]):,} faces in its header")
+    if not face_count and b"l" not in lines.statements and (lines.kinds == scanner.UV).any():
+        raise InputError("the file is cut off: it has texture coordinates, but no faces")
+
+
+def _read_corners(lines: Lines, face_lines: Array, sizes: Array) -> Array:
+    firsts = np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
+    indices = np.zeros((3, firsts[-1]), np.int32)
+    over_range(scanner.read_corners, len(sizes), lines.bytes, lines.begins[face_lines], firsts, indices)
+    for row, kind in zip(indices, (scanner.VERTEX, scanner.UV, scanner.NORMAL), strict=True):
+        declared = lines.of(kind)
+        if row.min(initial=0) < 0:
+            row += np.where(row < 0, np.repeat(np.searchsorted(declared, face_lines), sizes) + 1, 0).astype(np.int32)
+        if kind != scanner.VERTEX and (row.min(initial=0) < 0 or row.max(initial=0) > len(declared)):
+            row[(row < 0) | (row > len(declared))] = 0  # Some writers name UVs or normals that they never write.
+        elif kind == scanner.VERTEX and (row.min(initial=1) < 1 or row.max(initial=0) > len(declared)):
+            face = np.searchsorted(firsts, ((row < 1) | (row > len(declared))).argmax(), side="right") - 1
+            lines.refuse(face_lines[face], f"names something other than one of the {len(declared):,} vertices")
+    return indices
+
+
+def _look_up(lines: Lines, kind: int, indices: Array, width: int) -> Array | None:
+    """The UVs or normals that these indices name, with zeros for none."""
+    if not indices.any():
+        return None
+    rows = np.nan_to_num(lines.numbers(lines.of(kind), width)[0], posinf=0, neginf=0)
+    return np.concatenate([np.zeros((1, width)), rows]).take(indices, axis=0)
+
+
+def _read_colors(lines: Lines, vertex_lines: Array) -> dict[str, Array]:
+    if lines.words[vertex_lines].max() < 6:
+        return {}
+    return unstack(np.nan_to_num(lines.numbers(vertex_lines, 6)[0][:, 3:], nan=1), COLOR)
+
+
+def _add_normals(shape: Shape, lines: Lines, indices: Array) -> Shape:
+    count = len(shape.vertices)
+    if np.count_nonzero(lines.kinds == scanner.NORMAL) == count and (
+        not indices.any() or np.array_equal(indices - 1, shape.corners)
+    ):
+        normals = _look_up(lines, scanner.NORMAL, np.arange(1, count + 1), 3)
+    elif (at_corners := _look_up(lines, scanner.NORMAL, indices, 3)) is None:
+        return shape
+    elif (normals := on_vertices(shape.corners, at_corners, count)) is None:
+        return replace(shape, corner_normals=at_corners)
+    return shape if normals is None else replace(shape, columns=shape.columns | unstack(normals, NORMAL))
+
+
+def _read_edges(lines: Lines, vertex_lines: Array) -> Array | None:
+    edges: list[tuple[int, int]] = []
+    for index, text in lines.statements.get(b"l", []):
+        before = int(np.searchsorted(vertex_lines, index))
+        chain = [int(word) for word in re.findall(rb"(?<!\S)-?\d{1,12}", text.partition(b"#")[0])]
+        chain = [before + vertex if vertex < 0 else vertex - 1 for vertex in chain]
+        if not all(0 <= vertex < len(vertex_lines) for vertex in chain):
+            lines.refuse(index, "names a vertex that is not in the file")
+        edges.extend(zip(chain, chain[1:], strict=False))  # noqa: RUF007
+    return np.array(edges, np.int32) if edges else None
+
+
+def _add_objects(shape: Shape, lines: Lines, vertex_lines: Array, face_lines: Array) -> Shape:
+    """Objects are named by `o` or, in files without it, by groups that share no vertices."""
+    keyword = b"o" if b"o" in lines.statements else b"g"
+    names, of_faces = lines.in_force(keyword, face_lines)
+    if not names:
+        return shape
+    of_vertices = lines.in_force(keyword, vertex_lines)[1]
+    if len(of_faces):
+        # Loose vertices stay apart only where the file gives them an object of their own.
+        alone = (of_vertices >= 0) & (keyword == b"o")
+        of_vertices = np.where(alone, of_vertices, of_faces[0])
+        of_corners = np.repeat(of_faces, shape.sizes)
+        of_vertices[shape.corners] = of_corners
+        if keyword == b"g" and not np.array_equal(of_vertices[shape.corners], of_corners):
+            return shape
+    count = len(names) + 1
+    return replace(shape, objects=(*names, ""), vertex_objects=of_vertices % count, face_objects=of_faces % count)

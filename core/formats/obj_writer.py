@@ -1,0 +1,165 @@
+"""Writing OBJ: the source with its changed numbers replaced where there is one, else a new file."""
+
+import os
+from typing import BinaryIO
+
+import numpy as np
+
+from ..arrays import Array
+from . import obj_scanner as scanner
+from .obj_reader import ObjSource
+from .shape import COLOR, NORMAL, Shape, bits, colors_of, distinct_corners, number_rows, stack
+from .text import cells, coordinate_columns, glue, ragged_table, separated, table, unpadded
+
+Edit = tuple[Array, Array, bytes]
+"""Where some spans of the source begin and end, and a line of new text for each."""
+
+
+def write(shape: Shape, stream: BinaryIO) -> list[str]:
+    """Write the file, and return the columns that it cannot hold."""
+    if isinstance(shape.source, ObjSource):
+        _write_edited(shape, shape.source, stream)
+    else:
+        _write_new(shape, stream)
+    return [name for name in shape.columns if name not in (*NORMAL, *COLOR)] + list(shape.face_columns)
+
+
+def _vertex_columns(shape: Shape) -> list[Array]:
+    colors = colors_of(shape.columns)
+    if colors is None:
+        return coordinate_columns(shape.vertices)
+    exact = stack(shape.columns, COLOR) if shape.source else None
+    return [*coordinate_columns(shape.vertices), *(np.round(colors[:, :3], 6) if exact is None else exact).T]
+
+
+def _normals(shape: Shape) -> tuple[Array | None, Array]:
+    """The normals to list, and which of them each corner uses, counted from 1."""
+    if shape.corner_normals is None:
+        return shape.normals, (shape.corners + 1) * (shape.normals is not None)
+    first, numbers = number_rows(bits(shape.corner_normals))
+    return shape.corner_normals[first], np.where(shape.corner_normals.any(axis=1), numbers + 1, 0)
+
+
+def _corner_lines(vertices: Array, uvs: Array, normals: Array, sizes: Array) -> bytes:
+    """The `f` lines for corners with these indices, counted from 1; 0 for none."""
+    pieces = [cells(vertices)]
+    for indices, slash in (uvs, (uvs > 0) | (normals > 0)), (normals, normals > 0):
+        if slash.any():
+            pieces.append(np.where(slash, b"/", b""))
+        if indices.any():
+            pieces.append(np.where(indices > 0, cells(indices), b""))
+    return ragged_table([(np.full(len(sizes), b"f"), None), (glue(*pieces), sizes)])
+
+
+def _library_line(shape: Shape) -> bytes:
+    return b"mtllib " + os.fsencode(" ".join(shape.libraries)) + b"\n" if shape.libraries else b""
+
+
+def _write_new(shape: Shape, stream: BinaryIO) -> None:
+    normals, normal_indices = _normals(shape)
+    uv_indices = np.zeros_like(shape.corners)
+    stream.write(b"" if shape.layout_for("ply") else _library_line(shape))
+    if shape.uvs is not None:
+        first, numbers = distinct_corners(shape.corners, shape.uvs)
+        uv_indices = numbers + 1
+    columns = _vertex_columns(shape)
+    named = _name_vertices(shape)
+    for start, stop in zip(named, [*list(named)[1:], len(shape.vertices)], strict=True):
+        stream.write(named[start] + table([column[start:stop] for column in columns], lead=b"v "))
+    if shape.uvs is not None:
+        stream.write(table(list(shape.uvs[first].T), lead=b"vt "))
+    if normals is not None:
+        stream.write(table(list(normals.T), lead=b"vn "))
+    if shape.edges is not None:
+        stream.write(table(list(shape.edges.T + 1), lead=b"l "))
+    if len(shape.sizes):
+        text = _corner_lines(shape.corners + 1, uv_indices, normal_indices, shape.sizes)
+        starts = np.concatenate([[0], np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) + 1])
+        statements = _face_statements(shape, named[max(named)])
+        for start, stop in zip(statements, [*list(statements)[1:], len(shape.sizes)], strict=True):
+            stream.write(statements[start] + text[starts[start] : starts[stop]])
+
+
+def _statement(keyword: str, name: str) -> bytes:
+    return f"{keyword} {' '.join(name.split()) or 'default'}\n".encode()
+
+
+def _changes(codes: Array) -> list[int]:
+    return np.flatnonzero(np.diff(codes, prepend=-2)).tolist()
+
+
+def _name_vertices(shape: Shape) -> dict[int, bytes]:
+    """The `o` lines to put before vertices: for objects without faces, and for what follows them."""
+    if shape.vertex_objects is None or shape.face_objects is None:
+        return {0: b""}
+    has_faces = np.bincount(shape.face_objects, minlength=len(shape.objects)) > 0
+    owners = np.where(has_faces[shape.vertex_objects], shape.face_objects[:1].sum(), shape.vertex_objects)
+    return {start: _statement("o", shape.objects[owners[start]]) for start in _changes(owners)}
+
+
+def _face_statements(shape: Shape, current_object: bytes) -> dict[int, bytes]:
+    """The lines to put before faces where the object, material or shading changes."""
+    found = {0: b""}
+    for keyword, names, codes in (
+        ("o", shape.objects, shape.face_objects),
+        ("usemtl", (*shape.materials, ""), shape.face_materials),
+        ("s", ("off", "1"), None if shape.smooth is None else shape.smooth.astype(np.int8)),
+    ):
+        for start in [] if codes is None else _changes(codes):
+            line = _statement(keyword, names[codes[start]]) if codes is not None else b""
+            if start or line not in (current_object, b"usemtl default\n"):
+                found[start] = found.get(start, b"") + line
+    return dict(sorted(found.items()))
+
+
+def _write_edited(shape: Shape, source: ObjSource, stream: BinaryIO) -> None:
+    edits = [_vertex_edit(shape, source), *_normal_edits(shape, source)]
+    if shape.libraries != source.shape.libraries:
+        lines = np.array([index for index, _ in source.lines.statements.get(b"mtllib", [])], np.int64)
+        edits.append(_replace_lines(source, lines, b"\n" * len(lines)))
+        edits.append((np.zeros(1, np.int64), np.zeros(1, np.int64), _library_line(shape).replace(b"\n", b"\r\n")))
+    begins, ends = (np.concatenate([edit[side] for edit in edits]) for side in (0, 1))
+    # In the new text a line feed ends an edit, so a carriage return stands in for a line feed that is to be written.
+    new = np.frombuffer(b"".join(edit[2] for edit in edits).translate(bytes.maketrans(b"\n\r", b"\0\n")), np.uint8)
+    new_begins = np.concatenate([[0], np.flatnonzero(new == 0) + 1])
+    order = np.lexsort((ends, begins)) if len(edits) > 1 else slice(len(begins))
+    result = np.empty(len(source.lines.bytes) + len(new), np.uint8)
+    length = scanner.splice(source.lines.bytes, begins[order], ends[order], new, new_begins[order], result)
+    stream.write(result[:length].data)
+
+
+def _replace_lines(source: ObjSource, lines: Array, text: bytes) -> Edit:
+    return source.lines.starts[lines], source.lines.starts[lines + 1], text
+
+
+def _same(first: Array | None, second: Array | None) -> bool:
+    return first is second or (first is not None and second is not None and np.array_equal(first, second))
+
+
+def _vertex_edit(shape: Shape, source: ObjSource) -> Edit:
+    lines = source.lines.of(scanner.VERTEX)
+    if not _same(stack(shape.columns, COLOR), stack(source.shape.columns, COLOR)):
+        colors = colors_of(shape.columns)
+        columns = [*shape.vertices.T, *(() if colors is None else np.round(colors[:, :3], 6).T)]
+        return _replace_lines(source, lines, table(columns, lead=b"v ", end=b"\r\n"))
+    differs = shape.vertices != source.shape.vertices
+    moved = np.flatnonzero(differs[:, 0] | differs[:, 1] | differs[:, 2])
+    text = table(list(shape.vertices.take(moved, axis=0).T))
+    return source.lines.begins[lines[moved]], source.vertex_ends[moved], text
+
+
+def _normal_edits(shape: Shape, source: ObjSource) -> list[Edit]:
+    if _same(shape.normals, source.shape.normals) and _same(shape.corner_normals, source.shape.corner_normals):
+        return []
+    normals, indices = _normals(shape)
+    old, faces = source.lines.of(scanner.NORMAL), source.lines.of(scanner.FACE)
+    if normals is not None and len(old) == len(normals) and np.array_equal(indices, source.indices[2]):
+        return [(source.lines.begins[old], source.lines.numbers(old, 3)[1], table(list(normals.T)))]
+    edits = [_replace_lines(source, old, b"\n" * len(old))]
+    if normals is not None:
+        at = source.lines.starts[faces[:1] if len(faces) else [-1]]
+        edits.append((at, at, unpadded(glue(b"vn ", *separated(list(normals.T)), b"\r")) + b"\n"))
+    if len(faces):
+        text = _corner_lines(source.indices[0], source.indices[1], indices, shape.sizes)
+        edits.append(_replace_lines(source, faces, text.replace(b"\n", b"\r\n")))
+    return edits

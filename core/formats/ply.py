@@ -1,0 +1,176 @@
+"""PLY meshes and clouds. Elements and properties that mean nothing to us are carried along."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+from plyfile import PlyData
+
+from ..arrays import Array
+from ..errors import InputError
+from .names import standard_names
+from .ply_elements import Element, escape, read_elements, unescape, write_elements
+from .shape import AXES, COLOR, Shape, color_bytes, colors_of, fits_float32, free_name, on_vertices, stack, unstack
+from .text import decode
+
+_UV_NAMES = (("s", "t"), ("u", "v"), ("texture_u", "texture_v"))
+_TEXTURE = re.compile(r"(?i)TextureFile\s+(.+)")
+
+
+@dataclass(frozen=True, eq=False)
+class PlySource:
+    elements: dict[str, Element]
+    """All that was read, less the columns."""
+
+
+def read(path: Path) -> Shape:
+    header, elements = read_elements(path)
+    spelled = _take_columns(elements.get("vertex", {}))
+    names = standard_names(list(spelled), axes=False)
+    columns = dict(zip(names, spelled.values(), strict=True))
+    if not all(axis in columns for axis in AXES):
+        raise InputError("the PLY file has no 'vertex' element with x, y and z")
+    vertices = np.stack([columns.pop(axis) for axis in AXES], axis=1, dtype=np.float64)
+    faces = elements.get("face", {})
+    corners, sizes = _polygons(elements)
+    edges = stack({name: values for name, (values, _) in elements.get("edge", {}).items()}, ("vertex1", "vertex2"))
+    layout = {
+        "format": "ply",
+        "order": names,
+        "spelling": dict(zip(names, spelled, strict=True)),
+        "singles": [item.name for element in header for item in element.properties if item.val_dtype == "f4"],
+        "text": header.text,
+        "byte_order": header.byte_order,
+        "comments": [*header.comments, *(comment for element in header for comment in element.comments)],
+        "obj_info": header.obj_info,
+    }
+    return Shape(
+        vertices,
+        corners,
+        sizes,
+        columns,
+        _take_columns(faces),
+        uvs=_read_uvs(columns, faces, corners, sizes),
+        edges=edges,
+        libraries=tuple(
+            os.fsdecode(unescape(found[1])) for text in layout["comments"] if (found := _TEXTURE.match(text))
+        ),
+        layout=layout,
+        source=PlySource(elements),
+    )
+
+
+def _take_columns(element: Element) -> dict[str, Array]:
+    return {decode(unescape(name)): element.pop(name)[0] for name in list(element) if element[name][1] is None}
+
+
+def _index_name(element: Element) -> str | None:
+    return next((name for name in ("vertex_indices", "vertex_index") if name in element), None)
+
+
+def _polygons(elements: dict[str, Element]) -> tuple[Array, Array]:
+    for kind in "face", "tristrips":
+        if name := _index_name(elements.get(kind, {})):
+            corners, sizes = elements[kind][name]
+            if sizes is None:
+                raise InputError(f"the PLY property {name!r} must be a list")
+            return (corners, sizes) if kind == "face" else _unstrip(corners, sizes)
+    if any(len(values) for values, _ in elements.get("face", {}).values()):
+        raise InputError("the PLY file's faces have no 'vertex_indices'")
+    return np.zeros(0, np.int32), np.zeros(0, np.int32)
+
+
+def _unstrip(strips: Array, sizes: Array) -> tuple[Array, Array]:
+    """Triangles from strips, which -1 restarts. Every second triangle of a strip is wound the other way."""
+    strips = np.insert(strips.astype(np.int64), np.cumsum(sizes), -1)
+    place = np.arange(len(strips))
+    odd = (place - np.maximum.accumulate(np.where(strips < 0, place + 1, 0)))[:-2] % 2 == 1
+    a, b, c = strips[:-2], strips[1:-1], strips[2:]
+    triangles = np.stack([np.where(odd, b, a), np.where(odd, a, b), c], axis=1)
+    triangles = triangles[(triangles >= 0).all(axis=1) & (a != b) & (b != c) & (a != c)]
+    return triangles.ravel(), np.full(len(triangles), 3, np.int32)
+
+
+def _read_uvs(columns: dict[str, Array], faces: Element, corners: Array, sizes: Array) -> Array | None:
+    values, lengths = faces.get("texcoord", (np.zeros(0), None))
+    if lengths is not None and len(lengths) == len(sizes):
+        mapped = lengths == 2 * sizes
+        uvs = np.zeros((len(corners), 2), values.dtype)
+        uvs[np.repeat(mapped, sizes)] = values[np.repeat(mapped, lengths)].reshape(-1, 2)
+        return uvs
+    for names in _UV_NAMES:
+        if (at_vertices := stack(columns, names)) is not None and len(at_vertices) and len(corners):
+            return at_vertices.take(corners.astype(np.int64), axis=0, mode="clip")
+    return None
+
+
+def write(shape: Shape, stream: BinaryIO) -> list[str]:
+    """Write the file, and return the columns that it cannot hold."""
+    layout = shape.layout_for("ply")
+    text, singles = layout.get("text", False), set(layout.get("singles", AXES))
+    if not fits_float32(shape.vertices) or not (layout or _is_float32(shape)):
+        singles -= set(AXES)
+    columns = unstack(shape.vertices, AXES) | shape.columns
+    if not layout and (colors := colors_of(columns)) is not None and columns[COLOR[0]].dtype.kind == "f":
+        columns |= color_bytes(colors)
+    if isinstance(shape.source, PlySource):
+        elements = dict(shape.source.elements)
+    else:
+        elements = {"vertex": {}} | _new_elements(shape, columns)
+    spelling = layout.get("spelling", {})
+    order = [name for name in layout.get("order", []) if name in columns]
+    ordered = {spelling.get(name, name): columns[name] for name in [*order, *columns]}
+    lost: list[str] = []
+    elements["vertex"] = _properties(ordered, lost) | elements["vertex"]
+    if "face" in elements:
+        elements["face"] = elements["face"] | _properties(shape.face_columns, lost)
+    else:
+        lost += shape.face_columns
+    textures = iter(shape.libraries)
+    comments = [
+        f"TextureFile {escape(os.fsencode(next(textures, found[1])))}" if (found := _TEXTURE.match(line)) else line
+        for line in layout.get("comments", [])
+    ]
+    header = PlyData([], text, layout.get("byte_order", "<"), comments, layout.get("obj_info", []))
+    write_elements(stream, header, elements, frozenset(singles))
+    return lost
+
+
+def _is_float32(shape: Shape) -> bool:
+    return bool(shape.layout.get("single")) or np.array_equal(shape.vertices.astype(np.float32), shape.vertices)
+
+
+def _new_elements(shape: Shape, columns: dict[str, Array]) -> dict[str, Element]:
+    """Faces and edges. UVs join `columns` if each vertex has one, and else go on the faces, so no vertex is split."""
+    elements: dict[str, Element] = {}
+    if len(shape.sizes):
+        elements["face"] = {"vertex_indices": (np.asarray(shape.corners, np.int32), shape.sizes)}
+    if shape.uvs is not None and len(shape.sizes):
+        uvs = shape.uvs.astype(np.float32)
+        names = next((names for names in _UV_NAMES if names[0] in columns), _UV_NAMES[0])
+        if (at_vertices := on_vertices(shape.corners, uvs, len(shape.vertices))) is None:
+            elements["face"]["texcoord"] = uvs.ravel(), 2 * shape.sizes
+        elif names[0] not in columns:
+            columns |= unstack(at_vertices, names)
+    if shape.edges is not None:
+        ends = shape.edges.astype(np.int32)
+        elements["edge"] = {"vertex1": (ends[:, 0], None), "vertex2": (ends[:, 1], None)}
+    return elements
+
+
+def _properties(columns: dict[str, Array], lost: list[str]) -> Element:
+    """Columns under names and types that PLY allows. It has no text, and no integers of 64 bits."""
+    properties: Element = {}
+    for name, values in columns.items():
+        if values.dtype.kind in "biu" and values.dtype.str[1:] in ("b1", "i8", "u8"):
+            kinds = ("u1",) if values.dtype == bool else ("i4", "u4", "f8")
+            fitting = (cast for kind in kinds if np.array_equal((cast := values.astype(kind)).astype("i8"), values))
+            values = next(fitting, np.zeros(0, "S1")) if np.abs(values).max(initial=0) <= 2**53 else np.zeros(0, "S1")
+        if values.dtype.kind == "S":
+            lost.append(name)
+        else:
+            properties[free_name(escape(re.sub(r"\s|[\0-\x1f]", "_", name).encode()), properties)] = values, None
+    return properties

@@ -1,0 +1,214 @@
+"""What a mesh or point file holds, as arrays. This module needs only NumPy."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..results import Result
+
+AXES = ("x", "y", "z")
+NORMAL = ("nx", "ny", "nz")
+COLOR = ("red", "green", "blue")
+
+
+def _no_indices() -> Array:
+    return np.zeros(0, np.int32)
+
+
+@dataclass(frozen=True, eq=False)
+class Shape(Result):
+    """Vertices, polygons and everything else in a file, in the file's order, frame and units."""
+
+    vertices: Array
+    """(n, 3) float64."""
+    corners: Array = field(default_factory=_no_indices)
+    """The vertices of all polygons, one polygon after another."""
+    sizes: Array = field(default_factory=_no_indices)
+    """(m,) the number of corners of each polygon."""
+    columns: dict[str, Array] = field(default_factory=dict)
+    """(n,) numbers or UTF-8 bytes. Normals are nx, ny and nz; colours are red, green, blue and alpha."""
+    face_columns: dict[str, Array] = field(default_factory=dict)
+    uvs: Array | None = None
+    """(corners, 2)."""
+    corner_normals: Array | None = None
+    """(corners, 3), where the normals differ between the corners of a vertex."""
+    smooth: Array | None = None
+    """(m,) whether each polygon is shaded smooth."""
+    edges: Array | None = None
+    """(e, 2) edges that the file lists apart from its polygons."""
+    objects: tuple[str, ...] = ()
+    vertex_objects: Array | None = None
+    """(n,) indices into `objects`. A polygon may also use the vertices of another object."""
+    face_objects: Array | None = None
+    materials: tuple[str, ...] = ()
+    face_materials: Array | None = None
+    """(m,) indices into `materials`, or -1."""
+    libraries: tuple[str, ...] = ()
+    """The files that this one names: an OBJ's material libraries or a PLY's textures."""
+    layout: dict[str, Any] = field(default_factory=dict)
+    """How the file was laid out, as JSON values: "format", the names of its "columns", and what that format adds."""
+    source: Any = None
+    """What its format needs to write the file again with other columns. Valid while the polygons stay the same."""
+
+    @property
+    def triangles(self) -> Array:
+        """(t, 3) the polygons, split as fans."""
+        return self.corners[fan_corners(self.sizes)]
+
+    @property
+    def normals(self) -> Array | None:
+        """(n, 3), if the file has a normal for each vertex."""
+        return stack(self.columns, NORMAL)
+
+    def layout_for(self, *formats: str) -> dict[str, Any]:
+        """The layout if the shape came from one of these formats, else nothing."""
+        return self.layout if self.layout.get("format") in formats else {}
+
+    def with_normals(self, normals: Array) -> "Shape":
+        """The same shape with these (n, 3) normals."""
+        return replace(self, columns=self.columns | unstack(normals, NORMAL), corner_normals=None)
+
+    def with_vertices(self, vertices: Array) -> "Shape":
+        """The same shape with its vertices moved. Normals on polygons that moved follow them."""
+        moved = replace(self, vertices=np.asarray(vertices, np.float64))
+        normals = self.normals
+        if not len(self.sizes) or (normals is None and self.corner_normals is None):
+            return moved
+        before, after = face_normals(self), face_normals(moved)
+        if normals is not None:
+            moved = moved.with_normals(_follow(normals, self.corners, self.sizes, before, after))
+        if self.corner_normals is not None:
+            first, fans = distinct_corners(self.corners, self.corner_normals)
+            turned = _follow(self.corner_normals[first], fans, self.sizes, before, after)
+            moved = replace(moved, corner_normals=turned[fans])
+        return moved
+
+
+def stack(columns: Mapping[str, Array], names: Iterable[str]) -> Array | None:
+    """These columns side by side, if all are there and hold numbers."""
+    present = all(name in columns and columns[name].dtype.kind != "S" for name in names)
+    return np.stack([columns[name] for name in names], axis=1) if present else None
+
+
+def unstack(rows: Array, names: Iterable[str]) -> dict[str, Array]:
+    return dict(zip(names, rows.T, strict=False))
+
+
+def starts_of(sizes: Array) -> Array:
+    """Where each of these runs begins, when they lie end to end."""
+    return np.cumsum(sizes, dtype=np.int64) - sizes
+
+
+def runs(starts: Array, sizes: Array, step: int = 1) -> Array:
+    """The concatenated `start + step * arange(size)`."""
+    return np.repeat(starts - step * starts_of(sizes), sizes) + step * np.arange(sizes.sum(dtype=np.int64))
+
+
+def fan_corners(sizes: Array) -> Array:
+    """(t, 3) the corners of the triangles that fan out from each polygon's first."""
+    starts, counts = starts_of(sizes), np.maximum(sizes - 2, 0)
+    second = runs(starts + 1, counts)
+    return np.stack([np.repeat(starts, counts), second, second + 1], axis=1)
+
+
+def face_normals(shape: Shape) -> Array:
+    """(m, 3) the polygons' normals, as long as twice their areas."""
+    a, b, c = (shape.vertices.take(corner, axis=0) for corner in shape.triangles.T)
+    crosses = np.cross(b - a, c - a)
+    if (shape.sizes == 3).all():
+        return crosses
+    faces = np.repeat(np.arange(len(shape.sizes)), np.maximum(shape.sizes - 2, 0))
+    return np.stack([np.bincount(faces, axis, len(shape.sizes)) for axis in crosses.T], axis=1)
+
+
+def unit(vectors: Array) -> Array:
+    """Rows scaled to length 1. Zero rows stay zero."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
+    return vectors / np.where(lengths > 0, lengths, 1)
+
+
+def number_rows(words: Array) -> tuple[Array, Array]:
+    """Number the distinct rows of an integer array as they first appear: each one's first row, and each row's number.
+
+    Sorting one hash is several times faster than sorting whole rows, which is done only if two hashes collide.
+    """
+    hashes = np.zeros(len(words), np.uint64)
+    for column in words.T:
+        hashes = (hashes ^ column.astype(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
+        hashes ^= hashes >> np.uint64(29)
+    order = np.argsort(hashes)
+    groups = np.empty(len(words), np.int64)
+    groups[order] = np.cumsum(np.diff(hashes[order], prepend=hashes[order[:1]]) != 0)
+    first = np.zeros(groups.max(initial=-1) + 1, np.int64)
+    first[groups[::-1]] = np.arange(len(words))[::-1]
+    if not np.array_equal(words.take(first[groups], axis=0), words):
+        _, first, groups = np.unique(words, axis=0, return_index=True, return_inverse=True)
+    is_first = np.zeros(len(words), bool)
+    is_first[first] = True
+    return np.flatnonzero(is_first), (np.cumsum(is_first, dtype=np.int32) - 1)[first][groups.ravel()]
+
+
+def bits(values: Array) -> Array:
+    """Floats as integers that are equal where the floats are."""
+    return (values + 0).view(f"i{values.itemsize}")
+
+
+def distinct_corners(corners: Array, values: Array) -> tuple[Array, Array]:
+    """`number_rows` of corners, which count as one where they have the same vertex and the same values."""
+    return number_rows(np.column_stack([corners, bits(values)]))
+
+
+def on_vertices(corners: Array, values: Array, count: int) -> Array | None:
+    """Values at corners as values at `count` vertices, if the corners of each vertex agree."""
+    result = np.zeros((count, *values.shape[1:]), values.dtype)
+    result[corners] = values
+    return result if np.array_equal(result.take(corners, axis=0), values) else None
+
+
+def _follow(normals: Array, owners: Array, sizes: Array, before: Array, after: Array) -> Array:
+    """New normals from the moved polygons. `owners` says which normal each corner uses; each keeps its side."""
+    old, new = (
+        np.stack([np.bincount(owners, np.repeat(axis, sizes), len(normals)) for axis in faces.T], axis=1)
+        for faces in (before, after)
+    )
+    side = np.where(np.einsum("ij,ij->i", old, normals) < 0, -1.0, 1.0)[:, None]
+    turned = (old != new).any(axis=1) & new.any(axis=1)
+    fresh = np.round(unit(new) * side, 7).astype(np.result_type(normals, np.float32))
+    return np.where(turned[:, None], fresh, normals)
+
+
+def colors_of(columns: Mapping[str, Array]) -> Array | None:
+    """(n, 3) or, with alpha, (n, 4) sRGB from 0 to 1, whether the file counts to 1, to 255 or to 65535."""
+    colors = stack(columns, (*COLOR, "alpha"))
+    colors = stack(columns, COLOR) if colors is None else colors
+    if colors is None:
+        return None
+    top = colors.max(initial=0)
+    full = 65535 if top > 255 else 255 if top > 1 or colors.dtype == np.uint8 else 1
+    return np.clip(np.nan_to_num(colors.astype(np.float32) / np.float32(full)), 0, 1)
+
+
+def color_bytes(colors: Array) -> dict[str, Array]:
+    """The columns for (n, 3) or (n, 4) colours from 0 to 1."""
+    return unstack(np.rint(np.clip(colors, 0, 1) * 255).astype(np.uint8), (*COLOR, "alpha"))
+
+
+def tidy(vertices: Array) -> Array:
+    """Computed coordinates without the digits that are float32 noise, which would only bloat a text file."""
+    size = float(np.ptp(vertices[:: len(vertices) // 10_000 + 1], axis=0).max()) if len(vertices) else 0.0
+    return np.round(vertices, max(5, 8 - int(np.log10(size)))) if 1e-12 < size < np.inf else vertices
+
+
+def fits_float32(vertices: Array) -> bool:
+    """Whether float32 keeps these coordinates to a hundred-thousandth of the shape's size, and to a millimetre."""
+    error = np.abs(vertices - vertices.astype(np.float32)).max()
+    return bool(error <= min(1e-5 * max(np.ptp(axis) for axis in vertices.T), 5e-4))
+
+
+def free_name(name: str, taken: Iterable[str]) -> str:
+    """`name`, with a number after it if it is taken."""
+    taken = set(taken)
+    return next(new for i in range(1, len(taken) + 2) if (new := f"{name}_{i}" if i > 1 else name) not in taken)
