@@ -12,7 +12,7 @@ from ..results import Result
 from .heat_method import heat_distance
 from .islands import island_spectra
 from .options import DistanceOptions, IslandSpectrumOptions
-from .signatures import distance_to_nearest
+from .signatures import distance_to_nearest, selection_notes
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ def compute_distance(surface: Surface, sources: ArrayLike, **options: Any) -> Di
     values = surface.to_vertices(inner * surface.scale, np.inf)
     reached = np.isfinite(values)
     values[~reached] = greatest = values[reached].max()
-    notes = []
+    notes = list(selection_notes(surface, chosen))
     if apart := np.count_nonzero(~reached):
         notes.append(
             f"{apart} vertices are not connected to the selection, and get the greatest distance, {greatest:.4g}."

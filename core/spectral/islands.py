@@ -38,9 +38,16 @@ def island_spectra(surface: Surface, options: IslandSpectrumOptions) -> list[Isl
     settings = IslandSpectrumOptions.among(options)
     if surface.island_count > 1:
         return surface.remember(settings, lambda: list(_solve_each(surface, settings)))
-    whole = joined_spectrum(surface, SpectrumOptions(settings.weights, settings.mass, count=settings.count))
     masses = weak_laplacian(surface, settings)[1]
+    whole = joined_spectrum(surface, SpectrumOptions(settings.weights, settings.mass, count=settings.count))
     return [_island(np.arange(len(masses)), masses, whole.values, whole.vectors)]
+
+
+def shortage_notes(surface: Surface, count: int) -> tuple[str, ...]:
+    """What to tell the user if no island has `count` eigenpairs."""
+    if (most := np.bincount(surface.islands).max()) < count:
+        return (f"Only {most} of the {count} eigenpairs exist: one for each vertex of an island.",)
+    return ()
 
 
 def _solve_each(surface: Surface, settings: IslandSpectrumOptions) -> Iterator[Island]:

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from ..laplacian.options import LaplacianOptions
-from ..options import Options, option
+from ..options import AUTO, Options, option
+from ..segmentation.options import MOST_PARTS
 
 
 @dataclass(frozen=True)
@@ -49,3 +50,9 @@ class DistanceOptions(Options):
         high=2000,
         when={"method": ("biharmonic",)},
     )
+
+
+@dataclass(frozen=True)
+class AnalyzeOptions(IslandSpectrumOptions):
+    modes: int = option(10, "How many eigenfunctions to keep as attributes", label="Eigenfunctions", low=1, high=200)
+    parts: int = option(AUTO, "How many parts to split the shape into", low=1, high=MOST_PARTS, auto=True)

@@ -13,7 +13,7 @@ from ..kernels import THREADS
 from ..laplacian.matrices import weak_laplacian
 from ..results import Result
 from .filter_banks import BANKS, apply_bank
-from .islands import island_spectra
+from .islands import Island, island_spectra, shortage_notes
 from .options import SignatureOptions
 
 _LEAST_TOLERANCE = 0.03
@@ -39,7 +39,7 @@ def compute_signature(surface: Surface, **options: Any) -> Signature:
     The papers are Sun et al. 2009, Aubry et al. 2011, and Li and Ben Hamza 2013.
     """
     settings = SignatureOptions.of(options)
-    return Signature(surface.to_vertices(_describe(surface, settings)), notes=_notes(surface, settings))
+    return Signature(surface.to_vertices(_describe(surface, settings)), notes=shortage_notes(surface, settings.count))
 
 
 def compute_resemblance(surface: Surface, sources: ArrayLike, **options: Any) -> Resemblance:
@@ -55,7 +55,14 @@ def compute_resemblance(surface: Surface, sources: ArrayLike, **options: Any) ->
     features -= np.average(features, axis=0, weights=areas)
     tolerance = max(0.5 * np.sqrt(np.average(features**2, axis=0, weights=areas).sum()), _LEAST_TOLERANCE)
     likeness = np.exp(-((distance_to_nearest(features, chosen) / tolerance) ** 2))
-    return Resemblance(surface.to_vertices(likeness), notes=_notes(surface, settings))
+    notes = (*selection_notes(surface, chosen), *shortage_notes(surface, settings.count))
+    return Resemblance(surface.to_vertices(likeness), notes=notes)
+
+
+def selection_notes(surface: Surface, chosen: Array) -> tuple[str, ...]:
+    """A new object has all its vertices selected, which gives a right result that is of no use."""
+    everything = len(chosen) == len(surface.points)
+    return ("Every vertex is selected, so all get the same value: select only a few.",) if everything else ()
 
 
 def distance_to_nearest(rows: Array, chosen: Array) -> Array:
@@ -63,16 +70,14 @@ def distance_to_nearest(rows: Array, chosen: Array) -> Array:
     return KDTree(rows[chosen], leafsize=32, compact_nodes=False).query(rows, workers=THREADS)[0]
 
 
-def _describe(surface: Surface, settings: SignatureOptions) -> Array:
-    signature = np.empty((len(surface.points), settings.scales))
-    for whole in island_spectra(surface, settings):
-        island = whole.cut_at_gap()
-        bank = BANKS[settings.method](island.values, settings.scales)
+def describe_islands(islands: list[Island], method: str, scales: int) -> Array:
+    """(N, scales) one signature on the surface's points, with a mean of 1 over each island."""
+    signature = np.empty((sum(len(island.members) for island in islands), scales))
+    for island in map(Island.cut_at_gap, islands):
+        bank = BANKS[method](island.values, scales)
         signature[island.members] = apply_bank(island.vectors, bank * (island.area / bank.sum(axis=0)))
     return signature
 
 
-def _notes(surface: Surface, settings: SignatureOptions) -> tuple[str, ...]:
-    if (most := np.bincount(surface.islands).max()) < settings.count:
-        return (f"Only {most} of the {settings.count} eigenpairs exist: one for each vertex of an island.",)
-    return ()
+def _describe(surface: Surface, settings: SignatureOptions) -> Array:
+    return describe_islands(island_spectra(surface, settings), settings.method, settings.scales)

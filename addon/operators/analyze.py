@@ -1,0 +1,38 @@
+"""The main job."""
+
+from types import SimpleNamespace
+from typing import Any
+
+from ...core.spectral.options import AnalyzeOptions
+from ..bridge import display, meshes, records
+from ..bridge.series import store_field, store_series
+from ..tool import MeshTool
+from ..worker.client import Job
+from .curvature import store_curvature
+from .spectrum import store_spectrum
+
+
+class Analyze(MeshTool):
+    """Find curvature, eigenfunctions, signatures and parts in one run."""
+
+    bl_idname = "eigenmesh.analyze"
+    bl_label = "Analyze"
+    option_sets = (AnalyzeOptions,)
+    group, order, icon = "Analyze", 10, "SHADERFX"
+
+    def read(self, context: Any, target: Any) -> Job:
+        return Job("analyze", meshes.read_shape(target), self.settings())
+
+    def write(self, context: Any, target: Any, result: Any) -> str:
+        store_curvature(target, SimpleNamespace(**result.curvature))
+        if result.figures["triangles"]:
+            store_field(target, "part", meshes.to_polygons(target.data, result.labels), domain="FACE")
+        else:
+            store_field(target, "part", result.labels)
+        modes = store_spectrum(target, result.eigenvalues, result.eigenfunctions, first=1)
+        for method, values in result.signatures.items():
+            store_series(target, f"{method}_signature", values)
+        records.remember(target.data, "analyze", figures=result.figures | {"parts": result.parts})
+        display.show(target, modes[0], signed=True)
+        parts = f"{result.parts} part{'s' * (result.parts != 1)}"
+        return f"stored curvature, {len(modes)} eigenfunctions, {len(result.signatures)} signatures and {parts}"

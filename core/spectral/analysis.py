@@ -1,0 +1,89 @@
+"""The main job: curvature, eigenfunctions, signatures and parts in one call."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..geometry.surface import Surface
+from ..laplacian.curvature import Curvature, compute_curvature
+from ..laplacian.matrices import mass_unit
+from ..results import Result, report_progress
+from ..segmentation.shapes import segment
+from .filter_banks import BANKS
+from .islands import Island, island_spectra, shortage_notes
+from .options import AnalyzeOptions, SignatureOptions
+from .signatures import describe_islands
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis(Result):
+    curvature: Curvature
+    eigenvalues: Array
+    """(k,) of the island with the most area, ascending from 0, in 1/length^2."""
+    eigenfunctions: Array
+    """(n, modes) each island's own, after the constant one, with a mean square of 1. Column j has eigenvalue j + 1."""
+    signatures: dict[str, Array]
+    """The "heat", "wave" and "wavelet" signatures, each as in `Signature`."""
+    labels: Array
+    """(m,) the part of each face, or (n,) of each point of a cloud."""
+    parts: int
+    figures: dict[str, Any]
+    """Counts and sizes, as plain numbers in the caller's units."""
+
+
+def analyze(surface: Surface, **options: Any) -> Analysis:
+    """Everything that describes a mesh or cloud, from one spectrum for each island; `options` are `AnalyzeOptions`."""
+    settings = AnalyzeOptions.of(options)
+    settings = replace(settings, count=max(settings.count, settings.modes + 1))
+    report_progress("Measuring curvature")
+    curvature = compute_curvature(surface)
+    islands = island_spectra(surface, settings)
+    signatures = {name: surface.to_vertices(describe_islands(islands, name, SignatureOptions.scales)) for name in BANKS}
+    segmented = segment(surface, parts=settings.parts)
+    notes = [*shortage_notes(surface, settings.count), *segmented.notes]
+    if len(islands) > 1:
+        notes.append(
+            f"Each of the {len(islands)} islands has its own eigenfunctions; the eigenvalues are the largest's."
+        )
+    return Analysis(
+        curvature,
+        max(islands, key=lambda island: island.area).values / mass_unit(surface, settings),
+        surface.to_vertices(_modes(islands, len(surface.points), settings.modes)),
+        signatures,
+        segmented.labels,
+        segmented.parts,
+        _figures(surface, curvature),
+        notes=tuple(notes),
+    )
+
+
+def _modes(islands: list[Island], point_count: int, wanted: int) -> Array:
+    modes = np.zeros((point_count, min(wanted, max(len(island.values) for island in islands) - 1)))
+    for island in islands:
+        own = island.vectors[:, 1 : wanted + 1]
+        modes[island.members, : own.shape[1]] = own * np.sqrt(island.area)
+    return modes
+
+
+def _figures(surface: Surface, curvature: Curvature) -> dict[str, Any]:
+    def spread(values: Array) -> dict[str, float]:
+        low, median, high = np.quantile(values[surface.point_sources], [0.05, 0.5, 0.95]).tolist()
+        return {"p5": low, "median": median, "p95": high}
+
+    figures = {
+        "vertices": len(surface.vertices),
+        "joined_vertices": len(surface.points),
+        "loose_vertices": int(np.count_nonzero(surface.vertex_map < 0)),
+        "triangles": len(surface.faces),
+        "islands": surface.island_count,
+        "area": surface.area * surface.scale**2,
+        "size": (np.ptp(surface.points, axis=0) * surface.scale).tolist(),
+        "mean_curvature": spread(curvature.mean),
+        "gaussian_curvature": spread(curvature.gaussian),
+    }
+    if not surface.is_cloud:
+        figures["border_edges"] = int(np.count_nonzero(surface.edge_uses == 1))
+        figures["non_manifold_edges"] = int(np.count_nonzero(surface.edge_uses > 2))
+    return figures
