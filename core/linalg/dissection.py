@@ -12,7 +12,7 @@ import numpy as np
 from ..arrays import Array
 from ..kernels import in_parallel, inline, kernel
 
-LEAF = 8
+LEAF = 12
 """Connected pieces up to this size are eliminated as one dense block."""
 SEARCHES = 2
 """How many roots are tried for each cut."""

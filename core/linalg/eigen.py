@@ -108,7 +108,7 @@ def _solve_component(
         values, vectors = sparse_eigenpairs(matrix, masses, count, tolerance)
     values = np.maximum.accumulate(np.maximum(values, 0))
     if floating:
-        if values[1] < 1e-6 * np.median(matrix.diagonal()) / masses.sum():
+        if values[1] < 1e-6 * max(values[-1], matrix.diagonal().mean() / masses.sum()):
             _gather_constant(vectors, masses * constant)
         values[0], vectors[:, 0] = 0, constant
     _fix_signs(vectors, masses)

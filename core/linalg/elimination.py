@@ -20,7 +20,7 @@ def eliminate(matrix: csr_array, structure: Structure) -> Array:
     """The panels of a matrix's factor. With A a panel's pivot block and B the rows below, it holds A^-1 and -B A^-1."""
     panels = np.empty(structure.fronts.panel_starts[-1])
     workspace = aligned_zeros((structure.workspace,), np.float64)
-    entries = (*compressed_rows(matrix), np.require(matrix.data, np.float64, "CW"))
+    entries = (*compressed_rows(matrix), np.require(matrix.data, np.float64, ["C", "W"]))
     tree = (structure.order, structure.positions, structure.parents, structure.in_trunk, structure.front_starts)
 
     def run(nodes: Array, trunk: bool = False) -> None:

@@ -1,4 +1,4 @@
-"""The largest eigenpairs of a positive definite operator, by block Lanczos in float32 with thick restarts."""
+"""The largest eigenpairs of an operator with values from 0 to 1, by block Lanczos in float32 with thick restarts."""
 
 from collections.abc import Callable
 
@@ -13,7 +13,7 @@ from .lanes import aligned_zeros
 BASIS_BYTES = 2e9
 """The basis is restarted rather than grown past this, as long as it has room for twice the wanted vectors."""
 MOST_RESTARTS = 100
-TIE = 2e-5
+TIE = 1e-4
 """Values this close to the last wanted one are returned with it, since float32 cannot tell which comes first."""
 SMALL_DRIFT = 1e-3
 """While a new block overlaps the old ones by less than this, only every other block is cleared of them all."""
@@ -43,23 +43,24 @@ class BlockLanczos:
         affordable = max(int(BASIS_BYTES / 4 / size), 2 * count + 8 * LANES)
         self._capacity = min(basis_size(count), affordable) // LANES
         self._basis = aligned_zeros((self._capacity + 1, size, LANES), np.float32)
-        self._projection = np.zeros((self._capacity * LANES,) * 2, np.float32)
+        self._projection = np.zeros((self._capacity * LANES,) * 2)
         self._random = np.random.default_rng(0)
         self._blocks = self._kept = 0
 
     def search(self) -> tuple[Array, Array]:
         """At least `count` values, descending, and their vectors as blocks that are padded with zeros."""
         count = self._count
-        values = self._converge(count, first_steps=2 * count // LANES + 4)
+        least = 2 * count // LANES + 3
+        values = self._converge(count, first_steps=least + self._steps_to_gain(0.1 / self._tolerance, least))
         # A Krylov space holds at most one block's worth of any eigenspace. Where that many values coincide there may
         # be more, so search the rest of the space from new random vectors until that turns up nothing.
         gaps = values[: 1 - LANES] / values[LANES - 1 :] - 1
-        incomplete = np.any(gaps < min(20 * self._tolerance, 1e-3))
+        incomplete = np.any(gaps < min(5 * self._tolerance, 1e-3))
         while incomplete and self._promising(values[count - 1]):
             before = values[:count]
             self._restart(len(values))
             values = self._converge(len(values) + 1, first_steps=4)
-            incomplete = np.any(values[:count] > before * (1 + self._tolerance) + 1e-6 * before[0])
+            incomplete = np.any(values[:count] > before * (1 + self._tolerance / 10))
         vectors = aligned_zeros((-(-len(values) // LANES), *self._basis.shape[1:]), np.float32)
         self._write_ritz_vectors(len(values), vectors)
         return values, vectors
@@ -80,17 +81,23 @@ class BlockLanczos:
                 excess = np.max(residuals / np.maximum(self._tolerance * self._values[:wanted], 1e-30))
                 if excess <= 1 or not self._promising(values[self._count - 1]):
                     return values
-                # On a small problem a look at the projection costs several steps, so aim at the last step needed.
-                expected = np.log10(min(excess, 1e5)) * (1.4 + wanted / 150)
-                steps = int(min(expected, 2 * len(self._values) ** 2 / self._basis.shape[1])) + 1
+                steps = self._steps_to_gain(excess, self._blocks)
             self._restart((wanted + len(self._values)) // 2 // LANES * LANES)
         raise np.linalg.LinAlgError("the eigenpairs did not converge")
 
+    def _steps_to_gain(self, factor: float, blocks: int) -> int:
+        """The steps that should shrink the residuals by `factor`, or fewer if a look at the projection is cheap."""
+        needed = np.log10(np.clip(factor, 1, 1e4)) * (1.6 + self._count / 130)
+        return int(min(needed, 3 * (blocks * LANES) ** 2 / self._basis.shape[1])) + 1
+
     def _solve_projection(self) -> Array:
-        """Update the Ritz values and their weights. Returns the `count` largest, and some that tie with the last."""
+        """Update the Ritz values and their weights. Returns the `count` largest, and some that tie with the last.
+
+        This needs float64: in float32 LAPACK mixes values within 1e-6 of the largest, which blurs a sphere's clusters.
+        """
         size = self._blocks * LANES
         values, weights = linalg.eigh(self._projection[:size, :size], lower=False, driver="evd")
-        self._values, self._weights = values[::-1].astype(np.float64), weights[:, ::-1]
+        self._values, self._weights = values[::-1], weights[:, ::-1]
         last, spare = self._values[self._count - 1], self._values[self._count : self._count + 2 * LANES]
         return self._values[: self._count + np.count_nonzero(spare > last * (1 - TIE))]
 
@@ -126,7 +133,8 @@ class BlockLanczos:
             link = (axes * lengths).T @ link
             if attempt and squares[0] > longest / 4:
                 break
-            nearby = nearby and not attempt and squares[0] > 1e-4 * longest
+            # Normalising a short remainder magnifies its rounding errors too much to leave them in.
+            nearby = nearby and not attempt and lengths[0] > 1e-3
             first = coupled if nearby else 0
         self._drift: float = np.inf if nearby else np.abs(overlaps).max(initial=0)
         return weights[coupled * LANES :], link

@@ -32,7 +32,7 @@ def dense_eigenpairs(stiffness: sparse.csr_array, masses: Array, count: int) -> 
     shift = max(np.sqrt(highest * _estimate_value(diagonal, masses, 1)), _least_shift(diagonal, masses))
     mass = np.diag(masses)
     subset = {"subset_by_index": (size - count, size - 1)} if count < size / 8 else {}
-    inverses, vectors = linalg.eigh(mass, mass + stiffness.toarray() / shift, **subset)
+    vectors = linalg.eigh(mass, mass + stiffness.toarray() / shift, **subset)[1]
     vectors = vectors[:, : -count - 1 : -1]
     vectors = vectors / np.sqrt(masses @ vectors**2)
     return np.einsum("ij,ij->j", vectors, stiffness @ vectors), vectors
@@ -111,7 +111,7 @@ def _refine(
             vectors[vertices] = rotated
 
     in_parallel(solve, range(len(solved)))
-    values, rotation = linalg.eigh(*sum(over_range(project, size, grain=size // 8)))
+    values, rotation = linalg.eigh(*np.sum(over_range(project, size, grain=size // 8), axis=0))
     vectors = np.empty((size, count))
     over_range(rotate, size, grain=size // 8)
     return values[:count], vectors

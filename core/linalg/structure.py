@@ -93,7 +93,9 @@ class Structure:
 
 def compressed_rows(matrix: csr_array) -> tuple[Array, Array]:
     """A matrix's `indptr` and `indices` as unsigned numbers, which Numba indexes by without a test for negatives."""
-    indptr, indices = (np.require(part, np.int32, "CW").view(np.uint32) for part in (matrix.indptr, matrix.indices))
+    indptr, indices = (
+        np.require(part, np.int32, ["C", "W"]).view(np.uint32) for part in (matrix.indptr, matrix.indices)
+    )
     return indptr, indices
 
 

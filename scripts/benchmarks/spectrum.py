@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import igl
+import igl.spectra
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, eigsh
@@ -54,7 +55,7 @@ def lapy_solver(vertices: Array, faces: Array, pairs: int) -> Array:
 
 
 def libigl_eigs(vertices: Array, faces: Array, pairs: int) -> Array:
-    return igl.eigs(*matrices(vertices, faces), pairs)[1]
+    return igl.spectra.eigs(*matrices(vertices, faces), pairs, igl.spectra.EIGS_TYPE_SM)[1]
 
 
 PEERS = {"cholmod": arpack_on_cholmod, "eigsh": scipy_eigsh, "lapy": lapy_solver, "libigl": libigl_eigs}

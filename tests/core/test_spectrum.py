@@ -21,6 +21,13 @@ def test_sphere_has_every_repeated_value():
     assert not spectrum.notes
 
 
+@pytest.mark.parametrize("count", [12, 30, 70])
+def test_count_that_cuts_a_cluster_takes_its_lowest_values(count):
+    surface = Surface(*samples.sphere(3000))
+    whole = compute_spectrum(surface, 100).values
+    np.testing.assert_allclose(compute_spectrum(surface, count).values, whole[:count], rtol=1e-7)
+
+
 @pytest.mark.parametrize(("border", "lowest"), [("free", 0), ("fixed", 1)])
 @pytest.mark.parametrize("width", [1.0, 1.7])
 def test_rectangle_has_its_analytic_values(border, lowest, width):
