@@ -27,13 +27,12 @@ _ROWS = 1024
 
 def dense_eigenpairs(stiffness: sparse.csr_array, masses: Array, count: int) -> tuple[Array, Array]:
     """By LAPACK. The shift lies midway between the ends of the wanted range, which then lose equally few digits."""
-    size, diagonal = len(masses), stiffness.diagonal()
+    diagonal = stiffness.diagonal()
     highest = np.partition(diagonal / masses, count - 1)[count - 1]
     shift = max(np.sqrt(highest * _estimate_value(diagonal, masses, 1)), _least_shift(diagonal, masses))
     mass = np.diag(masses)
-    subset = {"subset_by_index": (size - count, size - 1)} if count < size / 8 else {}
-    vectors = linalg.eigh(mass, mass + stiffness.toarray() / shift, **subset)[1]
-    vectors = vectors[:, : -count - 1 : -1]
+    # Asking for a subset would be quicker, but SciPy 1.18's driver for that corrupts memory when many values tie.
+    vectors = linalg.eigh(mass, mass + stiffness.toarray() / shift)[1][:, : -count - 1 : -1]
     vectors = vectors / np.sqrt(masses @ vectors**2)
     return np.einsum("ij,ij->j", vectors, stiffness @ vectors), vectors
 

@@ -22,7 +22,9 @@ def mesh_system(size):
 
 def assert_solves(factor, matrix, columns=(3,)):
     expected = np.random.default_rng(1).normal(size=(matrix.shape[0], *columns))
-    np.testing.assert_allclose(factor.solve(matrix @ expected), expected, atol=1e-8, strict=True)
+    solution = factor.solve(matrix @ expected)
+    assert solution.shape == expected.shape
+    np.testing.assert_allclose(solution, expected, atol=1e-8)
 
 
 @pytest.mark.parametrize("size", [50, 1000, 12_000])

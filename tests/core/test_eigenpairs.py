@@ -58,6 +58,11 @@ def test_multiplicity_above_the_block_size_is_found(arms, length, count):
     solve_and_check(graph(np.where((outer - 1) % length, outer - 1, 0), outer), np.ones(len(outer) + 1), count)
 
 
+@pytest.mark.parametrize("size", [440, 750])
+def test_complete_graph_repeats_its_one_value(size):
+    solve_and_check(graph(*np.triu_indices(size, 1)), np.ones(size), 5, np.array([0, size, size, size, size]))
+
+
 @pytest.mark.parametrize("count", [10, 300, 750])
 def test_equal_islands_each_give_every_value(count):
     stiffness = sparse.block_diag([graph(*grid_edges(3, 4))] * 300)
