@@ -67,5 +67,5 @@ def _parts(objects: Sequence[Any]) -> Array:
 
 def _blender_font() -> str | None:
     """The interface's font has the accents that Pillow's own lacks."""
-    font = Path(bpy.utils.system_resource("DATAFILES", path="fonts")) / "Inter.woff2"
+    font = Path(bpy.utils.system_resource("DATAFILES")) / "fonts" / "Inter.woff2"  # type: ignore[attr-defined]
     return str(font) if font.is_file() else None

@@ -70,6 +70,8 @@ def field_range(values: ArrayLike, signed: bool = False) -> tuple[float, float]:
     if signed:
         reach = _bulk(np.abs(field), 2 * _OUTLIERS)[1]
         return 0.0 - reach, reach
+    if field.max() == 1 and 0 <= field.min() < 1 - _ROUNDING:  # A weight or a likeness, whose few high values matter.
+        return 0.0, 1.0
     low, high = _bulk(field, _OUTLIERS)
     return (low, high) if high - low > _ROUNDING * max(-low, high) else ((low + high) / 2,) * 2
 

@@ -50,7 +50,7 @@ class _Page:
 
 def _in_256_colors(sheet: Image.Image) -> Image.Image:
     """The paper keeps a colour of its own, which would otherwise be averaged into an off-white."""
-    reduced = sheet.quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=2)
+    reduced = sheet.quantize(255, Image.Quantize.MEDIANCUT, kmeans=2)
     reduced.putpalette([*(reduced.getpalette() or []), *[0] * 765][:765] + list(_PAPER))
     reduced.paste(255, mask=Image.fromarray((np.asarray(sheet) == _PAPER).all(axis=2)))
     return reduced

@@ -5,6 +5,7 @@ curvature itself. It also judges itself: where the vertices do not sample a smoo
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -19,10 +20,11 @@ _MOST_NEIGHBORS = 256
 _HUB = 40  # Rings do not grow through a vertex with more edges than this, such as the centre of a fan.
 
 
-def fit_quadrics(start: int, stop: int, points: Array, *arguments: Array | int | float) -> None:
+def fit_quadrics(start: int, stop: int, points: Array, *arguments: Any) -> None:
     """Fit points `start` to `stop`. See `_fit` for the arguments."""
     scratch = np.zeros(len(points), np.int32), np.empty(_MOST_NEIGHBORS, np.int32), np.empty((_TERMS, _MOST_NEIGHBORS))
-    _fit(start, stop, points, *arguments, *scratch, np.empty((_TERMS, _TERMS)), np.empty(_TERMS))  # type: ignore[arg-type]
+    matrices = np.empty((_TERMS, _TERMS)), np.empty(_TERMS)
+    _fit(start, stop, points, *(arguments + scratch + matrices))
 
 
 @inline
@@ -47,7 +49,7 @@ def _gather(point: int, starts: Array, neighbors: Array, wanted: int, seen: Arra
 
 @inline
 def _localize(points: Array, frames: Array, found: Array, first: int, count: int, terms: Array) -> tuple[float, ...]:
-    """Put x, y and height in `terms`. Returns their RMS distance, and the steepest sine in the first ring and in all."""
+    """Put x, y and height in `terms`. Returns their RMS distance, and the steepest sine in ring one and in all."""
     point, total, near, far = found[0], 0.0, 0.0, 0.0
     for j in range(count - 1):
         other = found[j + 1]

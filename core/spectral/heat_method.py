@@ -33,6 +33,7 @@ def heat_distance(surface: Surface, sources: Array) -> Array:
     report_progress("Spreading heat")
     rows = stiffness[free]
     inner = rows[:, free]
+    inner.eliminate_zeros()  # As the sum below does, so that both matrices have one pattern.
     flow = csr_array(diags_array(masses[free] / _durations(surface, mesh)[free]) + inner)
     factor = factorize(flow)
     coldness, divergence = np.zeros(len(masses)), np.zeros(len(masses))

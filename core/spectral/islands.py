@@ -54,7 +54,7 @@ def _solve_each(surface: Surface, settings: IslandSpectrumOptions) -> Iterator[I
     stiffness, masses = weak_laplacian(surface, settings)
     order = np.argsort(surface.islands, kind="stable")
     stiffness, start = stiffness[order][:, order], 0
-    for stop in np.cumsum(np.bincount(surface.islands)):
+    for stop in np.cumsum(np.bincount(surface.islands)).tolist():
         report_progress("Finding each island's eigenpairs", start / len(order))
         members = order[start:stop]
         pairs = lowest_eigenpairs(stiffness[start:stop, start:stop], masses[members], settings.count)

@@ -23,7 +23,7 @@ _LEAST_TOLERANCE = 0.03
 @dataclass(frozen=True, eq=False)
 class Signature(Result):
     values: Array
-    """(n, scales) from fine to coarse, without units. Each column's mean over each island is 1; loose vertices get 0."""
+    """(n, scales) from fine to coarse, without units. A column's mean over an island is 1; loose vertices get 0."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -70,3 +70,7 @@ def test_a_sheet_holds_its_tiles_on_white(tmp_path, compact):
     pixels = np.asarray(Image.open(tmp_path / "sheet.png").convert("RGB")).astype(int)
     assert (pixels[0, 0] == 255).all()
     assert [(np.abs(pixels - color).max(axis=2) < 8).sum() for color in 200 * np.eye(3)] == [4000] * 3
+
+
+def test_a_weight_keeps_its_whole_range():
+    assert em.color_field(np.linspace(0, 1, 1000) ** 200)[1:] == (0, 1)
