@@ -1,5 +1,6 @@
 """Reading and writing a `Shape` in the format that a path's suffix names."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -28,11 +29,15 @@ def _module(suffix: str, writing: bool) -> Any:
     return import_module(f".{_MODULES.get(suffix, _LISTS)[writing]}", __package__)
 
 
-def read_shape(path: str | Path) -> Shape:
-    """Read an OBJ, PLY, STL, OFF, XYZ, PTS, PWN, CSV, LAS or LAZ file, in its own order, frame and units."""
+def read_shape(path: str | Path, keep_source: bool = True) -> Shape:
+    """Read an OBJ, PLY, STL, OFF, XYZ, PTS, PWN, CSV, LAS or LAZ file, in its own order, frame and units.
+
+    With `keep_source`, the shape remembers the rest of the file, so that `write_shape` changes only what has changed.
+    """
     check_readable(path)
     with np.errstate(all="ignore"):
         shape = _module(suffix_of(path), writing=False).read(Path(path))
+        shape = shape if keep_source else replace(shape, source=None)
         return _checked(
             replace(shape, layout=shape.layout | {"columns": list(shape.columns), "folder": str(Path(path).parent)})
         )
@@ -64,14 +69,14 @@ def _indices(values: Array, count: int, name: str) -> Array:
     return as_indices(values, count, name)
 
 
-def write_shape(shape: Shape, path: str | Path, overwrite: bool = False) -> tuple[str, ...]:
-    """Write a shape whole or not at all, with the libraries and textures that it names.
+def write_shape(shape: Shape | Mapping[str, Any], path: str | Path, overwrite: bool = False) -> tuple[str, ...]:
+    """Write a shape, or its fields, whole or not at all, with the libraries and textures that it names.
 
     Returns notes on whatever the format could not hold.
     """
     check_holds(path)
     with staged(Path(path), overwrite) as staging:
-        notes = stage_shape(shape, staging)
+        notes = stage_shape(shape if isinstance(shape, Shape) else Shape(**shape), staging)
         staging.publish()
     return notes
 

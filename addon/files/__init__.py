@@ -1,0 +1,1 @@
+"""Loading any supported file into the scene, and saving the scene again."""

@@ -1,0 +1,173 @@
+"""A `Shape` as mesh objects."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ...core.arrays import Array
+from ...core.formats.shape import Shape, runs, starts_of
+from ..bridge.attributes import write_attribute
+from .columns import RECORD, store_columns, store_exact
+
+OFFSET = "eigenmesh_offset"
+"""The scene's custom property that holds, in float64, the survey coordinates of its origin."""
+FAR = 1e4
+"""The distance from the origin at which float32 stops holding millimetres."""
+Index = Array | slice
+ALL = slice(None)
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """An object, and the vertices, polygons and corners of the shape that it holds."""
+
+    object: Any
+    vertices: Index
+    faces: Index
+    corners: Index
+    state: tuple[Any, ...]
+
+
+def state_of(obj: Any) -> tuple[Any, ...]:
+    """What must stay the same for the object to be its part of the file with other numbers in it."""
+    mesh = obj.data
+    counts = len(mesh.vertices), len(mesh.loops), len(mesh.polygons)
+    placed = [tuple(row) for row in obj.matrix_basis], obj.parent, len(obj.modifiers) if counts[1] else 0
+    return counts, placed, mesh.shape_keys, obj.name, [material and material.name for material in mesh.materials]
+
+
+def centre_offset(vertices: Array) -> Array:
+    """What to subtract so that float32 holds the detail: nothing for most shapes. float32 holds the offset itself."""
+    low, high = np.array([(axis.min(), axis.max()) for axis in vertices.T]).T
+    centre, size = (low + high) / 2, (high - low).max()
+    if np.abs(centre).max() < min(FAR, 30 * size):
+        return np.zeros(3)
+    return (np.round(centre) if np.abs(centre).max() > 1e3 else centre).astype(np.float32).astype(np.float64)
+
+
+def build_objects(shape: Shape, name: str, materials: list[Any], collection: Any) -> list[Piece]:
+    """An object for each of the shape's, at the file's coordinates. Far ones hold their offset as their location."""
+    offset, pieces = centre_offset(shape.vertices), []
+    faces, corners, sizes = _valid_polygons(shape)
+    for index, vertices, own in _split(shape, faces):
+        title = (shape.objects[index] if shape.objects else "") or name
+        mesh = bpy.data.meshes.new(title)
+        kept = corners if isinstance(own, slice) else _pick(corners, runs(starts_of(sizes)[own], sizes[own]))
+        _fill_geometry(mesh, shape, vertices, kept, sizes[own], offset)
+        _fill_surface(mesh, shape, _pick(faces, own), kept, materials)
+        _fill_columns(mesh, shape, vertices, _pick(faces, own), offset)
+        obj = bpy.data.objects.new(title, mesh)
+        obj.location, obj.matrix_world = offset, Matrix.Translation(offset)
+        collection.objects.link(obj)
+        pieces.append(Piece(obj, vertices, _pick(faces, own), kept, state_of(obj)))
+    return pieces
+
+
+def _pick(outer: Index, inner: Index) -> Index:
+    return inner if isinstance(outer, slice) else outer[inner]
+
+
+def _valid_polygons(shape: Shape) -> tuple[Index, Index, Array]:
+    """The polygons and corners that Blender can hold, which has no edge from a vertex to itself; and their sizes."""
+    corners, sizes = shape.corners, shape.sizes
+    starts = starts_of(sizes)[sizes > 0]
+    previous = np.roll(corners, 1)
+    previous[starts] = corners[starts + sizes[sizes > 0] - 1]
+    repeated = previous == corners
+    if not repeated.any() and sizes.min(initial=3) >= 3:
+        return ALL, ALL, sizes
+    owners = np.repeat(np.arange(len(sizes)), sizes)
+    left = np.bincount(owners[~repeated], minlength=len(sizes)).astype(np.int32)
+    return np.flatnonzero(left >= 3), np.flatnonzero(~repeated & (left >= 3)[owners]), left[left >= 3]
+
+
+def _split(shape: Shape, faces: Index) -> list[tuple[int, Index, Index]]:
+    """For each object that has anything: its number, its vertices, and its places among the valid polygons."""
+    if shape.vertex_objects is None or shape.face_objects is None:
+        return [(0, ALL, ALL)]
+    first = int(shape.vertex_objects[0])
+    if (shape.vertex_objects == first).all() and (shape.face_objects == first).all():
+        return [(first, ALL, ALL)]
+    count, starts, sizes = len(shape.objects), starts_of(shape.sizes)[faces], shape.sizes[faces]
+    groups = zip(_groups(shape.vertex_objects, count), _groups(shape.face_objects[faces], count), strict=True)
+    return [
+        (index, np.union1d(vertices, shape.corners[runs(starts[own], sizes[own])]), own)
+        for index, (vertices, own) in enumerate(groups)
+        if len(vertices) or len(own)
+    ]
+
+
+def _groups(owners: Array, count: int) -> list[Array]:
+    return np.split(np.argsort(owners, kind="stable"), np.cumsum(np.bincount(owners, minlength=count))[:-1])
+
+
+def _fill_geometry(mesh: Any, shape: Shape, vertices: Index, corners: Index, sizes: Array, offset: Array) -> None:
+    points = shape.vertices[vertices]
+    mesh.vertices.add(len(points))
+    write_attribute(mesh, "position", points - offset if offset.any() else points)
+
+    def local(indices: Array) -> Array:
+        return indices if isinstance(vertices, slice) else np.searchsorted(vertices, indices)
+
+    if shape.edges is not None:
+        edges = np.unique(np.sort(shape.edges[shape.edges[:, 0] != shape.edges[:, 1]], axis=1), axis=0)
+        edges = edges if isinstance(vertices, slice) else edges[np.isin(edges, vertices).all(axis=1)]
+        mesh.edges.add(len(edges))
+        mesh.edges.foreach_set("vertices", local(edges).astype(np.int32).ravel())
+    if len(sizes):
+        mesh.loops.add(int(sizes.sum()))
+        mesh.polygons.add(len(sizes))
+        mesh.polygons.foreach_set("loop_start", starts_of(sizes).astype(np.int32))
+        write_attribute(mesh, ".corner_vert", local(shape.corners[corners]), "CORNER")
+    mesh.update(calc_edges=len(sizes) > 0)
+
+
+def _fill_surface(mesh: Any, shape: Shape, faces: Index, corners: Index, materials: list[Any]) -> None:
+    """UVs, shading and materials."""
+    if not len(mesh.polygons):
+        return
+    if shape.uvs is not None:
+        mesh.uv_layers.new(name="UVMap", do_init=False)
+        write_attribute(mesh, "UVMap", shape.uvs[corners], "CORNER")
+    if shape.corner_normals is not None:
+        write_attribute(mesh, "custom_normal", shape.corner_normals[corners], "CORNER")
+    elif "nx" not in shape.columns:
+        flat = np.ones(len(mesh.polygons), bool) if shape.smooth is None else ~shape.smooth[faces]
+        write_attribute(mesh, "sharp_face", flat, "FACE")
+    if shape.face_materials is not None and shape.face_materials[faces].max() >= 0:
+        used, slots = np.unique(shape.face_materials[faces], return_inverse=True)
+        for index in used:
+            mesh.materials.append(materials[index] if index >= 0 else None)
+        write_attribute(mesh, "material_index", slots, "FACE")
+
+
+def _fill_columns(mesh: Any, shape: Shape, vertices: Index, faces: Index, offset: Array) -> None:
+    points = shape.vertices[vertices]
+    rounded = offset.any() or not np.array_equal(points.astype(np.float32), points)
+    entries = store_columns(mesh, {name: values[vertices] for name, values in shape.columns.items()}, "POINT")
+    if len(mesh.polygons):
+        entries += store_columns(mesh, {name: values[faces] for name, values in shape.face_columns.items()}, "FACE")
+    record = {
+        "layout": {key: value for key, value in shape.layout.items() if key != "folder"},
+        "columns": entries,
+        "offset": offset.tolist(),
+        "exact": [store_exact(mesh, axis) for axis in points.T] if rounded else [],
+        "anchor": [0.0, 0.0, 0.0],
+    }
+    mesh[RECORD] = json.dumps(record)
+
+
+def share_offset(objects: list[Any], scene: Any) -> bool:
+    """Bring far objects to the scene's origin by its one offset, which the first of them sets. Says if it did."""
+    far = [obj for obj in objects if RECORD in obj.data and not obj.parent and np.abs(obj.location).max() >= FAR]
+    for obj in far:
+        if OFFSET not in scene:
+            scene[OFFSET] = [float(value) for value in obj.location]
+        anchor = np.array(scene[OFFSET])
+        obj.location = np.array(obj.location, np.float64) - anchor
+        obj.data[RECORD] = json.dumps(json.loads(obj.data[RECORD]) | {"anchor": anchor.tolist()})
+    return bool(far)

@@ -1,0 +1,35 @@
+"""Changes to the scene that last only as long as an export."""
+
+from contextlib import ExitStack
+from typing import Any
+
+from mathutils import Vector
+
+from ...core.arrays import Array
+from ...core.formats.shape import free_name
+from ..bridge.attributes import write_attribute
+
+
+def change(undo: ExitStack, owner: Any, name: str, value: Any) -> None:
+    """Set a property until `undo` closes."""
+    before = getattr(owner, name)
+    undo.callback(setattr, owner, name, before.copy() if isinstance(before, Vector) else before)
+    setattr(owner, name, value)
+
+
+def change_attribute(undo: ExitStack, mesh: Any, name: str, values: Array, domain: str) -> None:
+    """Set an attribute until `undo` closes. References to attributes go stale, so each step finds its own by name."""
+    if name in mesh.attributes:
+        aside = free_name(".aside", mesh.attributes.keys())
+        mesh.attributes[name].name = aside
+        undo.callback(lambda: setattr(mesh.attributes[aside], "name", name))
+    write_attribute(mesh, name, values, domain)
+    undo.callback(lambda: mesh.attributes.remove(mesh.attributes[name]))
+
+
+def hide_property(undo: ExitStack, owner: Any, key: str) -> None:
+    """Take away a custom property that holds text or numbers until `undo` closes."""
+    if key in owner:
+        value = owner[key]
+        undo.callback(owner.__setitem__, key, value if isinstance(value, str) else list(value))
+        del owner[key]

@@ -1,0 +1,190 @@
+"""A file's columns as attributes, and back.
+
+Blender holds only float32 and int32. A column that does not fit is shown in the nearest type, and its exact bits go
+into a hidden attribute, which is saved with the .blend and follows its points when others are deleted. On the way out,
+the exact value is used wherever the shown one is unchanged.
+"""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ...core.arrays import Array
+from ...core.formats.shape import AXES, COLOR, NORMAL, color_bytes, colors_of, free_name, stack, starts_of, unstack
+from ..bridge import display, records
+from ..bridge.attributes import read_attribute, stored_name, write_attribute
+from ..bridge.meshes import get_array
+
+RECORD = "eigenmesh_file"
+"""The custom property in which a mesh keeps, as JSON, what is needed to write its file again."""
+NORMAL_ATTRIBUTE = "normal"
+COLOR_ATTRIBUTE = "Color"
+_BLENDERS_OWN = {"position", "material_index", "sharp_face", "custom_normal", "crease_vert", "bevel_weight_vert"}
+_RESERVED = {*_BLENDERS_OWN, NORMAL_ATTRIBUTE, COLOR_ATTRIBUTE, "UVMap", "sharp_edge", "crease_edge", "uv_seam"}
+_SCALARS = ("FLOAT", "INT", "INT8", "BOOLEAN")
+
+
+def read_record(data: Any) -> dict[str, Any]:
+    return json.loads(data.get(RECORD, "{}"))
+
+
+def store_exact(data: Any, values: Array, domain: str = "POINT") -> str:
+    """Hide the bits of a column in a new attribute, and return its name."""
+    name = free_name(".exact", data.attributes.keys())
+    wide = np.ascontiguousarray(values, np.float64 if values.dtype.kind == "f" else np.int64)
+    write_attribute(data, name, wide.view(np.int32).reshape(-1, 2), domain, "INT32_2D")
+    return name
+
+
+def read_exact(data: Any, name: str | None, kind: Any) -> Array | None:
+    if not name or name not in data.attributes:
+        return None
+    wide = read_attribute(data, name).view(np.float64 if np.dtype(kind).kind == "f" else np.int64)
+    return wide.ravel().astype(kind, copy=False)
+
+
+def _shown(values: Array) -> Array:
+    whole = values.dtype.kind in "biu" and (values.itemsize < 4 or np.array_equal(values.astype(np.int32), values))
+    with np.errstate(over="ignore"):
+        return values.astype(np.int32 if whole else np.float32, copy=False)
+
+
+def store_columns(data: Any, columns: Mapping[str, Array], domain: str) -> list[dict[str, Any]]:
+    """Make attributes of columns, and return the entries for the record: one for each column."""
+    homes: dict[str, str] = {}
+    if domain == "POINT" and (normals := stack(columns, NORMAL)) is not None:
+        write_attribute(data, records.claim_name(data, "attribute", NORMAL_ATTRIBUTE, ()), _shown(normals * 1.0))
+        homes |= dict.fromkeys(NORMAL, NORMAL_ATTRIBUTE)
+    if domain == "POINT" and (colors := colors_of(columns)) is not None:
+        _write_colors(data, colors)
+        homes |= dict.fromkeys((*COLOR, "alpha")[: colors.shape[1]], COLOR_ATTRIBUTE)
+    entries = []
+    for name, values in columns.items():
+        entry: dict[str, Any] = {"column": name, "domain": domain, "type": values.dtype.str}
+        if values.dtype.kind == "S":
+            words, codes = np.unique(values, return_inverse=True)
+            entry |= {
+                "words": [word.decode("latin-1") for word in words],
+                "exact": store_exact(data, codes + 1, domain),
+            }
+        else:
+            short = name.lstrip(".").encode()[:56].decode(errors="ignore") or "column"
+            entry["attribute"] = homes.get(name) or free_name(short, [*_RESERVED, *data.attributes.keys()])
+            shown = _shown(values)
+            if name not in homes:
+                write_attribute(data, entry["attribute"], shown, domain)
+            if entry["attribute"] == COLOR_ATTRIBUTE:
+                exact = values.dtype != np.uint8
+            else:
+                exact = values.itemsize > 2 and not np.array_equal(shown.astype(values.dtype), values, equal_nan=True)
+            if exact:
+                entry["exact"] = store_exact(data, values, domain)
+        entries.append(entry)
+    return entries
+
+
+def _write_colors(data: Any, colors: Array) -> None:
+    rgba = np.ones((len(colors), 4), np.float32)
+    rgba[:, : colors.shape[1]] = np.rint(colors * 255) / 255
+    data.attributes.new(COLOR_ATTRIBUTE, "BYTE_COLOR", "POINT").data.foreach_set("color_srgb", rgba.ravel())
+    data.color_attributes.active_color_name = data.color_attributes.default_color_name = COLOR_ATTRIBUTE
+
+
+def read_columns(obj: Any, domain: str, with_shown_colors: bool) -> dict[str, Array]:
+    """The file's own columns, exact where they are unchanged, and then every other attribute that has a name."""
+    data, columns = obj.data, dict[str, Array]()
+    entries = [entry for entry in read_record(data).get("columns", []) if entry["domain"] == domain]
+    normal = stored_name(obj, NORMAL_ATTRIBUTE) or NORMAL_ATTRIBUTE
+    has_normals = domain == "POINT" and _is(data.attributes.get(normal), "POINT", ("FLOAT_VECTOR",))
+    shown = unstack(read_attribute(data, normal), NORMAL) if has_normals else {}
+    exact = {entry["column"]: read_exact(data, entry.get("exact"), _exact_type(entry)) for entry in entries}
+    colors = _read_colors(obj, domain, with_shown_colors and not set(COLOR) <= set(exact))
+    shown |= _restore_colors(colors, entries, exact) if colors is not None else {}
+    for entry in entries:
+        name, known = entry["column"], exact[entry["column"]]
+        if "words" in entry and known is not None:
+            words = np.array([b"", *(word.encode("latin-1") for word in entry["words"])])
+            columns[name] = words.take(known, mode="clip")
+        elif name in shown and entry.get("attribute") in (NORMAL_ATTRIBUTE, COLOR_ATTRIBUTE):
+            columns[name] = shown.pop(name) if name not in NORMAL else _restore(shown.pop(name), known, entry["type"])
+        elif _is(data.attributes.get(entry.get("attribute", "")), domain, _SCALARS):
+            columns[name] = _restore(read_attribute(data, entry["attribute"]), known, entry["type"])
+    columns |= {name: values for name, values in shown.items() if name not in columns}
+    used = {*_BLENDERS_OWN, *(entry.get("attribute") for entry in entries), normal if has_normals else None}
+    for name in result_names(data, domain):
+        if name not in used:
+            values, plain = read_attribute(data, name), name.replace(".", "_")
+            parts = {plain: values} if values.ndim == 1 else unstack(values, (f"{plain}_{axis}" for axis in AXES))
+            columns |= {free_name(part, [*columns, *AXES]): column for part, column in parts.items()}
+    return columns
+
+
+def result_names(data: Any, domain: str) -> list[str]:
+    """The attributes that hold numbers or vectors for the user, as opposed to Blender's own and hidden ones."""
+    return [
+        attribute.name
+        for attribute in data.attributes
+        if _is(attribute, domain, (*_SCALARS, "FLOAT_VECTOR", "FLOAT2"))
+        and not attribute.name.startswith(".")
+        and attribute.name not in _BLENDERS_OWN
+    ]
+
+
+def _is(attribute: Any, domain: str, types: tuple[str, ...]) -> bool:
+    return attribute is not None and attribute.domain == domain and attribute.data_type in types
+
+
+def _exact_type(entry: dict[str, Any]) -> str:
+    return "i8" if "words" in entry else entry["type"]
+
+
+def _restore(shown: Array, exact: Array | None, kind: str) -> Array:
+    """The column in its own type, unless it now holds values that do not fit that."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        same = np.False_ if exact is None else (exact.astype(shown.dtype) == shown) | (shown != shown)
+        if exact is not None and same.all():
+            return exact
+        cast = shown.astype(kind)
+    if not same.any():
+        return cast if np.array_equal(cast, shown) and (cast.dtype.kind != "f" or exact is None) else shown
+    return np.where(same, exact, cast)  # type: ignore[arg-type]
+
+
+def _read_colors(obj: Any, domain: str, with_shown: bool) -> Array | None:
+    """(n, 4) sRGB: the user's own colours on points or, if there are none, those that show a result."""
+    data, painted = obj.data, stored_name(obj, display.COLOR)
+    colors = [item for item in data.attributes if item.data_type in ("BYTE_COLOR", "FLOAT_COLOR")]
+    own = [item for item in colors if item.name != painted and item.domain in ("POINT", "CORNER")]
+    default = getattr(data.color_attributes, "default_color_name", "")
+    own.sort(key=lambda item: (item.name != COLOR_ATTRIBUTE, item.name != default))
+    if domain == "POINT" and own:
+        chosen = own[0]
+    elif painted and with_shown and data.attributes[painted].domain == ("POINT" if domain == "POINT" else "CORNER"):
+        chosen = data.attributes[painted]
+    else:
+        return None
+    values = get_array(chosen.data, "color_srgb", np.float32, 4)
+    if domain == "FACE":
+        return values[starts_of(polygon_sizes(data))]
+    if chosen.domain == "CORNER":
+        at_corners, values = values, np.ones((len(data.vertices), 4), np.float32)
+        values[read_attribute(data, ".corner_vert")] = at_corners
+    return values
+
+
+def _restore_colors(colors: Array, entries: list[dict[str, Any]], exact: dict[str, Any]) -> dict[str, Array]:
+    """Colour columns: the file's own numbers if nobody painted over them, and else bytes."""
+    own = [entry["column"] for entry in entries if entry.get("attribute") == COLOR_ATTRIBUTE]
+    current = color_bytes(colors[:, : 4 if "alpha" in own or colors[:, 3].min(initial=1) < 1 else 3])
+    before = {name: current.get(name) if exact[name] is None else exact[name] for name in own}
+    if any(exact[name] is not None for name in own) and (stored := colors_of(before)) is not None:
+        if all(np.array_equal(values, current[name]) for name, values in color_bytes(stored).items()):
+            return before
+    return current
+
+
+def polygon_sizes(data: Any) -> Array:
+    starts = get_array(data.polygons, "loop_start", np.int32)
+    return np.diff(starts, append=np.int32(len(data.loops)))

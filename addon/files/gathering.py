@@ -1,0 +1,229 @@
+"""Objects as a `Shape`, in the file's coordinates."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...core.arrays import Array
+from ...core.errors import InputError
+from ...core.formats.shape import NORMAL, Shape, runs, starts_of, tidy, unit
+from ..bridge.attributes import read_attribute
+from ..bridge.meshes import get_array, local_positions, read_flags
+from .building import OFFSET, Piece
+from .columns import polygon_sizes, read_columns, read_exact, read_record
+
+
+def is_cloud(obj: Any) -> bool:
+    return obj.type == "POINTCLOUD" or (obj.type == "MESH" and not len(obj.data.polygons))
+
+
+def _displaced(originals: Array, offset: Array, positions: Array) -> Array:
+    """float64 originals, plus how far their float32 positions have moved since they were loaded."""
+    loaded = (originals - offset if offset.any() else originals).astype(np.float32)
+    differs = positions != loaded
+    if not differs.any():
+        return originals
+    moved = differs[:, :1] | differs[:, 1:2] | differs[:, 2:]
+    return np.where(moved, tidy(originals + (positions.astype(np.float64) - loaded)), originals)
+
+
+def update_source(source: Shape, pieces: Sequence[Piece], with_shown_colors: bool) -> Shape:
+    """The shape that was loaded, with the positions and attributes that its objects have now.
+
+    Unlike `gather`, this keeps the order across objects, the vertices they share, and the polygons that Blender cannot
+    hold. The objects must still have their polygons.
+    """
+    offset = np.array(read_record(pieces[0].object.data)["offset"])
+    moved = [_displaced(source.vertices[piece.vertices], offset, local_positions(piece.object)) for piece in pieces]
+    vertices = moved[0] if isinstance(pieces[0].vertices, slice) else _mean_positions(source.vertices, pieces, moved)
+    columns, face_columns = dict(source.columns), dict(source.face_columns)
+    for domain, merged, count in ("POINT", columns, len(vertices)), ("FACE", face_columns, len(source.sizes)):
+        parts = [read_columns(piece.object, domain, with_shown_colors) for piece in pieces]
+        places = [piece.vertices if domain == "POINT" else piece.faces for piece in pieces]
+        for name in dict.fromkeys(name for part in parts for name in part):
+            having = [(part[name], place) for part, place in zip(parts, places, strict=True) if name in part]
+            merged[name] = _scatter(having, merged.get(name), count)
+    unchanged = all(name not in columns or np.array_equal(columns[name], source.columns.get(name)) for name in NORMAL)
+    if unchanged:
+        return replace(source, columns=columns, face_columns=face_columns).with_vertices(vertices)
+    return replace(source, vertices=vertices, columns=columns, face_columns=face_columns, corner_normals=None)
+
+
+def _mean_positions(originals: Array, pieces: Sequence[Piece], moved: Sequence[Array]) -> Array:
+    """A vertex that several objects share goes to the mean of their places for it, so that no crack opens."""
+    result, shifts, users = originals.copy(), np.zeros_like(originals), np.zeros((len(originals), 1))
+    for piece, vertices in zip(pieces, moved, strict=True):
+        result[piece.vertices] = vertices
+        shifts[piece.vertices] += vertices - originals[piece.vertices]
+        users[piece.vertices] += 1
+    shared = (users > 1) & shifts.any(axis=1, keepdims=True)
+    return np.where(shared, tidy(originals + shifts / np.maximum(users, 1)), result)
+
+
+def _scatter(parts: list[tuple[Array, Any]], before: Array | None, count: int) -> Array:
+    if isinstance(parts[0][1], slice):
+        return parts[0][0]
+    kind = np.result_type(*{values.dtype for values, _ in parts})
+    column = np.zeros(count, kind) if before is None else before.astype(np.result_type(kind, before))
+    for values, place in parts:
+        column[place] = values
+    return column
+
+
+def gather(context: Any, objects: Iterable[Any] | None, frame: Array, with_shown_colors: bool) -> Shape:
+    """These objects, or all visible ones, as the user sees them: with modifiers, shape keys and instances.
+
+    Clouds are taken without modifiers, which only display them. `frame` (3, 3) turns the scene's axes into the file's.
+    """
+    wanted, shapes = None if objects is None else set(objects), []
+    for instance in context.evaluated_depsgraph_get().object_instances:
+        obj = instance.object
+        owner = (instance.parent if instance.is_instance else obj).original
+        if wanted is not None and owner not in wanted:
+            continue
+        if is_cloud(owner) and not owner.is_instancer or _only_displays(owner):  # noqa: RUF021
+            obj = owner
+            if instance.is_instance:
+                continue
+        elif obj.type not in ("MESH", "POINTCLOUD") or not (instance.is_instance or instance.show_self):
+            continue
+        record = read_record(obj.original.data) if obj.original.type == obj.type else {}
+        matrix = np.array(instance.matrix_world, np.float64)
+        matrix[:3, 3] += record.get("anchor", context.scene.get(OFFSET, (0, 0, 0)))
+        if len(local_positions(obj)):
+            shapes.append(_object_shape(obj, record, frame @ matrix[:3], with_shown_colors))
+    if not shapes:
+        raise InputError("there is no mesh or point cloud to write")
+    return shapes[0] if len(shapes) == 1 else _join(shapes)
+
+
+def _only_displays(obj: Any) -> bool:
+    groups = [getattr(modifier, "node_group", None) for modifier in obj.modifiers]
+    return is_cloud(obj) and bool(groups) and all(group and group.name.startswith("Eigenmesh") for group in groups)
+
+
+def _file_vertices(obj: Any, record: dict[str, Any], matrix: Array) -> Array:
+    positions = read_attribute(obj.data, "position") if obj.is_evaluated else local_positions(obj)
+    offset = np.array(record.get("offset", (0.0, 0.0, 0.0)))
+    axes = [axis for name in record.get("exact", []) if (axis := read_exact(obj.data, name, "f8")) is not None]
+    vertices = positions + offset
+    if len(axes) == 3:
+        originals = np.stack(axes, axis=1)
+        # Vertices that were added since have zeros or blended bits for their originals.
+        with np.errstate(invalid="ignore"):
+            sound = np.abs(originals - offset) <= 4 * np.abs(positions).max()
+        vertices = _displaced(originals if sound.all() else np.where(sound, originals, vertices), offset, positions)
+    if np.array_equal(matrix, np.column_stack([np.eye(3), offset])):
+        return vertices
+    return tidy((vertices - offset) @ matrix[:, :3].T + matrix[:, 3])
+
+
+def _object_shape(obj: Any, record: dict[str, Any], matrix: Array, with_shown_colors: bool) -> Shape:
+    vertices = _file_vertices(obj, record, matrix)
+    shape = Shape(
+        vertices,
+        columns=read_columns(obj, "POINT", with_shown_colors),
+        objects=(obj.original.name,),
+        vertex_objects=np.zeros(len(vertices), np.int32),
+        face_objects=np.zeros(0, np.int32),
+        layout=record.get("layout", {"columns": [], "single": True}),
+    )
+    if obj.type == "MESH":
+        shape = _add_polygons(shape, obj, np.linalg.det(matrix[:, :3]) < 0, with_shown_colors)
+    if np.array_equal(matrix[:, :3], np.eye(3)):
+        return shape
+
+    def turned(normals: Array) -> Array:
+        return unit(normals @ np.linalg.pinv(matrix[:, :3])).astype(np.float32)
+
+    if shape.normals is not None:
+        return shape.with_normals(turned(shape.normals))
+    return shape if shape.corner_normals is None else replace(shape, corner_normals=turned(shape.corner_normals))
+
+
+def _add_polygons(shape: Shape, obj: Any, mirrored: bool, with_shown_colors: bool) -> Shape:
+    mesh = obj.data
+    loose = np.ones(len(mesh.edges), bool)
+    if len(mesh.polygons):
+        loose[read_attribute(mesh, ".corner_edge")] = False
+    shape = replace(shape, edges=read_attribute(mesh, ".edge_verts")[loose] if loose.any() else None)
+    if not len(mesh.polygons):
+        return shape
+    sizes = polygon_sizes(mesh)
+    order = runs(starts_of(sizes) + sizes - 1, sizes, -1) if mirrored else slice(None)
+    materials = [slot.material and slot.material.original.name for slot in obj.material_slots]
+    names = tuple(dict.fromkeys(name for name in materials if name))
+    slots = np.array([names.index(name) if name else -1 for name in materials or [None]], np.int32)
+    custom = "nx" not in shape.columns and (mesh.has_custom_normals or mesh.normals_domain == "CORNER")
+    return replace(
+        shape,
+        corners=read_attribute(mesh, ".corner_vert")[order],
+        sizes=sizes,
+        face_columns=read_columns(obj, "FACE", with_shown_colors),
+        uvs=read_attribute(mesh, (mesh.uv_layers.active or mesh.uv_layers[0]).name)[order] if mesh.uv_layers else None,
+        corner_normals=get_array(mesh.corner_normals, "vector", np.float32, 3)[order].round(6) if custom else None,
+        smooth=~read_flags(mesh, "sharp_face", len(sizes)),
+        face_objects=np.zeros(len(sizes), np.int32),
+        materials=names,
+        face_materials=slots.take(material_indices(mesh), mode="clip"),
+    )
+
+
+def material_indices(mesh: Any) -> Array:
+    return read_flags(mesh, "material_index", len(mesh.polygons)).astype(np.int32)
+
+
+def _chain(parts: Sequence[Array | None], counts: Sequence[int], filler: Any = 0) -> Array | None:
+    """Arrays end to end, with a filler for each that is missing."""
+    model = next((part for part in parts if part is not None), None)
+    if model is None:
+        return None
+    blank = b"" if model.dtype.kind == "S" else filler
+    return np.concatenate(
+        [
+            np.full((count, *model.shape[1:]), blank, model.dtype) if part is None else part
+            for part, count in zip(parts, counts, strict=True)
+        ]
+    )
+
+
+def _join_columns(parts: Sequence[dict[str, Array]], counts: Sequence[int]) -> dict[str, Any]:
+    names = dict.fromkeys(name for part in parts for name in part)
+    return {name: _chain([part.get(name) for part in parts], counts, 255 * (name == "alpha")) for name in names}
+
+
+def _join(shapes: Sequence[Shape]) -> Shape:
+    counts, faces = [len(shape.vertices) for shape in shapes], [len(shape.sizes) for shape in shapes]
+    corners, firsts = [len(shape.corners) for shape in shapes], starts_of(np.array(counts)).astype(np.int32)
+    materials = tuple(dict.fromkeys(name for shape in shapes for name in shape.materials))
+    numbers = [np.array([*map(materials.index, shape.materials), -1], np.int32) for shape in shapes]
+    edges = [shape.edges + first for shape, first in zip(shapes, firsts, strict=True) if shape.edges is not None]
+    names: dict[str, None] = {}
+    for shape in shapes:
+        name = shape.objects[0]
+        names[f"{name}_{len(names)}" if name in names else name] = None
+    return Shape(
+        np.concatenate([shape.vertices for shape in shapes]),
+        np.concatenate([shape.corners + first for shape, first in zip(shapes, firsts, strict=True)]),
+        np.concatenate([shape.sizes for shape in shapes]),
+        _join_columns([shape.columns for shape in shapes], counts),
+        _join_columns([shape.face_columns for shape in shapes], faces),
+        uvs=_chain([shape.uvs for shape in shapes], corners),
+        corner_normals=_chain([shape.corner_normals for shape in shapes], corners),
+        smooth=_chain([shape.smooth for shape in shapes], faces),
+        edges=np.concatenate(edges) if edges else None,
+        objects=(*names, *("" for _ in shapes[len(names) :])),
+        vertex_objects=np.repeat(np.arange(len(shapes)), counts),
+        face_objects=np.repeat(np.arange(len(shapes)), faces),
+        materials=materials,
+        face_materials=_chain(
+            [
+                None if shape.face_materials is None else number[shape.face_materials]
+                for shape, number in zip(shapes, numbers, strict=True)
+            ],
+            faces,
+        ),
+        layout=shapes[0].layout,
+    )

@@ -1,0 +1,121 @@
+"""Any supported file into Blender: `load` for a run without a window, `add_to_scene` for the user's open scene."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ...core.errors import InputError
+from ...core.formats.catalog import SCENE_SUFFIXES, check_counts, check_readable, suffix_of
+from ...core.formats.shape import Shape
+from ..worker.client import Job
+from ..worker.client import call as call_core
+from .building import Piece, build_objects, share_offset
+from .materials import read_materials
+from .scene_reading import Frame, append_blend, import_scene, open_blend
+
+
+@dataclass(frozen=True, eq=False)
+class Loaded:
+    """A file in the scene, with what `save` needs to write it again faithfully."""
+
+    path: Path
+    objects: list[Any]
+    """Its visible meshes and clouds. They are selected, and the first is active."""
+    notes: tuple[str, ...] = ()
+    frame: Frame | None = None
+    """The axes that a scene format declares. Other formats declare none, and their numbers are taken as they are."""
+    source: Shape | None = None
+    pieces: list[Piece] = field(default_factory=list)
+
+    @property
+    def up(self) -> str:
+        """Which of the scene's axes is probably up. OBJ files are Y up by custom."""
+        return "Y" if suffix_of(self.path) == ".obj" else "Z"
+
+
+def empty_scene() -> None:
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+
+
+def load(path: str | Path) -> Loaded:
+    """Make a file the whole scene. Scripts and drivers in a .blend do not run."""
+    path, suffix = Path(path).absolute(), suffix_of(path)
+    check_readable(path)
+    if suffix not in SCENE_SUFFIXES:
+        from ...core.formats.files import read_shape
+
+        shape = read_shape(path)
+        empty_scene()
+        pieces, notes = _place(shape, path)
+        return Loaded(path, _select([piece.object for piece in pieces]), notes, None, shape, pieces)
+    if suffix == ".blend":
+        open_blend(path)
+        frame = Frame()
+    else:
+        empty_scene()
+        frame = import_scene(path)
+    shapes = [obj for obj in bpy.context.view_layer.objects if obj.type in ("MESH", "POINTCLOUD")]
+    if suffix != ".blend" and not shapes:
+        raise InputError("the file holds no mesh or point cloud")
+    meshes = {obj.data for obj in shapes if obj.type == "MESH"}
+    check_counts(sum(len(mesh.vertices) for mesh in meshes), sum(len(mesh.polygons) for mesh in meshes))
+    objects = _select(shapes)
+    hidden = len(shapes) - len(objects)
+    notes = (f"{hidden} hidden or locked objects were left as they are.",) if hidden else ()
+    return Loaded(path, objects, notes, frame)
+
+
+def _place(shape: Shape, path: Path) -> tuple[list[Piece], tuple[str, ...]]:
+    materials, notes = read_materials(shape, path.parent)
+    return build_objects(shape, path.stem, materials, bpy.context.collection), (*shape.notes, *notes)
+
+
+def _select(objects: list[Any]) -> list[Any]:
+    """Select only these objects, and return those that let themselves be selected."""
+    layer = bpy.context.view_layer
+    layer.update()
+    for obj in list(layer.objects.selected):
+        obj.select_set(False)
+    for obj in objects:
+        obj.select_set(True)
+    selected = [obj for obj in objects if obj.select_get() and obj.visible_get()]
+    layer.objects.active = selected[0] if selected else None
+    return selected
+
+
+def reading_job(path: Path) -> Job:
+    """Reading a file that is not a scene, as a job whose result `add_shape` takes."""
+    check_readable(path)
+    return Job("read_shape", options={"path": str(path.absolute()), "keep_source": False})
+
+
+def add_shape(result: Any, path: Path) -> tuple[list[Any], tuple[str, ...]]:
+    """Add what `reading_job` read to the open scene. Returns the new objects, now selected, and notes."""
+    _leave_edit_mode()
+    pieces, notes = _place(Shape(**vars(result)), path)
+    objects = [piece.object for piece in pieces]
+    share_offset(objects, bpy.context.scene)
+    return _select(objects), notes
+
+
+def add_to_scene(path: str | Path) -> list[Any]:
+    """Add a file to the open scene, remove nothing, and return the new objects, which are selected."""
+    path = Path(path).absolute()
+    job = reading_job(path)
+    if suffix_of(path) not in SCENE_SUFFIXES:
+        return add_shape(call_core(job.name, job.arrays, job.options), path)[0]
+    _leave_edit_mode()
+    before = set(bpy.data.objects)
+    if suffix_of(path) == ".blend":
+        append_blend(path, bpy.context.collection)
+    else:
+        import_scene(path)
+    bpy.context.view_layer.update()
+    return _select([obj for obj in bpy.context.view_layer.objects if obj not in before])
+
+
+def _leave_edit_mode() -> None:
+    if bpy.context.mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")

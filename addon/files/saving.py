@@ -1,0 +1,109 @@
+"""The scene into any written format, whole or not at all."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import bpy
+import numpy as np
+
+from ...core.errors import InputError
+from ...core.formats.atomic import Staging, staged
+from ...core.formats.catalog import SCENE_SUFFIXES, check_holds, holds, suffix_of
+from ...core.formats.files import stage_shape
+from ...core.formats.shape import Shape
+from ...core.formats.sidecars import sidecars
+from ..bridge import records
+from ..bridge.attributes import write_attribute
+from .building import state_of
+from .columns import NORMAL_ATTRIBUTE
+from .gathering import gather, update_source
+from .loading import Loaded
+from .materials import write_materials
+from .scene_reading import Y_UP, Frame
+from .scene_writing import write_blend, write_fbx, write_gltf
+
+
+@dataclass(frozen=True)
+class Saved:
+    paths: list[Path]
+    """The main file, and then its sidecars."""
+    notes: tuple[str, ...]
+
+
+def save(loaded: Loaded, path: str | Path, overwrite: bool = False, protect: Iterable[Path] = ()) -> Saved:
+    """Write the scene in the format of the path's suffix. No other file is ever replaced by a sidecar."""
+    path = Path(path).absolute()
+    check_holds(path)
+    with staged(path, overwrite, [*protect, *sidecars(loaded.path)]) as staging:
+        notes = _write(loaded, staging)
+        return Saved(staging.publish(), notes)
+
+
+def save_into(loaded: Loaded, path: Path, folder: Path) -> Saved:
+    """Write what `save` would into a folder, for a caller that moves the files beside `path` itself."""
+    check_holds(path)
+    staging = Staging(folder, path.absolute(), sidecars(loaded.path))
+    try:
+        notes = _write(loaded, staging)
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror or error}") from error
+    return Saved([staging.path, *(folder / name for name in staging.names)], notes)
+
+
+def _write(loaded: Loaded, staging: Staging) -> tuple[str, ...]:
+    suffix, origin = suffix_of(staging.destination), suffix_of(loaded.path)
+    if suffix not in SCENE_SUFFIXES:
+        return stage_shape(_shape_of(loaded, staging), staging)
+    _refresh_normals(loaded)
+    if suffix == ".blend":
+        return tuple(write_blend(staging, origin == ".blend"))
+    if suffix != ".fbx":
+        return tuple(write_gltf(staging, loaded.frame is not None, origin in (".glb", ".gltf")))
+    if loaded.frame is None:
+        return tuple(write_fbx(staging, Y_UP if loaded.up == "Y" else Frame(), turn=False))
+    return tuple(write_fbx(staging, loaded.frame, turn=True))
+
+
+def _is_still_its_source(loaded: Loaded) -> bool:
+    """Whether the scene is the loaded file, with no more than other positions and attributes."""
+    try:
+        same = all(state_of(piece.object) == piece.state for piece in loaded.pieces)
+    except ReferenceError:
+        return False
+    return loaded.source is not None and same and len(bpy.context.scene.objects) == len(loaded.pieces)
+
+
+def _shape_of(loaded: Loaded, staging: Staging) -> Shape:
+    suffix = suffix_of(staging.destination)
+    shown = shows_result(bpy.context.scene.objects) and holds(suffix, ["face_labels"])
+    if loaded.source and _is_still_its_source(loaded):
+        return update_source(loaded.source, loaded.pieces, shown)
+    shape = gather(bpy.context, None, loaded.frame.matrix if loaded.frame else np.eye(3), shown)
+    if suffix != ".obj" or not shape.materials:
+        return shape
+    names = tuple(name.replace(" ", "_") for name in shape.materials)
+    return replace(shape, materials=names, libraries=(write_materials(shape.materials, staging),))
+
+
+def shows_result(objects: Iterable) -> bool:
+    """Whether a field or labels are shown as colours, which are then worth writing. Normals need none."""
+    shown = (records.recall(obj.data, "shown").get("attribute") for obj in objects if obj.data)
+    return any(name and name != NORMAL_ATTRIBUTE for name in shown)
+
+
+def _refresh_normals(loaded: Loaded) -> None:
+    """Let the normals of a mesh file follow its moved vertices, as they do on the way to any other format."""
+    source = loaded.source
+    if source is None or not len(source.sizes) or not _is_still_its_source(loaded):
+        return
+    shape = (
+        update_source(source, loaded.pieces, False)
+        if "nx" in source.columns or source.corner_normals is not None
+        else source
+    )
+    for piece in loaded.pieces:
+        if shape.corner_normals is not None and len(piece.object.data.loops):
+            write_attribute(piece.object.data, "custom_normal", shape.corner_normals[piece.corners], "CORNER")
+        elif shape.normals is not None:
+            write_attribute(piece.object.data, NORMAL_ATTRIBUTE, shape.normals[piece.vertices].astype(np.float32))

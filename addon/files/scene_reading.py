@@ -1,0 +1,118 @@
+"""Reading the formats that go through Blender: .blend, glTF, FBX and USD."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import addon_utils
+import bpy
+import numpy as np
+from bpy_extras.io_utils import axis_conversion
+
+from ...core.arrays import Array
+from ...core.errors import InputError
+from ...core.formats.catalog import USD_SUFFIXES, suffix_of
+
+
+@dataclass(frozen=True)
+class Frame:
+    """The axes and unit that a file declares, from which Blender turned it to Z up and metres."""
+
+    forward: str = "Y"
+    up: str = "Z"
+    centimetres: float = 100.0
+
+    @property
+    def matrix(self) -> Array:
+        """(3, 3) from the scene's axes back to the file's."""
+        return np.array(axis_conversion(to_forward=self.forward, to_up=self.up))
+
+
+Y_UP = Frame("-Z", "Y")
+
+
+def run(operator: Callable[..., Any], failure: str, **settings: Any) -> None:
+    """Call one of Blender's file operators, and turn its complaint into an `InputError`."""
+    try:
+        if "FINISHED" not in operator(**settings):
+            raise InputError(failure)
+    except RuntimeError as error:
+        lines = [line for line in str(error).splitlines() if line.strip() and not line.startswith("Location:")]
+        raise InputError(f"{failure}: {lines[-1].removeprefix('Error: '):.300}") from error
+
+
+def require(addon: str) -> None:
+    """Blender's glTF and FBX add-ons may have been switched off."""
+    if not addon_utils.check(addon)[1]:
+        addon_utils.enable(addon)
+
+
+def open_blend(path: Path) -> None:
+    failure = "the .blend file is cut off, damaged or too new"
+    run(bpy.ops.wm.open_mainfile, failure, filepath=str(path), load_ui=False, use_scripts=False)
+    if bpy.context.view_layer.objects.active and bpy.context.view_layer.objects.active.mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+
+
+def append_blend(path: Path, collection: Any) -> None:
+    """Add a .blend's objects to the open scene, without the drivers that would run Python in it."""
+    before = set(bpy.data.user_map())
+    try:
+        with bpy.data.libraries.load(str(path)) as (available, taken):
+            taken.objects = available.objects
+    except OSError as error:
+        raise InputError("the .blend file is cut off, damaged or too new") from error
+    for block in set(bpy.data.user_map()) - before:
+        for owner in block, getattr(block, "node_tree", None):
+            drivers = getattr(getattr(owner, "animation_data", None), "drivers", [])
+            for curve in list(drivers):
+                if curve.driver.type == "SCRIPTED" and not curve.driver.is_simple_expression:
+                    drivers.remove(curve)  # type: ignore[attr-defined]
+    for obj in taken.objects:
+        if obj and not any(group.users_dupli_group for group in obj.users_collection):
+            collection.objects.link(obj)
+
+
+def import_scene(path: Path) -> Frame:
+    """Add a glTF, FBX or USD file to the scene."""
+    suffix = suffix_of(path)
+    failure = f"the file is cut off, damaged or not {suffix[1:].upper()}"
+    if suffix == ".fbx":
+        run(bpy.ops.wm.fbx_import, failure, filepath=str(path))
+        return _fbx_frame(path)
+    if suffix in USD_SUFFIXES:
+        if not bpy.app.build_options.usd:
+            raise InputError("this Blender was built without USD")
+        run(bpy.ops.wm.usd_import, failure, filepath=str(path), create_world_material=False)
+        return _usd_frame(path)
+    require("io_scene_gltf2")
+    run(bpy.ops.import_scene.gltf, failure, filepath=str(path), disable_bone_shape=True, loglevel=40)
+    return Y_UP
+
+
+def _fbx_frame(path: Path) -> Frame:
+    """Read the settings at the start of a binary or text FBX file, which the importer uses but does not tell."""
+    require("io_scene_fbx")
+    from io_scene_fbx.fbx_utils import RIGHT_HAND_AXES
+
+    with path.open("rb") as stream:
+        start = stream.read(1_000_000)
+
+    def setting(name: bytes, default: float) -> float:
+        if found := re.search(rb"(?s)\0%sS.{10,40}?S\0{4}([ID])(.{8})" % name, start):
+            return float(np.frombuffer(found[2], "<i4" if found[1] == b"I" else "<f8")[0])
+        found = re.search(rb'"%s".*,\s*(-?\d+\.?\d*)' % name, start)
+        return float(found[1]) if found else default
+
+    defaults = {b"UpAxis": 1, b"FrontAxis": 2, b"CoordAxis": 0}
+    axes = tuple((setting(name, axis), setting(name + b"Sign", 1)) for name, axis in defaults.items())
+    up, forward = next((names for names, key in RIGHT_HAND_AXES.items() if key == axes), ("Y", "-Z"))
+    return Frame(forward, up, setting(b"UnitScaleFactor", 1) or 1)
+
+
+def _usd_frame(path: Path) -> Frame:
+    from pxr import Usd, UsdGeom
+
+    return Y_UP if UsdGeom.GetStageUpAxis(Usd.Stage.Open(str(path), Usd.Stage.LoadNone)) == "Y" else Frame()

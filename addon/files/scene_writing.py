@@ -1,0 +1,191 @@
+"""Writing the formats that go through Blender: .blend, glTF and FBX. The scene is left as it was."""
+
+import json
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote
+
+import bpy
+import numpy as np
+from mathutils import Vector
+
+from ...core.errors import InputError
+from ...core.formats.atomic import Staging
+from ...core.formats.sidecars import gltf_links
+from ..bridge.attributes import read_attribute, stored_name
+from .building import OFFSET, build_objects, share_offset
+from .changes import change, change_attribute, hide_property
+from .columns import NORMAL_ATTRIBUTE, RECORD, read_record, result_names
+from .gathering import gather, is_cloud
+from .scene_reading import Frame, require, run
+
+_LINKING = ("images", "libraries", "fonts", "sounds", "movieclips", "cache_files", "volumes")
+
+
+def _meshes() -> list[Any]:
+    """One object for each mesh that can be changed."""
+    objects = bpy.context.scene.objects
+    return list({obj.data: obj for obj in objects if obj.type == "MESH" and not obj.data.library}.values())
+
+
+def _normal_name(obj: Any) -> str | None:
+    attribute = obj.data.attributes.get(stored_name(obj, NORMAL_ATTRIBUTE) or NORMAL_ATTRIBUTE)
+    return (
+        attribute.name if attribute and (attribute.domain, attribute.data_type) == ("POINT", "FLOAT_VECTOR") else None
+    )
+
+
+def _shade_by_normals(undo: ExitStack) -> None:
+    for obj in _meshes():
+        if (name := _normal_name(obj)) and not is_cloud(obj):
+            change_attribute(undo, obj.data, "custom_normal", read_attribute(obj.data, name), "POINT")
+
+
+def _prepare_export(undo: ExitStack) -> None:
+    """Make the scene what an exporter understands: meshes for PointClouds, custom normals, the file's coordinates."""
+    context = bpy.context
+    anchors = {obj: _anchor(obj) for obj in context.scene.objects if not obj.parent}
+    for cloud in [obj for obj in context.visible_objects if obj.type == "POINTCLOUD"]:
+        shape, name = gather(context, [cloud], np.eye(3), True), cloud.name
+        change(undo, cloud, "name", f"{name} (source)")
+        for collection in cloud.users_collection:
+            collection.objects.unlink(cloud)
+            undo.callback(collection.objects.link, cloud)
+        undo.callback(bpy.data.meshes.remove, build_objects(shape, name, [], context.scene.collection)[0].object.data)
+    for obj, anchor in anchors.items():
+        if any(anchor):
+            change(undo, obj, "location", obj.location + Vector(anchor))
+    _shade_by_normals(undo)
+    hide_property(undo, context.scene, OFFSET)
+    for obj in _meshes():
+        hide_property(undo, obj.data, RECORD)
+    context.view_layer.update()
+
+
+def _anchor(obj: Any) -> Any:
+    record = read_record(obj.data) if obj.type in ("MESH", "POINTCLOUD") else {}
+    return list(record.get("anchor", bpy.context.scene.get(OFFSET, (0, 0, 0))))
+
+
+def _metres() -> float:
+    units = bpy.context.scene.unit_settings
+    return 1.0 if units.system == "NONE" else units.scale_length
+
+
+def write_blend(staging: Staging, from_blend: bool) -> list[str]:
+    """Files that a .blend linked stay linked. Those of other formats are packed, since their sidecars stay behind."""
+    notes = []
+    with ExitStack() as undo:
+        if not from_blend:
+            _shade_by_normals(undo)
+            for image in bpy.data.images:
+                if image.source == "FILE" and not image.packed_file and Path(image.filepath_from_user()).is_file():
+                    image.pack()
+            _hold_places(undo)
+            if share_offset(_meshes(), bpy.context.scene):
+                notes.append(f"The scene's origin lies at {tuple(bpy.context.scene[OFFSET])}; exports restore that.")
+        for block in (block for kind in _LINKING for block in getattr(bpy.data, kind)):
+            if block.filepath.startswith("//") and not block.library:
+                moved = bpy.path.relpath(bpy.path.abspath(block.filepath), start=str(staging.destination.parent))
+                change(undo, block, "filepath_raw" if hasattr(block, "filepath_raw") else "filepath", moved)
+        settings = {"filepath": str(staging.path), "copy": True, "relative_remap": False}
+        run(bpy.ops.wm.save_as_mainfile, "the .blend file cannot be written", **settings)
+    return notes
+
+
+def _hold_places(undo: ExitStack) -> None:
+    if OFFSET not in bpy.context.scene:
+        undo.callback(bpy.context.scene.pop, OFFSET, None)
+    for obj in _meshes():
+        if RECORD in obj.data:
+            change(undo, obj, "location", obj.location)
+            undo.callback(obj.data.__setitem__, RECORD, obj.data[RECORD])
+
+
+def write_gltf(staging: Staging, turn_y_up: bool, from_gltf: bool) -> list[str]:
+    """Results go out as custom attributes, whose names glTF spells _LIKE_THIS."""
+    require("io_scene_gltf2")
+    binary = staging.path.suffix.lower() == ".glb"
+    with ExitStack() as undo, tempfile.TemporaryDirectory(dir=staging.folder) as scratch:
+        _prepare_export(undo)
+        _scale_to_metres(undo)
+        for obj in _meshes():
+            _expose_results(undo, obj, turn_y_up)
+        path = Path(scratch, staging.path.stem + staging.path.suffix.lower())
+        run(
+            bpy.ops.export_scene.gltf,
+            "the glTF file cannot be written",
+            filepath=str(path),
+            export_format="GLB" if binary else "GLTF_SEPARATE",
+            export_yup=turn_y_up,
+            export_vertex_color="MATERIAL" if from_gltf else "ACTIVE",
+            export_apply=_needs_modifiers(),
+            **dict.fromkeys(("export_attributes", "export_extras", "export_cameras", "export_lights"), True),
+            **dict.fromkeys(("use_mesh_edges", "use_mesh_vertices", "use_active_scene"), True),
+        )
+        # The exporter has no normals for points, so they went out as a custom attribute with a name of the same length.
+        content = path.read_bytes().replace(b'"_NORMAL":', b'"NORMAL" :')
+        if not binary:
+            document = json.loads(content)
+            for item in gltf_links(document):
+                name = unquote(item["uri"])
+                item["uri"] = quote(staging.add(name, Path(scratch, name).read_bytes()))
+            content = json.dumps(document, indent=1).encode()
+        staging.path.write_bytes(content)
+    return []
+
+
+def _scale_to_metres(undo: ExitStack) -> None:
+    for obj in bpy.context.scene.objects if _metres() != 1 else ():
+        if not obj.parent:
+            change(undo, obj, "location", obj.location * _metres())
+            change(undo, obj, "scale", obj.scale * _metres())
+
+
+def _needs_modifiers() -> bool:
+    """The exporter applies all modifiers or none, and applying them costs the shape keys of the objects concerned."""
+    changed = [obj for obj in _meshes() if any(modifier.type != "ARMATURE" for modifier in obj.modifiers)]
+    return any(not is_cloud(obj) for obj in changed) and not any(obj.data.shape_keys for obj in changed)
+
+
+def _expose_results(undo: ExitStack, obj: Any, turn_y_up: bool) -> None:
+    mesh, normal = obj.data, _normal_name(obj)
+    for domain in "POINT", "FACE":
+        for name in result_names(mesh, domain):
+            if name != normal and not name.startswith("_"):
+                values = read_attribute(mesh, name).astype(np.float32)
+                change_attribute(undo, mesh, f"_{name.replace('.', '_'):.60}", values, domain)
+    if normal and is_cloud(obj):
+        normals = read_attribute(mesh, normal)
+        change_attribute(undo, mesh, "_normal", normals[:, [0, 2, 1]] * [1, 1, -1] if turn_y_up else normals, "POINT")
+
+
+def write_fbx(staging: Staging, frame: Frame, turn: bool) -> list[str]:
+    """`frame` is declared in the file. Without `turn`, the scene's coordinates are in that frame already."""
+    require("io_scene_fbx")
+    if any(is_cloud(obj) and _normal_name(obj) for obj in bpy.context.scene.objects):
+        raise InputError("FBX holds normals only on faces, and this is a cloud with normals; write .ply or .glb")
+    fields = {name for obj in _meshes() for domain in ("POINT", "FACE") for name in result_names(obj.data, domain)}
+    with ExitStack() as undo:
+        _prepare_export(undo)
+        units, scale = bpy.context.scene.unit_settings, _metres() * 100 / frame.centimetres
+        change(undo, units, "system", "METRIC")
+        change(undo, units, "scale_length", frame.centimetres / 100)
+        run(
+            bpy.ops.export_scene.fbx,
+            "the FBX file cannot be written",
+            filepath=str(staging.path),
+            axis_forward=frame.forward,
+            axis_up=frame.up,
+            use_space_transform=turn,
+            global_scale=scale,
+            apply_scale_options="FBX_SCALE_UNITS",
+            use_mesh_modifiers=_needs_modifiers(),
+            add_leaf_bones=False,
+            path_mode="COPY",
+            **dict.fromkeys(("embed_textures", "use_custom_props", "use_mesh_edges"), True),
+        )
+    lost = sorted(fields - {NORMAL_ATTRIBUTE})
+    return [f"Left out, as FBX has no place for it: the attributes {', '.join(lost)}."] if lost else []
