@@ -1,0 +1,76 @@
+"""Selecting vertices by number or by group, as a user would before pressing a tool's button."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.arrays import Array
+from ...core.errors import InputError
+from ..bridge.attributes import read_attribute
+from ..bridge.meshes import local_positions
+from ..bridge.objects import one_for_each_mesh
+from .options import SelectionOptions
+
+
+@contextmanager
+def selecting(objects: Sequence[Any], options: SelectionOptions) -> Iterator[None]:
+    """Be in Edit Mode with the asked vertices selected, on the objects that have any. Without a request, do nothing."""
+    if not (options.select or options.select_group):
+        yield
+        return
+    distinct = one_for_each_mesh(objects)
+    masks = (
+        _by_index(distinct, options.ranges())
+        if options.select
+        else [_by_name(obj, options.select_group) for obj in distinct]
+    )
+    edited = [obj for obj, mask in zip(distinct, masks, strict=True) if mask.any()]
+    if not edited:
+        raise InputError(f"no vertex belongs to a vertex group or attribute named {options.select_group!r}")
+    for obj, mask in zip(distinct, masks, strict=True):
+        _select(obj.data, mask)
+    context: Any = bpy.context
+    left_out = [obj for obj in objects if obj not in edited]
+    for obj in left_out:
+        obj.select_set(False)
+    context.view_layer.objects.active = edited[0]
+    context.tool_settings.mesh_select_mode = (True, False, False)
+    bpy.ops.object.mode_set(mode="EDIT")
+    try:
+        yield
+    finally:
+        bpy.ops.object.mode_set(mode="OBJECT")
+        for obj in left_out:
+            obj.select_set(True)
+
+
+def _by_index(objects: Sequence[Any], ranges: Sequence[range]) -> list[Array]:
+    ends = np.cumsum([len(local_positions(obj)) for obj in objects])
+    mask = np.zeros(ends[-1], bool)
+    for indices in ranges:
+        if indices.stop > len(mask):
+            raise InputError(f"there is no vertex {indices[-1]}: the file has {len(mask):,}, counted from 0")
+        mask[indices.start : indices.stop] = True
+    return np.split(mask, ends[:-1])
+
+
+def _by_name(obj: Any, name: str) -> Array:
+    if obj.type == "MESH" and (group := obj.vertex_groups.get(name)):
+        index = group.index
+        return np.array([any(g.group == index and g.weight > 0 for g in v.groups) for v in obj.data.vertices], bool)
+    attribute = obj.data.attributes.get(name)
+    if attribute and attribute.domain == "POINT" and attribute.data_type in ("FLOAT", "INT", "INT8", "BOOLEAN"):
+        return read_attribute(obj.data, name) > 0
+    return np.zeros(len(local_positions(obj)), bool)
+
+
+def _select(data: Any, mask: Array) -> None:
+    is_mesh = isinstance(data, bpy.types.Mesh)
+    own = ".select_vert" if is_mesh else ".selection"
+    for name in (own, ".select_edge", ".select_poly"):
+        if name in data.attributes:
+            data.attributes.remove(data.attributes[name])
+    data.attributes.new(own, "BOOLEAN", "POINT").data.foreach_set("value", mask)
