@@ -30,16 +30,16 @@ def add_flags(parser: argparse.ArgumentParser, title: str, declarations: Iterabl
     group = parser.add_argument_group(title)
     specs = {name: spec for declaration in declarations for name, spec in declaration.specs().items()}
     for name, spec in specs.items():
-        group.add_argument(flag(name), default=spec.default, help=_help(spec).replace("%", "%%"), **_form(spec))
+        group.add_argument(flag(name), default=spec.default, help=_help(spec).replace("%", "%%"), **_form(name, spec))
 
 
-def _form(spec: Spec) -> dict[str, Any]:
+def _form(name: str, spec: Spec) -> dict[str, Any]:
     if isinstance(spec.default, bool):
         return {"action": argparse.BooleanOptionalAction if spec.default else "store_true"}
     if isinstance(spec.default, tuple):
         return {"type": float, "nargs": 3, "metavar": ("X", "Y", "Z")}
     if isinstance(spec.default, str):
-        return {"metavar": {"file": "FILE", "folder": "FOLDER"}.get(spec.names or "", "NAME")}
+        return {"metavar": (spec.names or name).rpartition("_")[2].upper()}
     return {"type": type(spec.default), "metavar": "N" if isinstance(spec.default, int) else "NUMBER"}
 
 

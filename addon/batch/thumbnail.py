@@ -10,10 +10,12 @@ from PIL import Image
 
 from ...core.arrays import Array
 from ...core.drawing.render import CLAY, View, drawn_points, render
+from ...core.errors import InputError
 from ..bridge import records
+from ..bridge.assembly import read_assembly
 from ..bridge.attributes import read_attribute
 from ..bridge.display import COLOR
-from ..bridge.meshes import get_array, local_positions, read_triangles
+from ..bridge.meshes import get_array
 
 _SIZE = 128
 _BACKGROUND = (236, 238, 241, 255)
@@ -30,24 +32,21 @@ def encode(pixels: Array) -> str:
 
 
 def draw_objects(objects: Sequence[Any], up: str) -> Array | None:
-    """The objects together, in the colours that the last tool gave them. None if there is nothing to see."""
-    vertices, triangles, colors, count = [], [], [], 0
-    for obj in objects:
-        matrix = np.array(obj.matrix_world, np.float64)
-        placed = local_positions(obj) @ matrix[:3, :3].T + matrix[:3, 3]
-        if len(placed) and np.isfinite(placed).all():
-            vertices.append(placed)
-            triangles.append(read_triangles(obj.data)[0] + count)
-            colors.append(_vertex_colors(obj.data, len(placed)))
-            count += len(placed)
-    if not count:
+    """The objects together, in the colours that the last tool gave them. None if they cannot be drawn."""
+    objects = [obj for obj in objects if obj.data.attributes.domain_size("POINT")]
+    if not objects:
         return None
-    points, faces = np.concatenate(vertices), np.concatenate(triangles)
-    return render(points, faces, np.concatenate(colors), view=View.of(drawn_points(points, faces), up=up), size=_SIZE)
+    try:
+        shape = read_assembly(objects)
+        points, faces = shape["vertices"], shape["faces"]
+        colors = np.concatenate([_vertex_colors(obj.data) for obj in objects])
+        return render(points, faces, colors, view=View.of(drawn_points(points, faces), up=up), size=_SIZE)
+    except InputError:  # An object that the tool skipped, such as one without finite coordinates.
+        return None
 
 
-def _vertex_colors(data: Any, count: int) -> Array:
-    colors = np.tile(np.array(CLAY, np.float32), (count, 1))
+def _vertex_colors(data: Any) -> Array:
+    colors = np.tile(np.array(CLAY, np.float32), (data.attributes.domain_size("POINT"), 1))
     if attribute := data.attributes.get(records.own_name(data, "attribute", COLOR) or COLOR):
         places = read_attribute(data, ".corner_vert") if attribute.domain == "CORNER" else slice(None)
         colors[places] = get_array(attribute.data, "color_srgb", np.float32, 4)[:, :3]

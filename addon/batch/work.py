@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 from functools import cache
+from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import bpy
 
@@ -13,14 +14,13 @@ from ...core.errors import InputError
 from ...core.formats.sidecars import sidecars
 from .. import registry, tool
 from ..bridge.objects import chosen, one_for_each_mesh, why_unusable
+from ..files.loading import Loaded, empty_scene, load
+from ..files.saving import save_into
 from . import serve
 from .options import SelectionOptions
 from .record import stamp
 from .selection import selecting
 from .staging import new_staging_folder
-
-if TYPE_CHECKING:
-    from ..files.loading import Loaded
 
 _MOST_LINES = 8
 """Of the messages, or the notes, that one tool gives on one file."""
@@ -57,8 +57,6 @@ class Work:
 
     def load(self) -> list[Any]:
         """Read the source into the scene, and return its meshes and clouds, which are selected."""
-        from ..files.loading import load
-
         self.loaded = load(self.source)
         self.notes += self.loaded.notes
         meshes = [obj.data for obj in one_for_each_mesh(self.loaded.objects)]
@@ -71,7 +69,7 @@ class Work:
         """Press a tool's button, and return what it says. Objects that it skips are noted, unless it skips them all."""
         kind = find_tools()[name]
         selection = SelectionOptions.of({key: settings.pop(key) for key in SelectionOptions.specs() if key in settings})
-        operator = getattr(bpy.ops.eigenmesh, kind.bl_idname.removeprefix("eigenmesh."))
+        operator = attrgetter(kind.bl_idname)(bpy.ops)
         with selecting(self.objects, selection):
             if not operator.poll():
                 reasons = (why_unusable(obj, kind.takes_clouds) for obj in self.objects)
@@ -90,11 +88,9 @@ class Work:
 
     def save(self) -> None:
         """Write the scene in the destination's format."""
-        from ..files.saving import save
-
         assert self.loaded
         self._staging.mkdir(parents=True, exist_ok=True)
-        self.notes += save(self.loaded, self.destination, staging=self._staging).notes
+        self.notes += save_into(self.loaded, self.destination, self._staging).notes
 
 
 def _call(operator: Any, settings: Mapping[str, Any]) -> None:
@@ -133,7 +129,8 @@ def process_file(
     serve.unfinished.append(staging)
     read = {str(path): stamp(path) for path in (source, *sidecars(source))}
     work = Work(source, Path(destination), settings, staging)
-    find_commands()[command].process(work)
+    chosen_command: Any = find_commands()[command]
+    chosen_command.process(work)
     told = {"messages": work.messages, "notes": list(dict.fromkeys(work.notes)), "figures": work.figures, "read": read}
     if thumbnail:
         from .thumbnail import draw_objects, encode
@@ -151,4 +148,4 @@ def start_afresh() -> None:
     """Forget the last file: its scene, and the results cached for it."""
     dispatch.recent.clear()
     tool.latest.clear()
-    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    empty_scene()
