@@ -76,7 +76,7 @@ def resolve(name: str, package: str = PACKAGE) -> Any:
 def _enter() -> None:
     """Load the package from where this file lies, under the parent's name for it, which Numba's cache depends on."""
     order = json.loads(os.environ.pop("EIGENMESH_LAUNCH"))
-    sys.path[:] = dict.fromkeys(order["path"] + sys.path)
+    sys.path += [folder for folder in order["path"] if folder not in sys.path]
     spec = importlib.util.spec_from_file_location(order["package"], Path(__file__).parents[2] / "__init__.py")
     assert spec and spec.loader
     sys.modules[spec.name] = importlib.util.module_from_spec(spec)

@@ -15,7 +15,7 @@ from ...core.formats.sidecars import sidecars
 from .. import registry, tool
 from ..bridge.objects import chosen, one_for_each_mesh, why_unusable
 from ..files.loading import Loaded, empty_scene, load
-from ..files.saving import save_into
+from ..files.saving import save
 from . import serve
 from .options import SelectionOptions
 from .record import stamp
@@ -90,7 +90,7 @@ class Work:
         """Write the scene in the destination's format."""
         assert self.loaded
         self._staging.mkdir(parents=True, exist_ok=True)
-        self.notes += save_into(self.loaded, self.destination, self._staging).notes
+        self.notes += save(self.loaded, self.destination, staging=self._staging).notes
 
 
 def _call(operator: Any, settings: Mapping[str, Any]) -> None:
