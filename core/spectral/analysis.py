@@ -12,7 +12,7 @@ from ..laplacian.matrices import mass_unit
 from ..results import Result, report_progress
 from ..segmentation.shapes import segment
 from .filter_banks import BANKS
-from .islands import Island, island_spectra, shortage_notes
+from .islands import Islands, island_spectra, shortage_notes
 from .options import AnalyzeOptions, SignatureOptions
 from .signatures import describe_islands
 
@@ -43,13 +43,13 @@ def analyze(surface: Surface, **options: Any) -> Analysis:
     signatures = {name: surface.to_vertices(describe_islands(islands, name, SignatureOptions.scales)) for name in BANKS}
     segmented = segment(surface, parts=settings.parts)
     notes = [*shortage_notes(surface, settings.count), *segmented.notes]
-    if len(islands) > 1:
+    if surface.island_count > 1:
         notes.append(
-            f"Each of the {len(islands)} islands has its own eigenfunctions; the eigenvalues are the largest's."
+            f"All {surface.island_count} islands have their own eigenfunctions. Eigenvalues are the largest's."
         )
     return Analysis(
         curvature,
-        max(islands, key=lambda island: island.area).values / mass_unit(surface, settings),
+        _values_of_largest(islands) / mass_unit(surface, settings),
         surface.to_vertices(_modes(islands, len(surface.points), settings.modes)),
         signatures,
         segmented.labels,
@@ -59,11 +59,16 @@ def analyze(surface: Surface, **options: Any) -> Analysis:
     )
 
 
-def _modes(islands: list[Island], point_count: int, wanted: int) -> Array:
-    modes = np.zeros((point_count, min(wanted, max(len(island.values) for island in islands) - 1)))
-    for island in islands:
-        own = island.vectors[:, 1 : wanted + 1]
-        modes[island.members, : own.shape[1]] = own * np.sqrt(island.area)
+def _values_of_largest(stacks: list[Islands]) -> Array:
+    stack = max(stacks, key=lambda stack: stack.areas.max())
+    return stack.values[stack.areas.argmax()]
+
+
+def _modes(stacks: list[Islands], point_count: int, wanted: int) -> Array:
+    modes = np.zeros((point_count, min(wanted, max(stack.values.shape[1] for stack in stacks) - 1)))
+    for stack in stacks:
+        own = stack.vectors[..., 1 : wanted + 1]
+        modes[stack.members, : own.shape[2]] = own * np.sqrt(stack.areas)[:, None, None]
     return modes
 
 

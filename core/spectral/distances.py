@@ -10,7 +10,7 @@ from ..arrays import Array
 from ..geometry.surface import Surface
 from ..results import Result
 from .heat_method import heat_distance
-from .islands import island_spectra
+from .islands import Islands, island_spectra
 from .options import DistanceOptions, IslandSpectrumOptions
 from .signatures import distance_to_nearest, selection_notes
 
@@ -36,7 +36,8 @@ def compute_distance(surface: Surface, sources: ArrayLike, **options: Any) -> Di
         straight = distance_to_nearest(surface.points, chosen)
         inner = np.maximum(heat_distance(surface, chosen), straight)
     else:
-        inner = _biharmonic(surface, chosen, settings.count)
+        inner = _biharmonic(surface, _rim(surface, chosen), settings.count)
+        inner[chosen] = 0
     values = surface.to_vertices(inner * surface.scale, np.inf)
     reached = np.isfinite(values)
     values[~reached] = greatest = values[reached].max()
@@ -48,11 +49,19 @@ def compute_distance(surface: Surface, sources: ArrayLike, **options: Any) -> Di
     return Distance(values, reached, notes=tuple(notes))
 
 
-def _biharmonic(surface: Surface, sources: Array, count: int) -> Array:
-    distances, is_source = np.full(len(surface.points), np.inf), np.zeros(len(surface.points), bool)
-    is_source[sources] = True
-    for whole in island_spectra(surface, IslandSpectrumOptions(count=count)):
-        if len(chosen := np.flatnonzero(is_source[whole.members])):
-            island = whole.cut_at_gap()
-            distances[island.members] = distance_to_nearest(island.vectors[:, 1:] / island.values[1:], chosen)
+def _rim(surface: Surface, sources: Array) -> Array:
+    """(N,) whether each point is a source at the edge of the selection. Searching those inside it too would be slow."""
+    is_source = np.bincount(sources, minlength=len(surface.points)) > 0
+    ends = is_source[surface.edges]
+    rim = np.zeros_like(is_source)
+    rim[surface.edges[ends[:, 0] != ends[:, 1]]] = True
+    return rim & is_source
+
+
+def _biharmonic(surface: Surface, is_source: Array, count: int) -> Array:
+    distances = np.full(len(is_source), np.inf)
+    for stack in map(Islands.cut_at_gap, island_spectra(surface, IslandSpectrumOptions(count=count))):
+        for row in np.flatnonzero(is_source[stack.members].any(axis=1)):
+            members, embedded = stack.members[row], stack.vectors[row, :, 1:] / stack.values[row, 1:]
+            distances[members] = distance_to_nearest(embedded, is_source[members])
     return distances

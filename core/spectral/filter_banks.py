@@ -2,6 +2,7 @@
 
 A bank (k, s) weighs the k eigenpairs for each of s scales, and the signature at vertex j is the sum over l of
 bank[l] phi_l(j)^2. `values` (k,) ascend from one zero. The scales follow the values, so the banks have no units.
+Leading axes, for several shapes of one size, are carried through.
 """
 
 import numpy as np
@@ -20,26 +21,27 @@ def count_before_gap(values: Array) -> int:
 
 def heat_bank(values: Array, scales: int) -> Array:
     """From the shortest time that the eigenpairs resolve to that of crossing the shape (Sun et al. 2009)."""
-    shortest = min(np.log(1e3) / values[-1], 0.25 / values[1])
-    return np.exp(-np.outer(values, np.geomspace(shortest, 1 / values[1], scales)))
+    first, last = values[..., 1:2], values[..., -1:]
+    times = np.geomspace(np.minimum(np.log(1e3) / last, 0.25 / first), 1 / first, scales, axis=-1)
+    return np.exp(-values[..., None] * times)
 
 
 def wave_bank(values: Array, scales: int) -> Array:
     """Bands of equal width in log eigenvalue, from the highest to the lowest (Aubry et al. 2011)."""
-    energies = np.log(values[1:])
-    span = energies[-1] - energies[0]
-    width = max(span / scales, 0.07 * span, 0.1)
-    inset = min(width, span / 2)
-    centres = np.linspace(energies[-1] - inset, energies[0] + inset, scales)
-    return np.vstack([np.zeros(scales), np.exp(-0.5 * ((energies[:, None] - centres) / width) ** 2)])
+    energies = np.log(values[..., 1:, None])
+    first, last = energies[..., :1, :], energies[..., -1:, :]
+    width = np.maximum((last - first) * max(1 / scales, 0.07), 0.1)
+    inset = np.minimum(width, (last - first) / 2)
+    centres = last - inset - (last - first - 2 * inset) * np.linspace(0, 1, scales)
+    return np.insert(np.exp(-0.5 * ((energies - centres) / width) ** 2), 0, 0, axis=-2)
 
 
 def wavelet_bank(values: Array, scales: int) -> Array:
     """`scales` - 1 cubic spline wavelets from fine to coarse, then the scaling function (Li and Ben Hamza 2013)."""
-    lowest = values[-1] / 20
-    x = np.outer(values, np.geomspace(2 / lowest, 2 / values[-1], scales - 1)[::-1])
+    relative = (20 * values / values[..., -1:])[..., None]  # In units of the paper's lambda_min.
+    x = relative * np.geomspace(2, 2 / 20, scales - 1)[::-1]
     wavelets = np.select([x < 1, x <= 2], [x**2, -5 + x * (11 + x * (x - 6))], 4 / np.maximum(x, 2) ** 2)
-    return np.column_stack([wavelets, _WAVELET_PEAK * np.exp(-((values / (0.6 * lowest)) ** 4))])
+    return np.concatenate([wavelets, _WAVELET_PEAK * np.exp(-((relative / 0.6) ** 4))], axis=-1)
 
 
 BANKS = {"heat": heat_bank, "wave": wave_bank, "wavelet": wavelet_bank}
@@ -47,7 +49,8 @@ BANKS = {"heat": heat_bank, "wave": wave_bank, "wavelet": wavelet_bank}
 
 def apply_bank(vectors: Array, bank: Array) -> Array:
     """The (n, s) signature of (n, k) `vectors`. It squares them in blocks, as they may fill most of the memory."""
-    return np.concatenate([block**2 @ bank for block in np.array_split(vectors, len(vectors) // 2048 + 1)])
+    blocks = np.array_split(vectors, vectors.shape[-2] // 2048 + 1, axis=-2)
+    return np.concatenate([block**2 @ bank for block in blocks], axis=-2)
 
 
 def wavelet_signature(values: Array, vectors: Array, levels: int = 2) -> Array:

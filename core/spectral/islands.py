@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import coo_array
 
 from ..arrays import Array
 from ..geometry.surface import Surface
@@ -15,32 +16,38 @@ from .options import IslandSpectrumOptions
 from .spectrum import joined_spectrum
 from .spectrum_options import SpectrumOptions
 
+_SMALL = 48
+"""Islands of up to this many points are solved in stacks, since foliage and hair cards come in tens of thousands."""
 
-class Island(NamedTuple):
-    """One connected piece, in the units of `surface.points`."""
+
+class Islands(NamedTuple):
+    """A stack of b connected pieces of m points each, in the units of `surface.points`. A large piece is by itself."""
 
     members: Array
-    """(m,) its points, ascending."""
-    area: float
+    """(b, m) their points."""
+    areas: Array
+    """(b,)"""
     values: Array
-    """(k,) a zero, then positive ones."""
+    """(b, k) a zero, then positive ones."""
     vectors: Array
-    """(m, k)"""
+    """(b, m, k)"""
 
-    def cut_at_gap(self) -> "Island":
+    def cut_at_gap(self) -> "Islands":
         """Without the last few pairs, which may be only some of those that share an eigenvalue."""
-        count = len(self.values) if len(self.values) == len(self.members) else count_before_gap(self.values)
-        return self._replace(values=self.values[:count], vectors=self.vectors[:, :count])
+        if self.values.shape == self.members.shape:
+            return self
+        count = count_before_gap(self.values[0])
+        return self._replace(values=self.values[:, :count], vectors=self.vectors[..., :count])
 
 
-def island_spectra(surface: Surface, options: IslandSpectrumOptions) -> list[Island]:
+def island_spectra(surface: Surface, options: IslandSpectrumOptions) -> list[Islands]:
     """Up to `options.count` eigenpairs of each island, remembered by the surface: do not change the arrays."""
     settings = IslandSpectrumOptions.among(options)
     if surface.island_count > 1:
         return surface.remember(settings, lambda: list(_solve_each(surface, settings)))
     masses = weak_laplacian(surface, settings)[1]
     whole = joined_spectrum(surface, SpectrumOptions(settings.weights, settings.mass, count=settings.count))
-    return [_island(np.arange(len(masses)), masses, whole.values, whole.vectors)]
+    return [_stack(np.arange(len(masses))[None], masses, whole.values[None], whole.vectors[None])]
 
 
 def shortage_notes(surface: Surface, count: int) -> tuple[str, ...]:
@@ -50,20 +57,36 @@ def shortage_notes(surface: Surface, count: int) -> tuple[str, ...]:
     return ()
 
 
-def _solve_each(surface: Surface, settings: IslandSpectrumOptions) -> Iterator[Island]:
+def _solve_each(surface: Surface, settings: IslandSpectrumOptions) -> Iterator[Islands]:
     stiffness, masses = weak_laplacian(surface, settings)
-    order = np.argsort(surface.islands, kind="stable")
-    stiffness, start = stiffness[order][:, order], 0
-    for stop in np.cumsum(np.bincount(surface.islands)).tolist():
+    sizes = np.bincount(surface.islands)[surface.islands]
+    order = np.lexsort((surface.islands, sizes))
+    stiffness, sizes, start = stiffness[order][:, order], sizes[order], 0
+    while start < len(order):
         report_progress("Finding each island's eigenpairs", start / len(order))
-        members = order[start:stop]
-        pairs = lowest_eigenpairs(stiffness[start:stop, start:stop], masses[members], settings.count)
-        yield _island(members, masses[members], *pairs)
+        size = int(sizes[start])
+        small = size <= min(_SMALL, settings.count)
+        stop = int(np.searchsorted(sizes, size, "right")) if small else start + size
+        members, blocks = order[start:stop].reshape(-1, size), stiffness[start:stop, start:stop]
+        if small:
+            yield _stack(members, masses, *_solve_small(blocks.tocoo(), masses[members]))
+        else:
+            values, vectors = lowest_eigenpairs(blocks, masses[members[0]], settings.count)
+            yield _stack(members, masses, values[None], vectors[None])
         start = stop
 
 
-def _island(members: Array, masses: Array, values: Array, vectors: Array) -> Island:
+def _solve_small(blocks: coo_array, masses: Array) -> tuple[Array, Array]:
+    """Every eigenpair of the b equally large blocks on a diagonal, with the signs of `lowest_eigenpairs`."""
+    size, scales = masses.shape[1], masses[..., None] ** -0.5
+    dense = coo_array((blocks.data, (blocks.row, blocks.col % size)), (masses.size, size)).toarray()
+    values, vectors = np.linalg.eigh(scales * dense.reshape(-1, size, size) * scales.swapaxes(1, 2))
+    vectors *= scales
+    return values, vectors * np.copysign(1, masses[:, None] @ (vectors * vectors * vectors))
+
+
+def _stack(members: Array, masses: Array, values: Array, vectors: Array) -> Islands:
     """Parts that hang together by a thread have an eigenvalue that rounds to zero, and it will be divided by."""
-    floored = np.maximum(values, 1e-12 * values[-1] or 1)
-    floored[0] = 0
-    return Island(members, float(masses.sum()), floored, vectors)
+    floored = np.maximum(values, np.maximum(1e-12 * values[:, -1:], 1e-30))
+    floored[:, 0] = 0
+    return Islands(members, masses[members].sum(axis=1), floored, vectors)

@@ -13,7 +13,7 @@ from ..kernels import THREADS
 from ..laplacian.matrices import weak_laplacian
 from ..results import Result
 from .filter_banks import BANKS, apply_bank
-from .islands import Island, island_spectra, shortage_notes
+from .islands import Islands, island_spectra, shortage_notes
 from .options import SignatureOptions
 
 _LEAST_TOLERANCE = 0.03
@@ -66,16 +66,17 @@ def selection_notes(surface: Surface, chosen: Array) -> tuple[str, ...]:
 
 
 def distance_to_nearest(rows: Array, chosen: Array) -> Array:
-    """(n,) the Euclidean distance from each of (n, d) `rows` to the nearest of those with the indices `chosen`."""
+    """(n,) the Euclidean distance from each of (n, d) `rows` to the nearest of `rows[chosen]`."""
     return KDTree(rows[chosen], leafsize=32, compact_nodes=False).query(rows, workers=THREADS)[0]
 
 
-def describe_islands(islands: list[Island], method: str, scales: int) -> Array:
+def describe_islands(stacks: list[Islands], method: str, scales: int) -> Array:
     """(N, scales) one signature on the surface's points, with a mean of 1 over each island."""
-    signature = np.empty((sum(len(island.members) for island in islands), scales))
-    for island in map(Island.cut_at_gap, islands):
-        bank = BANKS[method](island.values, scales)
-        signature[island.members] = apply_bank(island.vectors, bank * (island.area / bank.sum(axis=0)))
+    signature = np.empty((sum(stack.members.size for stack in stacks), scales))
+    for stack in map(Islands.cut_at_gap, stacks):
+        bank = BANKS[method](stack.values, scales)
+        bank *= stack.areas[:, None, None] / bank.sum(axis=1, keepdims=True)
+        signature[stack.members] = apply_bank(stack.vectors, bank)
     return signature
 
 

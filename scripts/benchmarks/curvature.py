@@ -71,11 +71,13 @@ def curvature_errors() -> Iterator[list]:
 def distance_rows(meshes: Meshes) -> Iterator[list]:
     """The errors are against libigl's exact geodesics, where the mesh is small enough for them."""
     for name, (vertices, faces) in meshes.items():
-        if len(vertices) < 100_000:
-            exact = igl.exact_geodesic(vertices, faces, VS=faces[0, :1], VT=np.unique(faces))
-            runs = [timed(partial(method, vertices, faces), 2) for method in (our_distance, libigl_distance)]
-            errors = (np.abs(found[np.unique(faces)] - exact).mean() / exact.max() for _, found in runs)
-            yield [name, *(seconds for seconds, _ in runs), *(f"{100 * error:.2g}%" for error in errors)]
+        runs = [timed(partial(method, vertices, faces)) for method in (our_distance, libigl_distance)]
+        errors = ["", ""]
+        if len(vertices) < 20_000:
+            used = np.unique(faces)
+            exact = igl.exact_geodesic(vertices, faces, VS=faces[0, :1], VT=used)
+            errors = [f"{np.abs(found[used] - exact).mean() / exact.max():.2%}" for _, found in runs]
+        yield [name, *(seconds for seconds, _ in runs), *errors]
 
 
 def main() -> None:
@@ -86,7 +88,7 @@ def main() -> None:
     meshes = {f"torus {around}": torus(around) for around in (112, 354, 1118)[: 2 + arguments.large]}
     for path in arguments.meshes:
         for file in sorted(path.glob("*.obj")) if path.is_dir() else [path]:
-            meshes[file.stem] = igl.read_triangle_mesh(file)
+            meshes[file.stem] = igl.remove_unreferenced(*igl.read_triangle_mesh(file))[:2]  # Or libigl fails.
     our_curvature(*torus(30)), our_distance(*torus(30))
     print_table(["Curvature (s)", "Vertices", *CURVATURES], curvature_times(meshes))
     print_table(["Mean error, by vertices", *CURVATURES], curvature_errors())

@@ -75,3 +75,12 @@ def test_a_copy_on_another_island_is_found():
     vertices, faces = samples.creature(24)
     pair = em.Surface(np.vstack([vertices, vertices + 3]), np.vstack([faces, faces + len(vertices)]))
     assert em.compute_resemblance(pair, [7], count=30).values[len(vertices) + 7] > 0.999
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_small_islands_that_are_solved_together_get_what_each_gets_alone(method):
+    pieces = [samples.sheet(5, 4, width, seed=width) for width in (1, 2, 3)]
+    vertices = np.vstack([points + 10 * number for number, (points, _) in enumerate(pieces)])
+    faces = np.vstack([triangles + 20 * number for number, (_, triangles) in enumerate(pieces)])
+    alone = np.vstack([signature(*piece, method=method) for piece in pieces])
+    assert np.allclose(signature(vertices, faces, method=method), alone)
