@@ -7,6 +7,7 @@ from typing import Any
 import bpy
 import numpy as np
 from mathutils import Matrix
+from mathutils.geometry import tessellate_polygon
 
 from ...core.arrays import Array
 from ...core.formats.shape import Shape, runs, starts_of
@@ -61,7 +62,7 @@ def build_objects(shape: Shape, name: str, materials: list[Any], collection: Any
         _fill_surface(mesh, shape, _pick(faces, own), kept, materials)
         _fill_columns(mesh, shape, vertices, _pick(faces, own), offset)
         obj = bpy.data.objects.new(title, mesh)
-        obj.location, obj.matrix_world = offset, Matrix.Translation(offset)
+        obj.location, obj.matrix_world = offset.tolist(), Matrix.Translation(offset.tolist())
         collection.objects.link(obj)
         pieces.append(Piece(obj, vertices, _pick(faces, own), kept, state_of(obj)))
     return pieces
@@ -72,17 +73,42 @@ def _pick(outer: Index, inner: Index) -> Index:
 
 
 def _valid_polygons(shape: Shape) -> tuple[Index, Index, Array]:
-    """The polygons and corners that Blender can hold, which has no edge from a vertex to itself; and their sizes."""
-    corners, sizes = shape.corners, shape.sizes
-    starts = starts_of(sizes)[sizes > 0]
-    previous = np.roll(corners, 1)
-    previous[starts] = corners[starts + sizes[sizes > 0] - 1]
-    repeated = previous == corners
-    if not repeated.any() and sizes.min(initial=3) >= 3:
+    """Polygons that Blender can hold, which never pass a vertex twice: the shape's polygons and corners, and sizes."""
+    corners, sizes, starts = shape.corners, shape.sizes, starts_of(shape.sizes)
+    if (sizes == 3).all():
+        a, b, c = corners.reshape(-1, 3).T
+        sound = (a != b) & (b != c) & (a != c)
+    else:
+        keys = np.sort(np.repeat(np.arange(len(sizes)) * len(shape.vertices), sizes) + corners)
+        sound = sizes >= 3
+        sound[keys[1:][keys[1:] == keys[:-1]] // len(shape.vertices)] = False
+    if sound.all():
         return ALL, ALL, sizes
-    owners = np.repeat(np.arange(len(sizes)), sizes)
-    left = np.bincount(owners[~repeated], minlength=len(sizes)).astype(np.int32)
-    return np.flatnonzero(left >= 3), np.flatnonzero(~repeated & (left >= 3)[owners]), left[left >= 3]
+    faces = np.flatnonzero(sound)
+    mended = [
+        (face, part)
+        for face in np.flatnonzero(~sound & (sizes > 3))
+        for part in _mend(shape, np.arange(starts[face], starts[face] + sizes[face]))
+    ]
+    return (
+        np.array([*faces, *(face for face, _ in mended)], np.int64),
+        np.concatenate([runs(starts[faces], sizes[faces]), *(part for _, part in mended)]),
+        np.array([*sizes[faces], *(len(part) for _, part in mended)], np.int32),
+    )
+
+
+def _mend(shape: Shape, corners: Array) -> list[Array]:
+    """A polygon without its stutters. One that still meets itself, as around a hole, becomes triangles."""
+    corners = corners[shape.corners[corners] != shape.corners[np.roll(corners, 1)]]
+    parts, points = [corners], shape.vertices[shape.corners[corners]]
+    if len(set(shape.corners[corners])) < len(corners):
+        points = points - points[0]
+        front = np.cross(points, np.roll(points, -1, axis=0)).sum(axis=0)
+        parts = [
+            corners[[a, b, c] if np.cross(points[b] - points[a], points[c] - points[a]) @ front >= 0 else [a, c, b]]
+            for a, b, c in tessellate_polygon([points.tolist()])
+        ]
+    return [part for part in parts if len(set(shape.corners[part])) == len(part) >= 3]
 
 
 def _split(shape: Shape, faces: Index) -> list[tuple[int, Index, Index]]:

@@ -178,11 +178,10 @@ def _restore_colors(colors: Array, entries: list[dict[str, Any]], exact: dict[st
     """Colour columns: the file's own numbers if nobody painted over them, and else bytes."""
     own = [entry["column"] for entry in entries if entry.get("attribute") == COLOR_ATTRIBUTE]
     current = color_bytes(colors[:, : 4 if "alpha" in own or colors[:, 3].min(initial=1) < 1 else 3])
-    before = {name: current.get(name) if exact[name] is None else exact[name] for name in own}
-    if any(exact[name] is not None for name in own) and (stored := colors_of(before)) is not None:
-        if all(np.array_equal(values, current[name]) for name, values in color_bytes(stored).items()):
-            return before
-    return current
+    before = {name: current[name] if exact[name] is None else exact[name] for name in own}
+    stored = colors_of(before) if any(exact[name] is not None for name in own) else None
+    same = stored is not None and all(np.array_equal(old, current[name]) for name, old in color_bytes(stored).items())
+    return before if same else current
 
 
 def polygon_sizes(data: Any) -> Array:

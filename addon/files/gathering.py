@@ -9,14 +9,21 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.errors import InputError
 from ...core.formats.shape import NORMAL, Shape, runs, starts_of, tidy, unit
+from ..bridge import records
 from ..bridge.attributes import read_attribute
 from ..bridge.meshes import get_array, local_positions, read_flags
 from .building import OFFSET, Piece
-from .columns import polygon_sizes, read_columns, read_exact, read_record
+from .columns import NORMAL_ATTRIBUTE, polygon_sizes, read_columns, read_exact, read_record
 
 
 def is_cloud(obj: Any) -> bool:
     return obj.type == "POINTCLOUD" or (obj.type == "MESH" and not len(obj.data.polygons))
+
+
+def shows_result(objects: Iterable[Any]) -> bool:
+    """Whether a field or labels are shown as colours, which are then worth writing. Normals need none."""
+    shown = (records.recall(obj.data, "shown").get("attribute") for obj in objects if obj.data)
+    return any(name and name != NORMAL_ATTRIBUTE for name in shown)
 
 
 def _displaced(originals: Array, offset: Array, positions: Array) -> Array:
@@ -45,7 +52,10 @@ def update_source(source: Shape, pieces: Sequence[Piece], with_shown_colors: boo
         for name in dict.fromkeys(name for part in parts for name in part):
             having = [(part[name], place) for part, place in zip(parts, places, strict=True) if name in part]
             merged[name] = _scatter(having, merged.get(name), count)
-    unchanged = all(name not in columns or np.array_equal(columns[name], source.columns.get(name)) for name in NORMAL)
+    unchanged = all(
+        name not in columns or np.array_equal(columns[name], source.columns.get(name, ()), equal_nan=True)
+        for name in NORMAL
+    )
     if unchanged:
         return replace(source, columns=columns, face_columns=face_columns).with_vertices(vertices)
     return replace(source, vertices=vertices, columns=columns, face_columns=face_columns, corner_normals=None)

@@ -9,8 +9,7 @@ import bpy
 from ...core.errors import InputError
 from ...core.formats.catalog import SCENE_SUFFIXES, check_counts, check_readable, suffix_of
 from ...core.formats.shape import Shape
-from ..worker.client import Job
-from ..worker.client import call as call_core
+from ..worker.client import call
 from .building import Piece, build_objects, share_offset
 from .materials import read_materials
 from .scene_reading import Frame, append_blend, import_scene, open_blend
@@ -41,6 +40,7 @@ def empty_scene() -> None:
 
 def load(path: str | Path) -> Loaded:
     """Make a file the whole scene. Scripts and drivers in a .blend do not run."""
+    context: Any = bpy.context
     path, suffix = Path(path).absolute(), suffix_of(path)
     check_readable(path)
     if suffix not in SCENE_SUFFIXES:
@@ -56,7 +56,7 @@ def load(path: str | Path) -> Loaded:
     else:
         empty_scene()
         frame = import_scene(path)
-    shapes = [obj for obj in bpy.context.view_layer.objects if obj.type in ("MESH", "POINTCLOUD")]
+    shapes = [obj for obj in context.view_layer.objects if obj.type in ("MESH", "POINTCLOUD")]
     if suffix != ".blend" and not shapes:
         raise InputError("the file holds no mesh or point cloud")
     meshes = {obj.data for obj in shapes if obj.type == "MESH"}
@@ -74,7 +74,8 @@ def _place(shape: Shape, path: Path) -> tuple[list[Piece], tuple[str, ...]]:
 
 def _select(objects: list[Any]) -> list[Any]:
     """Select only these objects, and return those that let themselves be selected."""
-    layer = bpy.context.view_layer
+    context: Any = bpy.context
+    layer = context.view_layer
     layer.update()
     for obj in list(layer.objects.selected):
         obj.select_set(False)
@@ -85,37 +86,26 @@ def _select(objects: list[Any]) -> list[Any]:
     return selected
 
 
-def reading_job(path: Path) -> Job:
-    """Reading a file that is not a scene, as a job whose result `add_shape` takes."""
-    check_readable(path)
-    return Job("read_shape", options={"path": str(path.absolute()), "keep_source": False})
-
-
-def add_shape(result: Any, path: Path) -> tuple[list[Any], tuple[str, ...]]:
-    """Add what `reading_job` read to the open scene. Returns the new objects, now selected, and notes."""
-    _leave_edit_mode()
-    pieces, notes = _place(Shape(**vars(result)), path)
-    objects = [piece.object for piece in pieces]
-    share_offset(objects, bpy.context.scene)
-    return _select(objects), notes
-
-
 def add_to_scene(path: str | Path) -> list[Any]:
     """Add a file to the open scene, remove nothing, and return the new objects, which are selected."""
-    path = Path(path).absolute()
-    job = reading_job(path)
-    if suffix_of(path) not in SCENE_SUFFIXES:
-        return add_shape(call_core(job.name, job.arrays, job.options), path)[0]
-    _leave_edit_mode()
+    return add_with_notes(Path(path).absolute())[0]
+
+
+def add_with_notes(path: Path) -> tuple[list[Any], tuple[str, ...]]:
+    """`add_to_scene`, with the reader's notes. With a window, the compute process does the reading."""
+    context: Any = bpy.context
+    check_readable(path)
+    is_scene, notes = suffix_of(path) in SCENE_SUFFIXES, tuple[str, ...]()
+    fields = None if is_scene else vars(call("read_shape", {}, {"path": str(path), "keep_source": False}))
+    if context.mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
     before = set(bpy.data.objects)
-    if suffix_of(path) == ".blend":
-        append_blend(path, bpy.context.collection)
+    if fields:
+        pieces, notes = _place(Shape(**fields), path)
+        share_offset([piece.object for piece in pieces], context.scene)
+    elif suffix_of(path) == ".blend":
+        append_blend(path, context.collection)
     else:
         import_scene(path)
-    bpy.context.view_layer.update()
-    return _select([obj for obj in bpy.context.view_layer.objects if obj not in before])
-
-
-def _leave_edit_mode() -> None:
-    if bpy.context.mode != "OBJECT":
-        bpy.ops.object.mode_set(mode="OBJECT")
+    context.view_layer.update()
+    return _select([obj for obj in context.view_layer.objects if obj not in before]), notes

@@ -17,6 +17,7 @@ from .changes import change
 
 def read_materials(shape: Shape, folder: Path) -> tuple[list[Any], list[str]]:
     """A material for each of the shape's, and a note on each library that is missing."""
+    context: Any = bpy.context
     libraries = {name: find(folder, name) for name in shape.libraries if shape.materials}
     notes = [f"The material library {name} was not found." for name, path in libraries.items() if not path]
     if not any(libraries.values()):
@@ -27,7 +28,7 @@ def read_materials(shape: Shape, folder: Path) -> tuple[list[Any], list[str]]:
         faces = (f"usemtl {name}\nv 0 0 0\nv 1 0 0\nv 0 1 0\nf -3 -2 -1\n" for name in shape.materials)
         Path(scratch, "stand-in.obj").write_bytes("".join(["mtllib stand-in.mtl\n", *faces]).encode())
         bpy.ops.wm.obj_import(filepath=str(Path(scratch, "stand-in.obj")))
-    mesh = bpy.context.view_layer.objects.active.data
+    mesh = context.view_layer.objects.active.data
     materials = [mesh.materials[face.material_index] if mesh.materials else None for face in mesh.polygons]
     bpy.data.meshes.remove(mesh)
     return materials, notes
@@ -45,16 +46,17 @@ def write_materials(names: Sequence[str], staging: Staging) -> str:
 
 
 def _select_stand_in(names: Sequence[str], undo: ExitStack) -> None:
+    context: Any = bpy.context
     mesh = bpy.data.meshes.new("stand-in")
     undo.callback(bpy.data.meshes.remove, mesh)
     mesh.from_pydata([(0, 0, 0)] * 3 * len(names), [], [range(3 * i, 3 * i + 3) for i in range(len(names))])
     for face, name in zip(mesh.polygons, names, strict=True):
         mesh.materials.append(bpy.data.materials[name])
         face.material_index = face.index
-    for obj in list(bpy.context.view_layer.objects.selected):
+    for obj in list(context.view_layer.objects.selected):
         obj.select_set(False)
         undo.callback(obj.select_set, True)
-    bpy.context.scene.collection.objects.link(obj := bpy.data.objects.new("stand-in", mesh))
+    context.scene.collection.objects.link(obj := bpy.data.objects.new("stand-in", mesh))
     obj.select_set(True)
 
 

@@ -3,21 +3,20 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import bpy
 import numpy as np
 
-from ...core.errors import InputError
-from ...core.formats.atomic import Staging, staged
+from ...core.formats.atomic import Staging, explaining_failure, staged
 from ...core.formats.catalog import SCENE_SUFFIXES, check_holds, holds, suffix_of
 from ...core.formats.files import stage_shape
 from ...core.formats.shape import Shape
 from ...core.formats.sidecars import sidecars
-from ..bridge import records
 from ..bridge.attributes import write_attribute
 from .building import state_of
 from .columns import NORMAL_ATTRIBUTE
-from .gathering import gather, update_source
+from .gathering import gather, shows_result, update_source
 from .loading import Loaded
 from .materials import write_materials
 from .scene_reading import Y_UP, Frame
@@ -31,24 +30,22 @@ class Saved:
     notes: tuple[str, ...]
 
 
-def save(loaded: Loaded, path: str | Path, overwrite: bool = False, protect: Iterable[Path] = ()) -> Saved:
-    """Write the scene in the format of the path's suffix. No other file is ever replaced by a sidecar."""
-    path = Path(path).absolute()
-    check_holds(path)
-    with staged(path, overwrite, [*protect, *sidecars(loaded.path)]) as staging:
-        notes = _write(loaded, staging)
-        return Saved(staging.publish(), notes)
+def save(
+    loaded: Loaded, path: str | Path, overwrite: bool = False, protect: Iterable[Path] = (), staging: Path | None = None
+) -> Saved:
+    """Write the scene in the format of the path's suffix. No other file is ever replaced by a sidecar.
 
-
-def save_into(loaded: Loaded, path: Path, folder: Path) -> Saved:
-    """Write what `save` would into a folder, for a caller that moves the files beside `path` itself."""
+    Given a `staging` folder, the files go there instead, for a caller that moves them beside `path` itself.
+    """
+    path, protected = Path(path).absolute(), [*protect, *sidecars(loaded.path)]
     check_holds(path)
-    staging = Staging(folder, path.absolute(), sidecars(loaded.path))
-    try:
-        notes = _write(loaded, staging)
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror or error}") from error
-    return Saved([staging.path, *(folder / name for name in staging.names)], notes)
+    if staging is None:
+        with staged(path, overwrite, protected) as files:
+            notes = _write(loaded, files)
+            return Saved(files.publish(), notes)
+    with explaining_failure(path):
+        notes = _write(loaded, files := Staging(staging, path, protected))
+    return Saved([files.path, *(staging / name for name in files.names)], notes)
 
 
 def _write(loaded: Loaded, staging: Staging) -> tuple[str, ...]:
@@ -67,29 +64,25 @@ def _write(loaded: Loaded, staging: Staging) -> tuple[str, ...]:
 
 def _is_still_its_source(loaded: Loaded) -> bool:
     """Whether the scene is the loaded file, with no more than other positions and attributes."""
+    context: Any = bpy.context
     try:
         same = all(state_of(piece.object) == piece.state for piece in loaded.pieces)
     except ReferenceError:
         return False
-    return loaded.source is not None and same and len(bpy.context.scene.objects) == len(loaded.pieces)
+    return loaded.source is not None and same and len(context.scene.objects) == len(loaded.pieces)
 
 
 def _shape_of(loaded: Loaded, staging: Staging) -> Shape:
+    context: Any = bpy.context
     suffix = suffix_of(staging.destination)
-    shown = shows_result(bpy.context.scene.objects) and holds(suffix, ["face_labels"])
+    shown = shows_result(context.scene.objects) and holds(suffix, ["face_labels"])
     if loaded.source and _is_still_its_source(loaded):
         return update_source(loaded.source, loaded.pieces, shown)
-    shape = gather(bpy.context, None, loaded.frame.matrix if loaded.frame else np.eye(3), shown)
+    shape = gather(context, None, loaded.frame.matrix if loaded.frame else np.eye(3), shown)
     if suffix != ".obj" or not shape.materials:
         return shape
     names = tuple(name.replace(" ", "_") for name in shape.materials)
     return replace(shape, materials=names, libraries=(write_materials(shape.materials, staging),))
-
-
-def shows_result(objects: Iterable) -> bool:
-    """Whether a field or labels are shown as colours, which are then worth writing. Normals need none."""
-    shown = (records.recall(obj.data, "shown").get("attribute") for obj in objects if obj.data)
-    return any(name and name != NORMAL_ATTRIBUTE for name in shown)
 
 
 def _refresh_normals(loaded: Loaded) -> None:

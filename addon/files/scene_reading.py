@@ -20,8 +20,8 @@ from ...core.formats.catalog import USD_SUFFIXES, suffix_of
 class Frame:
     """The axes and unit that a file declares, from which Blender turned it to Z up and metres."""
 
-    forward: str = "Y"
-    up: str = "Z"
+    forward: Any = "Y"
+    up: Any = "Z"
     centimetres: float = 100.0
 
     @property
@@ -50,9 +50,10 @@ def require(addon: str) -> None:
 
 
 def open_blend(path: Path) -> None:
+    context: Any = bpy.context
     failure = "the .blend file is cut off, damaged or too new"
     run(bpy.ops.wm.open_mainfile, failure, filepath=str(path), load_ui=False, use_scripts=False)
-    if bpy.context.view_layer.objects.active and bpy.context.view_layer.objects.active.mode != "OBJECT":
+    if context.view_layer.objects.active and context.view_layer.objects.active.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
 
 
@@ -60,7 +61,7 @@ def append_blend(path: Path, collection: Any) -> None:
     """Add a .blend's objects to the open scene, without the drivers that would run Python in it."""
     before = set(bpy.data.user_map())
     try:
-        with bpy.data.libraries.load(str(path)) as (available, taken):
+        with bpy.data.libraries.load(str(path)) as (available, taken):  # type: ignore[attr-defined, func-returns-value]
             taken.objects = available.objects
     except OSError as error:
         raise InputError("the .blend file is cut off, damaged or too new") from error
@@ -83,7 +84,7 @@ def import_scene(path: Path) -> Frame:
         run(bpy.ops.wm.fbx_import, failure, filepath=str(path))
         return _fbx_frame(path)
     if suffix in USD_SUFFIXES:
-        if not bpy.app.build_options.usd:
+        if not bpy.app.build_options.usd:  # type: ignore[attr-defined]
             raise InputError("this Blender was built without USD")
         run(bpy.ops.wm.usd_import, failure, filepath=str(path), create_world_material=False)
         return _usd_frame(path)
@@ -95,7 +96,7 @@ def import_scene(path: Path) -> Frame:
 def _fbx_frame(path: Path) -> Frame:
     """Read the settings at the start of a binary or text FBX file, which the importer uses but does not tell."""
     require("io_scene_fbx")
-    from io_scene_fbx.fbx_utils import RIGHT_HAND_AXES
+    from io_scene_fbx.fbx_utils import RIGHT_HAND_AXES  # type: ignore[import-not-found]
 
     with path.open("rb") as stream:
         start = stream.read(1_000_000)
@@ -113,6 +114,8 @@ def _fbx_frame(path: Path) -> Frame:
 
 
 def _usd_frame(path: Path) -> Frame:
-    from pxr import Usd, UsdGeom
+    if not bpy.app.binary_path:  # As a Python module, Blender hides the libraries that it comes with.
+        bpy.utils.expose_bundled_modules()
+    from pxr import Usd, UsdGeom  # type: ignore[import-not-found]
 
     return Y_UP if UsdGeom.GetStageUpAxis(Usd.Stage.Open(str(path), Usd.Stage.LoadNone)) == "Y" else Frame()

@@ -26,7 +26,8 @@ _LINKING = ("images", "libraries", "fonts", "sounds", "movieclips", "cache_files
 
 def _meshes() -> list[Any]:
     """One object for each mesh that can be changed."""
-    objects = bpy.context.scene.objects
+    context: Any = bpy.context
+    objects = context.scene.objects
     return list({obj.data: obj for obj in objects if obj.type == "MESH" and not obj.data.library}.values())
 
 
@@ -45,7 +46,7 @@ def _shade_by_normals(undo: ExitStack) -> None:
 
 def _prepare_export(undo: ExitStack) -> None:
     """Make the scene what an exporter understands: meshes for PointClouds, custom normals, the file's coordinates."""
-    context = bpy.context
+    context: Any = bpy.context
     anchors = {obj: _anchor(obj) for obj in context.scene.objects if not obj.parent}
     for cloud in [obj for obj in context.visible_objects if obj.type == "POINTCLOUD"]:
         shape, name = gather(context, [cloud], np.eye(3), True), cloud.name
@@ -65,17 +66,20 @@ def _prepare_export(undo: ExitStack) -> None:
 
 
 def _anchor(obj: Any) -> Any:
+    context: Any = bpy.context
     record = read_record(obj.data) if obj.type in ("MESH", "POINTCLOUD") else {}
-    return list(record.get("anchor", bpy.context.scene.get(OFFSET, (0, 0, 0))))
+    return list(record.get("anchor", context.scene.get(OFFSET, (0, 0, 0))))
 
 
 def _metres() -> float:
-    units = bpy.context.scene.unit_settings
+    context: Any = bpy.context
+    units = context.scene.unit_settings
     return 1.0 if units.system == "NONE" else units.scale_length
 
 
 def write_blend(staging: Staging, from_blend: bool) -> list[str]:
     """Files that a .blend linked stay linked. Those of other formats are packed, since their sidecars stay behind."""
+    context: Any = bpy.context
     notes = []
     with ExitStack() as undo:
         if not from_blend:
@@ -84,8 +88,8 @@ def write_blend(staging: Staging, from_blend: bool) -> list[str]:
                 if image.source == "FILE" and not image.packed_file and Path(image.filepath_from_user()).is_file():
                     image.pack()
             _hold_places(undo)
-            if share_offset(_meshes(), bpy.context.scene):
-                notes.append(f"The scene's origin lies at {tuple(bpy.context.scene[OFFSET])}; exports restore that.")
+            if share_offset(_meshes(), context.scene):
+                notes.append(f"The scene's origin lies at {tuple(context.scene[OFFSET])}; exports restore that.")
         for block in (block for kind in _LINKING for block in getattr(bpy.data, kind)):
             if block.filepath.startswith("//") and not block.library:
                 moved = bpy.path.relpath(bpy.path.abspath(block.filepath), start=str(staging.destination.parent))
@@ -96,8 +100,9 @@ def write_blend(staging: Staging, from_blend: bool) -> list[str]:
 
 
 def _hold_places(undo: ExitStack) -> None:
-    if OFFSET not in bpy.context.scene:
-        undo.callback(bpy.context.scene.pop, OFFSET, None)
+    context: Any = bpy.context
+    if OFFSET not in context.scene:
+        undo.callback(context.scene.pop, OFFSET, None)
     for obj in _meshes():
         if RECORD in obj.data:
             change(undo, obj, "location", obj.location)
@@ -134,20 +139,30 @@ def write_gltf(staging: Staging, turn_y_up: bool, from_gltf: bool) -> list[str]:
                 item["uri"] = quote(staging.add(name, Path(scratch, name).read_bytes()))
             content = json.dumps(document, indent=1).encode()
         staging.path.write_bytes(content)
-    return []
+    return _modifier_notes()
 
 
 def _scale_to_metres(undo: ExitStack) -> None:
-    for obj in bpy.context.scene.objects if _metres() != 1 else ():
+    context: Any = bpy.context
+    for obj in context.scene.objects if _metres() != 1 else ():
         if not obj.parent:
             change(undo, obj, "location", obj.location * _metres())
             change(undo, obj, "scale", obj.scale * _metres())
 
 
+def _modified() -> list[Any]:
+    return [obj for obj in _meshes() if any(modifier.type != "ARMATURE" for modifier in obj.modifiers)]
+
+
 def _needs_modifiers() -> bool:
-    """The exporter applies all modifiers or none, and applying them costs the shape keys of the objects concerned."""
-    changed = [obj for obj in _meshes() if any(modifier.type != "ARMATURE" for modifier in obj.modifiers)]
+    """The exporters apply all modifiers or none, and applying them costs the shape keys of the objects concerned."""
+    changed = _modified()
     return any(not is_cloud(obj) for obj in changed) and not any(obj.data.shape_keys for obj in changed)
+
+
+def _modifier_notes() -> list[str]:
+    left = not _needs_modifiers() and any(not is_cloud(obj) for obj in _modified())
+    return ["Modifiers were not applied, since that would lose shape keys."] * left
 
 
 def _expose_results(undo: ExitStack, obj: Any, turn_y_up: bool) -> None:
@@ -164,13 +179,14 @@ def _expose_results(undo: ExitStack, obj: Any, turn_y_up: bool) -> None:
 
 def write_fbx(staging: Staging, frame: Frame, turn: bool) -> list[str]:
     """`frame` is declared in the file. Without `turn`, the scene's coordinates are in that frame already."""
+    context: Any = bpy.context
     require("io_scene_fbx")
-    if any(is_cloud(obj) and _normal_name(obj) for obj in bpy.context.scene.objects):
+    if any(is_cloud(obj) and _normal_name(obj) for obj in context.scene.objects):
         raise InputError("FBX holds normals only on faces, and this is a cloud with normals; write .ply or .glb")
     fields = {name for obj in _meshes() for domain in ("POINT", "FACE") for name in result_names(obj.data, domain)}
     with ExitStack() as undo:
         _prepare_export(undo)
-        units, scale = bpy.context.scene.unit_settings, _metres() * 100 / frame.centimetres
+        units, scale = context.scene.unit_settings, _metres() * 100 / frame.centimetres
         change(undo, units, "system", "METRIC")
         change(undo, units, "scale_length", frame.centimetres / 100)
         run(
@@ -188,4 +204,4 @@ def write_fbx(staging: Staging, frame: Frame, turn: bool) -> list[str]:
             **dict.fromkeys(("embed_textures", "use_custom_props", "use_mesh_edges"), True),
         )
     lost = sorted(fields - {NORMAL_ATTRIBUTE})
-    return [f"Left out, as FBX has no place for it: the attributes {', '.join(lost)}."] if lost else []
+    return [f"Left out, as FBX has no place for it: the attributes {', '.join(lost)}."] * bool(lost) + _modifier_notes()

@@ -88,15 +88,22 @@ def _prefix(path: Path) -> str:
 @contextmanager
 def staged(destination: Path, overwrite: bool = False, protected: Iterable[Path] = ()) -> Iterator[Staging]:
     """A hidden folder beside the destination that is gone afterwards. Call `publish` to keep what is in it."""
-    protected = list(protected)
     if destination.is_dir():
         raise InputError(f"{destination} is a folder")
     if os.path.lexists(destination) and not overwrite:
         raise InputError(f"{destination} exists already, and is not overwritten unasked")
-    try:
+    with explaining_failure(destination):
+        remove_partial(destination)
         destination.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=_prefix(destination), dir=destination.parent) as folder:
             yield Staging(Path(folder), destination, protected)
+
+
+@contextmanager
+def explaining_failure(destination: Path) -> Iterator[None]:
+    """A full disk or a forbidden folder becomes an `InputError`."""
+    try:
+        yield
     except OSError as error:
         raise InputError(f"{destination} cannot be written: {error.strerror or error}") from error
 

@@ -1,4 +1,4 @@
-"""Reading XYZ, PTS, PWN and CSV: a point on each line, with or without a header, as scanners and spreadsheets write them."""
+"""Reading XYZ, PTS, PWN and CSV: a point on each line, as scanners and spreadsheets write them."""
 
 import csv
 import io
@@ -63,7 +63,7 @@ def _find_dialect(text: bytes) -> _Dialect:
     points = [index for index, count in enumerate(counts[delimiter]) if count >= 3]
     if not points:
         raise InputError("the file has no line with three numbers on it, so it is no point list")
-    if all(line.split()[0] in ("v", "vertex") for line in (lines[points[0]], lines[points[-1]])):
+    if lines[points[0]].split()[0] in ("v", "vn", "facet"):
         raise InputError("the file holds an OBJ or STL mesh, not a point list")
     rows = [_split(lines[index], delimiter) for index in points]
     preamble = [line.strip("\r\n") for line in lines[: points[0]]]

@@ -118,7 +118,7 @@ def _check_complete(lines: Lines, face_count: int) -> None:
         if lines.kinds[last] == scanner.FACE:
             whole = len(words) > 3 and len({(word.count(b"/"), word.endswith(b"/")) for word in words[1:]}) == 1
         else:
-            whole = len(words) > {scanner.UV: 2, scanner.NORMAL: 3}.get(lines.kinds[last], 0)
+            whole = len(words) > {scanner.UV: 2, scanner.NORMAL: 3}.get(int(lines.kinds[last]), 0)
         if not whole:
             lines.refuse(last, "is incomplete")
     promised = re.search(rb"(?m)^#\s*Faces:\s*(\d{1,15})", lines.text[:1000])

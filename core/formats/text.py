@@ -80,7 +80,7 @@ def cells(column: Array) -> Array:
     most, largest = int(decimals.max(initial=0)), np.abs(values).max(initial=1, where=~odd)
     if most <= 9 and largest * POWERS[most] < _EXACT / 8 and column.dtype != np.float32:
         decimals[~odd] = most
-    width = max(len(str(int(largest) + 1)) + most + 2, 24 * odd.any())
+    width = max(len(str(int(largest) + 1)) + most + 2, 24 if odd.any() else 0)
     text = np.zeros((len(values), width), np.uint8)
     over_range(_print_fixed, len(values), values, decimals, text)
     result = text.view(f"S{width}").ravel()
@@ -91,7 +91,8 @@ def cells(column: Array) -> Array:
 def coordinate_columns(vertices: Array) -> list[Array]:
     """x, y and z, as float32 if they came from that and lie near the origin, since it prints in fewer digits."""
     single = vertices.astype(np.float32)
-    return list((single if np.array_equal(single, vertices) and np.abs(single).max(initial=0) < 1e3 else vertices).T)
+    shorter = np.array_equal(single, vertices) and not np.array_equal(np.round(vertices, 9), vertices)
+    return list((single if shorter and np.abs(single).max() < 1e3 else vertices).T)
 
 
 def glue(*pieces: Array | bytes) -> Array:
