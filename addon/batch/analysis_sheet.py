@@ -35,11 +35,10 @@ def draw_sheet(path: Path, objects: Sequence[Any], title: str, up: str) -> Array
     colors = color_labels(_parts([obj for obj in objects if _has_faces(obj) or not len(faces)]))
     parts = drawing.paint(face_colors=colors) if len(faces) else drawing.paint(colors)
     tiles = [Tile(drawing.paint(), "Shape"), Tile(parts, "Parts")]
-    seen = drawn_points(np.arange(len(vertices)), faces)
     for name, caption in _FIELDS.items():
         if any(stored_name(obj, name) for obj in objects):
             values, signed = np.concatenate([_field(obj, name) for obj in objects]), "signature" not in name
-            colors, low, high = color_field(values, signed, field_range(values[seen], signed))
+            colors, low, high = color_field(values, signed, field_range(drawing.sample(values), signed))
             tiles.append(Tile(drawing.paint(colors), caption, (low, high), signed))
     save_sheet(path, tiles, title=title, font=_blender_font())
     return parts

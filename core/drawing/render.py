@@ -15,7 +15,7 @@ CLAY = (0.84, 0.82, 0.79)
 _SAMPLES = 2
 """Samples along each side of a pixel."""
 _MARGIN = 0.04
-_CREASE = np.cos(np.radians(32))
+_CREASE = np.cos(np.radians(38))
 _KEY_LIGHT = np.array([-0.42, 0.56, 0.714], np.float32)
 _GLINT = np.array([-0.227, 0.302, 0.926], np.float32)
 
@@ -174,6 +174,10 @@ class Drawing:
         )
         self._glint = np.bincount(pixel, share * 0.13 * np.maximum(normals @ _GLINT, 0.5) ** 40, pixels)
         self._alpha = hits / _SAMPLES**2
+
+    def sample(self, values: ArrayLike) -> Array:
+        """(n,) values at places spread evenly over the picture of the shape, to fit a colour range to what is seen."""
+        return (self._from_vertices @ np.asarray(values))[::5]
 
     def paint(self, colors: ArrayLike = CLAY, *, face_colors: ArrayLike | None = None) -> Array:
         """A (height, width, 4) uint8 RGBA picture, clear around the shape.

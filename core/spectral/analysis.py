@@ -44,9 +44,7 @@ def analyze(surface: Surface, **options: Any) -> Analysis:
     segmented = segment(surface, parts=settings.parts)
     notes = [*shortage_notes(surface, settings.count), *segmented.notes]
     if surface.island_count > 1:
-        notes.append(
-            f"All {surface.island_count} islands have their own eigenfunctions. Eigenvalues are the largest's."
-        )
+        notes.append("Each island has its own eigenfunctions, and the eigenvalues are those of the largest.")
     return Analysis(
         curvature,
         _values_of_largest(islands) / mass_unit(surface, settings),

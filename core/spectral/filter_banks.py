@@ -19,9 +19,14 @@ def count_before_gap(values: Array) -> int:
     return half + 1 + int(np.flatnonzero(gaps >= 0.9 * gaps.mean())[-1]) if len(gaps) else len(values)
 
 
+def _top(values: Array) -> Array:
+    """The highest value that describes the shape. On a coarse mesh, slivers put the last few far above the rest."""
+    return np.minimum(values[..., -1:], 5 * np.median(values, axis=-1, keepdims=True))
+
+
 def heat_bank(values: Array, scales: int) -> Array:
     """From the shortest time that the eigenpairs resolve to that of crossing the shape (Sun et al. 2009)."""
-    first, last = values[..., 1:2], values[..., -1:]
+    first, last = values[..., 1:2], _top(values)
     times = np.geomspace(np.minimum(np.log(1e3) / last, 0.25 / first), 1 / first, scales, axis=-1)
     return np.exp(-values[..., None] * times)
 
@@ -29,7 +34,7 @@ def heat_bank(values: Array, scales: int) -> Array:
 def wave_bank(values: Array, scales: int) -> Array:
     """Bands of equal width in log eigenvalue, from the highest to the lowest (Aubry et al. 2011)."""
     energies = np.log(values[..., 1:, None])
-    first, last = energies[..., :1, :], energies[..., -1:, :]
+    first, last = energies[..., :1, :], np.log(_top(values))[..., None]
     width = np.maximum((last - first) * max(1 / scales, 0.07), 0.1)
     inset = np.minimum(width, (last - first) / 2)
     centres = last - inset - (last - first - 2 * inset) * np.linspace(0, 1, scales)
@@ -38,8 +43,8 @@ def wave_bank(values: Array, scales: int) -> Array:
 
 def wavelet_bank(values: Array, scales: int) -> Array:
     """`scales` - 1 cubic spline wavelets from fine to coarse, then the scaling function (Li and Ben Hamza 2013)."""
-    relative = (20 * values / values[..., -1:])[..., None]  # In units of the paper's lambda_min.
-    x = relative * np.geomspace(2, 2 / 20, scales - 1)[::-1]
+    relative = (20 * values / _top(values))[..., None]  # In units of the paper's lambda_min.
+    x = relative * np.geomspace(2, 0.1, scales - 1)[::-1]
     wavelets = np.select([x < 1, x <= 2], [x**2, -5 + x * (11 + x * (x - 6))], 4 / np.maximum(x, 2) ** 2)
     return np.concatenate([wavelets, _WAVELET_PEAK * np.exp(-((relative / 0.6) ** 4))], axis=-1)
 

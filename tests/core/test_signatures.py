@@ -21,10 +21,10 @@ def test_the_cut_never_splits_a_repeated_eigenvalue(count):
 
 
 def test_wavelet_levels_hold_the_kernels_of_the_paper():
-    values = np.array([0, 0.25, 0.75, 2, 20])
-    found = filter_banks.wavelet_signature(values, np.eye(5), levels=2)
-    assert found.shape == (5, 5)
-    assert np.allclose(found[:, 0], [0, 0.25, 1.375, 0.25, 0.0025])
+    values = np.array([0, 0.25, 0.75, 2, 5, 10, 10, 20, 20])
+    found = filter_banks.wavelet_signature(values, np.eye(9), levels=2)
+    assert found.shape == (9, 5)
+    assert np.allclose(found[:5, 0], [0, 0.25, 1.375, 0.25, 0.04])
     assert np.allclose(found[[0, 4], 1], [1.3849, 0])
 
 
