@@ -72,9 +72,9 @@ def _estimate(surface: Surface) -> tuple[Array, Array]:
 def _outward_normals(surface: Surface) -> Array:
     if not surface.is_cloud:
         return surface.normals
-    from ..normals.estimation import estimate_normals
+    from ..normals.estimate import estimate_normals
 
-    return np.ascontiguousarray(estimate_normals(surface.points, orient=True).normals, np.float64)
+    return np.ascontiguousarray(estimate_normals(surface.points, method="pca", orient=True).normals, np.float64)
 
 
 def _average(surface: Surface, frames: Array, forms: Array, radius: float) -> Array:

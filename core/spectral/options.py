@@ -14,7 +14,7 @@ class IslandSpectrumOptions(LaplacianOptions):
         "How many eigenpairs of each island to use. More of them show finer detail",
         label="Eigenpairs",
         low=4,
-        high=2000,
+        high=1000,
     )
 
 
@@ -47,7 +47,7 @@ class DistanceOptions(Options):
         "How many eigenpairs of each island to use. More of them are truer close to the selection",
         label="Eigenpairs",
         low=4,
-        high=2000,
+        high=1000,
         when={"method": ("biharmonic",)},
     )
 
