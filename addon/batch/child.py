@@ -33,6 +33,8 @@ class Limits(NamedTuple):
     """In bytes of resident memory."""
     threads: int
     """0 is as many as this process has."""
+    on_cluster: bool = False
+    """Whether finished files must outlive this process, since another one collects them."""
 
 
 class Reply(NamedTuple):
@@ -98,7 +100,7 @@ class Child:
         with suppress(OSError):  # A dead child shows in the reply.
             os.truncate(self._scratch / "log", 0)
         with suppress(OSError):
-            self.process.stdin.write(pickle.dumps((*request, limits.seconds), protocol=5))
+            self.process.stdin.write(pickle.dumps((*request, limits.seconds, limits.on_cluster), protocol=5))
             self.process.stdin.flush()
         return self._receive(limits, stopped)
 

@@ -52,5 +52,5 @@ def work(request: tuple[Any, ...], seconds: float, gigabytes: float) -> tuple[An
 
     worker = get_worker()
     task = worker.state.tasks[worker.get_current_task()]
-    limits = Limits(seconds, gigabytes * 1e9 or usable_memory(), threads=1)
+    limits = Limits(seconds, gigabytes * 1e9 or usable_memory(), threads=1, on_cluster=True)
     return tuple(perform(request, limits, lambda: task.state == "cancelled"))

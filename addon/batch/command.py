@@ -19,6 +19,7 @@ from .interrupts import uninterrupted
 from .job import Job
 from .options import OutputOptions, RunOptions
 from .plan import Target
+from .progress import say
 from .work import Work
 
 
@@ -78,7 +79,7 @@ class FileCommand(Command):
         """Refuse one of `writes` that cannot hold the result."""
 
     def choose_format(self, suffix: str, settings: Mapping[str, Any]) -> tuple[str, str]:
-        """The output's suffix for inputs with this one, and what to tell the user about that."""
+        """The output's suffix for inputs with this one, and any remark on it, to follow ".obj files"."""
         return self.writes[0], ""
 
     def configure(self, parser: argparse.ArgumentParser) -> None:
@@ -129,12 +130,15 @@ class FileCommand(Command):
 
 
 def checked_settings(declarations: Iterable[type[Options]], values: Mapping[str, Any], base: Path) -> dict[str, Any]:
-    """Every declared option, from `values` or by default. Paths are made absolute, from the folder `base`."""
+    """Every declared option, from `values` or by default. Paths start from `base`, and idle options get a warning."""
     settings: dict[str, Any] = {}
     for declaration in declarations:
         specs = declaration.specs()
         settings |= asdict(declaration(**{name: values[name] for name in specs if name in values}))
         for name, spec in specs.items():
+            for other, needed in (spec.when or {}).items() if settings[name] != spec.default else ():
+                if settings.get(other, needed[0]) not in needed:
+                    say(f"Warning: {name} has no effect unless {other} is {' or '.join(map(str, needed))}", error=True)
             if spec.names in ("file", "folder") and (path := settings[name]):
                 settings[name] = str(absolute(path if path.startswith("~") else base / path))
     return settings

@@ -36,6 +36,7 @@ def start_blender(
     It has factory settings and `threads` threads (0: as many as this one). It gets a process group of its own, so that
     Ctrl+C reaches only its parent, and a pipe as standard input, whose closing tells it that the parent has gone.
     """
+    threads = threads or int(os.environ.get("NUMBA_NUM_THREADS", 0))
     if binary := "bpy" in sys.modules and sys.modules["bpy"].app.binary_path:
         command = [binary, "--background", "--factory-startup", "--disable-autoexec", "-noaudio"]
         command += ["--threads", str(threads), "--python-exit-code", "1", "--python", __file__]

@@ -55,11 +55,14 @@ def place_outputs(
         if len(inputs) > 1:
             raise InputError(f"there are {len(inputs):,} inputs, so -o must name a folder, not {target.file.name}")
         return [target.file]
-    suffixes = {}
+    suffixes: dict[str, str] = {}
+    remarks: dict[str, list[str]] = {}
     for own in sorted({item.path.suffix.lower() for item in inputs if not item.problem}):
         suffixes[own], remark = (target.suffix, "") if target.suffix else command.choose_format(own, settings)
         if remark:
-            say(remark)
+            remarks.setdefault(remark, []).append(own)
+    for remark, concerned in remarks.items():
+        say(f"{' '.join(concerned)} files {remark}")
     names = []
     for item in inputs:
         own = item.path.suffix.lower()

@@ -7,6 +7,7 @@ import shutil
 import sys
 import threading
 import traceback
+from collections import deque
 from importlib import import_module
 from pathlib import Path
 from queue import SimpleQueue
@@ -18,19 +19,24 @@ from .launch import PACKAGE, resolve, take_input
 GREETING = b"eigenmesh is listening\n"
 """What comes before this on standard output is Blender's; what follows is pickled replies."""
 
-unfinished: list[Path] = []
-"""The current task's folders, to be removed if the parent goes away."""
+unfinished: deque[Path] = deque(maxlen=8)
+"""The folders of the latest tasks, to be removed if the parent goes away before it has collected them."""
 
 
 def serve(scratch: str) -> None:
-    """Answer each request (function, source, arguments, time limit) with (value, error, details). Never returns."""
+    """Answer each request with (value, error, details), until the parent goes away."""
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    requests: SimpleQueue[tuple[str, str, dict[str, Any], float]] = SimpleQueue()
+    requests: SimpleQueue[Any] = SimpleQueue()
     threading.Thread(target=_listen, args=(take_input(), requests, Path(scratch)), daemon=True).start()
+    try:
+        _work(requests, replies)
+    except BaseException:
+        traceback.print_exc()
+        os._exit(1)  # An orderly exit can hang in Blender.
 
-    import bpy  # noqa: F401  The wheel's other modules can be imported only after this one.
 
+def _work(requests: SimpleQueue[Any], replies: BinaryIO) -> None:
     import_module(PACKAGE).register()
     from .work import start_afresh
 
@@ -38,11 +44,13 @@ def serve(scratch: str) -> None:
     replies.write(GREETING + pickle.dumps(os.getpid()))
     replies.flush()
     while True:
-        function, source, arguments, time_limit = requests.get()
-        unfinished.clear()
+        function, source, arguments, time_limit, collected_elsewhere = requests.get()
         # The parent keeps the time. This ends an orphan that hangs while holding the GIL, which `_listen` needs.
         faulthandler.dump_traceback_later(time_limit + 30, exit=True, file=2)
-        pickle.dump(_answer(function, Path(source), arguments), replies, protocol=5)
+        answer = pickle.dumps(_answer(function, Path(source), arguments), protocol=5)
+        if collected_elsewhere:
+            unfinished.clear()
+        replies.write(answer)
         replies.flush()
         start_afresh()
         faulthandler.cancel_dump_traceback_later()

@@ -3,13 +3,17 @@
 import os
 import shutil
 import socket
+import time
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
 import psutil
 
-_PREFIX = f".eigenmesh-partial-{zlib.crc32(socket.gethostname().encode()):08x}-"
+_DAY = 86_400
+_HIDDEN = ".eigenmesh-partial-"
+_PREFIX = f"{_HIDDEN}{zlib.crc32(socket.gethostname().encode()):08x}-"
 
 
 def staging_prefix(folder: Path) -> str:
@@ -22,8 +26,15 @@ def new_staging_folder(prefix: str) -> Path:
 
 
 def sweep(folder: Path) -> None:
-    """Remove this process's staging folders, and those of dead ones on this machine. A live run keeps its own."""
-    for staging in folder.glob(f"{_PREFIX}*"):
-        owner = staging.name.removeprefix(_PREFIX).partition("-")[0]
-        if owner.isdecimal() and (int(owner) == os.getpid() or not psutil.pid_exists(int(owner))):
-            shutil.rmtree(staging, ignore_errors=True)
+    """Remove this process's staging folders and those of dead runs. A live run beside ours keeps its own."""
+    for staging in folder.glob(f"{_HIDDEN}*"):
+        with suppress(OSError):
+            if _is_abandoned(staging):
+                shutil.rmtree(staging, ignore_errors=True)
+
+
+def _is_abandoned(staging: Path) -> bool:
+    owner = staging.name.removeprefix(_PREFIX).partition("-")[0]
+    if owner.isdecimal() and (int(owner) == os.getpid() or not psutil.pid_exists(int(owner))):
+        return True
+    return time.time() - staging.stat().st_mtime > _DAY  # All that can be known of another machine's run.

@@ -45,7 +45,7 @@ class StepsCommand(FileCommand):
             return suffix, ""
         other = ".blend" if suffix in catalog.SCENE_SUFFIXES else able[0]  # Only a .blend keeps all of a scene.
         fault = f"cannot hold the result of {self.name}" if suffix in catalog.WRITTEN else "can only be read"
-        return other, f"{suffix} files {fault}, so they are written as {other}. --format chooses among {' '.join(able)}"
+        return other, f"{fault}, so they are written as {other}. --format chooses among {' '.join(able)}"
 
     def _kinds(self, settings: Mapping[str, Any]) -> Any:
         kinds = (kind for name, values in self.steps(settings) for kind in find_tools()[name].result_kinds(values))
