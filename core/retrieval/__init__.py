@@ -1,3 +1,15 @@
-"""Shape descriptors and the search library."""
+"""Describing shapes, and finding those that are alike."""
 
-PUBLIC: dict[str, list[str]] = {}
+PUBLIC: dict[str, list[str]] = {
+    "features": ["ShapeFeatures", "extract_features"],
+    "coding": ["Codebook", "locality_codes", "partition_bands", "relation_matrix"],
+    "autoencoder": ["Autoencoder"],
+    "model": ["DeepDescriptor", "SearchModel"],
+    "index": ["Ranking", "ShapeIndex"],
+    "library": ["Library"],
+    "describing": ["Description", "describe"],
+    "searching": ["Matches", "draw_thumbnails", "find_similar", "sort_library"],
+    "comparing": ["compare_shapes", "group_shapes", "find_duplicates"],
+    "scores": ["Scores", "score_retrieval"],
+    "evaluation": ["evaluate_retrieval"],
+}

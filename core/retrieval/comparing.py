@@ -1,0 +1,104 @@
+"""Questions about a handful of shapes with no library, such as the objects of a scene."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..dispatch import content_key
+from ..errors import InputError
+from ..geometry.surface import Surface
+from ..results import Result, listener, report_progress
+from .duplicates import fingerprint, label_duplicates
+from .features import ShapeFeatures, extract_features
+from .index import Ranking, ShapeIndex, note_on_groups, number_by_size
+from .options import CompareOptions, GroupOptions
+
+Shapes = Sequence[Surface | Mapping[str, Any]]
+"""Surfaces, or for each the "vertices", "faces" and "name". One that cannot be used is left out, with a note."""
+
+_MOST_REMEMBERED = 4000
+_remembered: dict[tuple[Any, bytes], Any] = {}
+
+
+@dataclass(frozen=True, eq=False)
+class Sorting(Result):
+    labels: Array
+    """(n,) each shape's set, numbered from 0 for the largest, or -1 if it is in none."""
+
+
+def compare_shapes(shapes: Shapes, query: int = 0, **options: Any) -> Ranking:
+    """Rank the other shapes by their likeness to `shapes[query]`; `options` are `CompareOptions`."""
+    CompareOptions.of(options)
+    features, rows, problems = _measure(shapes, _features)
+    if query not in rows:
+        raise InputError(problems.get(query, f"there is no shape {query}"))
+    ranking = _index(features, problems).search(list(rows).index(query), **options)
+    return replace(ranking, rows=rows[ranking.rows], notes=_notes(problems))
+
+
+def group_shapes(shapes: Shapes, **options: Any) -> Sorting:
+    """Sort shapes into groups of alike ones; `options` are `GroupOptions`."""
+    count = GroupOptions.of(options).groups
+    features, rows, problems = _measure(shapes, _features)
+    labels = np.full(len(shapes), -1)
+    labels[rows] = _index(features, problems).groups(groups=count)
+    return Sorting(labels, notes=_notes(problems) + note_on_groups(labels, count))
+
+
+def find_duplicates(shapes: Shapes) -> Sorting:
+    """The sets of shapes that have the same geometry, moved, turned, scaled or mirrored."""
+    fingerprints, rows, problems = _measure(shapes, fingerprint)
+    labels = np.full(len(shapes), -1)
+    if fingerprints:
+        labels[rows] = number_by_size(label_duplicates(np.array(fingerprints)), least=2)
+    return Sorting(labels, notes=_notes(problems))
+
+
+def _features(surface: Surface) -> bytes:
+    token = listener.set(None)  # Progress is counted in shapes here.
+    try:
+        return extract_features(surface).to_bytes()
+    finally:
+        listener.reset(token)
+
+
+def _index(features: list[bytes], problems: dict[int, str]) -> ShapeIndex:
+    if len(features) < 2:
+        raise InputError(". ".join(["it takes two shapes to compare", *_notes(problems)]))
+    key = ShapeIndex, content_key(np.frombuffer(b"".join(features), np.uint8))
+    for old in [old for old in _remembered if old[0] is ShapeIndex and old != key]:
+        del _remembered[old]
+    return _remember(key, lambda: ShapeIndex.of([ShapeFeatures.from_bytes(data) for data in features]))
+
+
+def _measure(shapes: Shapes, measure: Callable[[Surface], Any]) -> tuple[list[Any], Array, dict[int, str]]:
+    """The measures of the usable shapes, their places, and what is wrong with the others."""
+    found, problems = {}, {}
+    for place, shape in enumerate(shapes):
+        report_progress("Describing shapes", place / len(shapes))
+        try:
+            found[place] = measure(shape) if isinstance(shape, Surface) else _measure_arrays(shape, measure)
+        except InputError as error:
+            name = None if isinstance(shape, Surface) else shape.get("name")
+            problems[place] = f"{name or f'shape {place}'}: {error}"
+    return list(found.values()), np.array(list(found), int), problems
+
+
+def _measure_arrays(shape: Mapping[str, Any], measure: Callable[[Surface], Any]) -> Any:
+    vertices, faces = np.asarray(shape["vertices"]), np.asarray(shape.get("faces", ()))
+    return _remember((measure, content_key(vertices, faces)), lambda: measure(Surface(vertices, faces)))
+
+
+def _remember(key: tuple[Any, bytes], compute: Callable[[], Any]) -> Any:
+    """The values are small and of one size, so they are only counted. `Cache` would weigh all at every addition."""
+    value = _remembered[key] = _remembered.pop(key) if key in _remembered else compute()
+    if len(_remembered) > _MOST_REMEMBERED:
+        del _remembered[next(iter(_remembered))]
+    return value
+
+
+def _notes(problems: dict[int, str]) -> tuple[str, ...]:
+    return tuple(f"Left out {problem}" for problem in problems.values())

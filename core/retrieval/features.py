@@ -1,0 +1,86 @@
+"""What is measured on a shape once. Models learn from this, so a library refits without reading its sources."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ..arrays import Array
+from ..geometry.sampling import Samples, thin
+from ..geometry.surface import Surface
+from ..results import Result, report_progress
+from .duplicates import FINGERPRINT_SIZE, fingerprint
+from .pairs import BINS, RANK, measure_pairs
+from .standins import EIGENVALUES, MODES, SIGNATURE_SIZE, even_samples, spectral_standin
+
+SAMPLES = 512
+_PACKED = {"signatures": (SIGNATURE_SIZE, SAMPLES), "coordinates": (MODES, SAMPLES), "pairs": (RANK, BINS)}
+_RECORD = np.dtype(
+    [
+        ("eigenvalues", "<f4", EIGENVALUES),
+        ("fingerprint", "<f4", FINGERPRINT_SIZE),
+        ("areas", "<f2", SAMPLES),
+        *(
+            (name, [("low", "<f4"), ("step", "<f4"), ("steps", "u1", size)], rows)
+            for name, (rows, size) in _PACKED.items()
+        ),
+    ]
+)
+
+
+@dataclass(frozen=True, eq=False)
+class ShapeFeatures(Result):
+    """Measurements of a shape scaled to unit area. None depends on its place, turn, size or handedness."""
+
+    eigenvalues: Array
+    """(50,) the lowest eigenvalues after the first zero."""
+    signatures: Array
+    """(512, 14) logarithms of the wavelet signatures at evenly spread samples."""
+    coordinates: Array
+    """(512, 12) eigenvectors over eigenvalues there. Distances between the rows are biharmonic distances."""
+    areas: Array
+    """(512,) the area that each sample stands for."""
+    pairs: Array
+    """See `measure_pairs`."""
+    fingerprint: Array
+    """See `duplicates.fingerprint`."""
+
+    def to_bytes(self) -> bytes:
+        """26 kB, with each row of the large arrays rounded to 256 levels."""
+        record = np.zeros((), _RECORD)
+        record["eigenvalues"], record["fingerprint"], record["areas"] = self.eigenvalues, self.fingerprint, self.areas
+        for name, rows in zip(_PACKED, (self.signatures.T, self.coordinates.T, self.pairs), strict=True):
+            low, step = rows.min(axis=1), np.maximum(np.ptp(rows, axis=1) / 255, 1e-20)
+            record[name]["low"], record[name]["step"] = low, step
+            record[name]["steps"] = np.rint((rows - low[:, None]) / step[:, None])
+        return record.tobytes()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        record = np.frombuffer(data, _RECORD)[0]
+        signatures, coordinates, pairs = (
+            rows["steps"] * rows["step"][:, None] + rows["low"][:, None] for rows in (record[name] for name in _PACKED)
+        )
+        areas = record["areas"].astype(np.float32)
+        return cls(record["eigenvalues"], signatures.T, coordinates.T, areas, pairs, record["fingerprint"])
+
+
+def extract_features(surface: Surface) -> ShapeFeatures:
+    """Everything that the descriptors need of a mesh or cloud, rounded as a library would store it."""
+    return ShapeFeatures.from_bytes(surface.remember("shape features", lambda: _extract(surface).to_bytes()))
+
+
+def _extract(surface: Surface) -> ShapeFeatures:
+    report_progress("Describing the shape")
+    standin = spectral_standin(surface)
+    size = np.sqrt(standin.surface.area if surface.is_cloud else surface.area)
+    samples = even_samples(surface)
+    pairs = measure_pairs(Samples(samples.points / size, samples.normals, samples.weights))
+    points = standin.surface.points / np.sqrt(standin.surface.area)
+    start = np.argsort(np.square(points - standin.areas @ points).sum(axis=1))[::-1]
+    # Points that touch in space may be far apart on the surface, so the smoothest modes take the normals' place.
+    modes = standin.coordinates[start, :3]
+    spread, chosen = thin(Samples(points[start], modes, standin.areas[start]), SAMPLES, 0.3 / np.abs(modes).max())
+    chosen, areas = np.resize(start[chosen], SAMPLES), np.pad(spread.weights, (0, SAMPLES - len(chosen)))
+    signatures, coordinates = standin.signatures[chosen], standin.coordinates[chosen]
+    return ShapeFeatures(standin.eigenvalues, signatures, coordinates, areas, pairs, fingerprint(surface))

@@ -1,0 +1,89 @@
+"""Searching and sorting a collection whose descriptors are in memory."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import InputError
+from ..results import Result
+from .diffusion import POOL, cluster, rerank
+from .duplicates import are_duplicates, label_duplicates
+from .features import ShapeFeatures
+from .model import SearchModel
+from .options import CompareOptions, GroupOptions
+
+MOST_GROUPS = 3000
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking(Result):
+    """Shapes of a collection, the best match first."""
+
+    rows: Array
+    """(n,) their places in the collection."""
+    distances: Array
+    """(n,) ascending: 0 for a duplicate, and about 1.4 between unrelated shapes. Re-ranking changes which shape has
+    each place, and leaves the distance of each place as it was."""
+    scores: Array
+    """(n,) 1 - distance^2 / 2, or 0 if that is less."""
+    duplicates: Array
+    """(n,) whether each is the query's own geometry, moved, scaled or mirrored."""
+
+
+@dataclass(frozen=True, eq=False)
+class ShapeIndex:
+    model: SearchModel
+    descriptors: Array
+    """(n,) records from `model.transform`."""
+
+    @classmethod
+    def of(cls, shapes: Sequence[ShapeFeatures]) -> Self:
+        """The index of these shapes, with a model learned from them."""
+        model = SearchModel().fit(shapes)
+        return cls(model, model.transform(shapes))
+
+    def search(self, query: ShapeFeatures | int, **options: Any) -> Ranking:
+        """Rank the collection by likeness to a new shape, or the rest of it by likeness to one of its rows.
+
+        `options` are `CompareOptions`.
+        """
+        settings = CompareOptions.of(options)
+        member = not isinstance(query, ShapeFeatures)
+        record = self.model.transform([query])[0] if isinstance(query, ShapeFeatures) else self.descriptors[query]
+        vector, vectors = record[settings.descriptor], self.descriptors[settings.descriptor]
+        same = are_duplicates(record["fingerprint"], self.descriptors["fingerprint"])
+        offsets = vectors - vector
+        distances = np.where(same, 0, np.maximum(np.sqrt(np.einsum("ij,ij->i", offsets, offsets)), 1e-3)).astype(float)
+        rows = np.argsort(distances, kind="stable")
+        rows = rows[rows != query] if member else rows
+        distances = distances[rows]
+        if settings.rerank and settings.descriptor == "fused":
+            pool = rows[same[rows].sum() :][:POOL]
+            pool[:] = pool[rerank(vector, vectors[pool])]
+        return Ranking(rows, distances, np.maximum(1 - distances**2 / 2, 0), same[rows])
+
+    def duplicates(self) -> Array:
+        """(n,) the set of each shape that has the same geometry as another, or -1. See `number_by_size`."""
+        return number_by_size(label_duplicates(self.descriptors["fingerprint"]), least=2)
+
+    def groups(self, **options: Any) -> Array:
+        """(n,) the group of each shape; `options` are `GroupOptions`. Duplicates share a group."""
+        count = GroupOptions.of(options).groups
+        distinct, places = np.unique(label_duplicates(self.descriptors["fingerprint"]), return_inverse=True)
+        if MOST_GROUPS < count < len(distinct):
+            raise InputError(f"at most {MOST_GROUPS:,} groups can be asked for; the automatic number has no limit")
+        return number_by_size(cluster(self.descriptors["fused"][distinct], count)[places])
+
+
+def number_by_size(labels: Array, least: int = 1) -> Array:
+    """The same partition, numbered from 0 for the largest set. Sets of fewer than `least` get -1."""
+    _, first, places, sizes = np.unique(labels, return_index=True, return_inverse=True, return_counts=True)
+    return np.where(sizes < least, -1, np.argsort(np.lexsort((first, -sizes))))[places]
+
+
+def note_on_groups(labels: Array, wanted: int) -> tuple[str, ...]:
+    made = int(labels.max(initial=-1)) + 1
+    return (f"There are only enough different shapes for {made} groups.",) if made < wanted else ()

@@ -1,0 +1,97 @@
+"""The shape in space: histograms of oriented point pairs (Wahl et al. 2003), pooled by their second moments."""
+
+import math
+from typing import Self
+
+import numpy as np
+
+from ..arrays import Array
+from ..geometry.measures import unit_rows
+from ..geometry.sampling import Samples, thin
+from ..kernels import fast_kernel
+
+_SHELLS, _TILTS, _TURNS = 7, 4, 3
+_NEAREST, _FARTHEST = 0.03, 0.8
+_CENTRES = 256
+_AXES = 56
+BINS = _SHELLS * _TILTS * _TILTS * _TURNS
+RANK = 32
+
+
+def measure_pairs(samples: Samples) -> Array:
+    """(RANK, BINS) rows R for which R^T R is the second moment of the local histograms over the surface.
+
+    `samples` are of a shape of unit area. A histogram counts the samples around one centre by their distance, by the
+    tilt of both normals against the line between them, and by the angle between the normals. Mirroring changes none.
+    """
+    offsets = samples.points - samples.weights @ samples.points
+    # Area survives a change of pose, and the radius survives hidden inner faces. Their mean suffers little from either.
+    size = np.sqrt(samples.weights @ np.linalg.norm(offsets, axis=1) / 0.28)
+    # An open surface may face either way.
+    outward = np.copysign(1, samples.weights @ np.einsum("ij,ij->i", offsets, samples.normals))
+    centres, chosen = thin(samples, _CENTRES, facing=0.03)
+    columns = np.ascontiguousarray(np.vstack([offsets.T / size, outward * samples.normals.T]), np.float32)
+    counts = np.zeros((len(chosen), _SHELLS, _TILTS, _TILTS, _TURNS), np.float32)
+    _count_pairs(columns, samples.weights.astype(np.float32), chosen, np.empty_like(columns[:4]), counts)
+    shells = counts.reshape(len(chosen), _SHELLS, -1).astype(float)
+    # Near shells hold few samples, and would go unheard if each were not scaled by its own total.
+    histograms = np.sqrt(shells) / (shells.sum(axis=2, keepdims=True) + 1e-4) ** 0.42
+    rows = unit_rows(histograms.reshape(-1, BINS)) * np.sqrt(centres.weights)[:, None]
+    strongest = np.linalg.eigh(rows @ rows.T)[1][:, ::-1][:, :RANK]
+    return np.pad(strongest.T @ rows, ((0, RANK - strongest.shape[1]), (0, 0)))
+
+
+@fast_kernel
+def _count_pairs(columns: Array, weights: Array, centres: Array, places: Array, counts: Array) -> None:
+    """Each pair is shared among its 16 nearest bins. Places are found in a loop of their own, which vectorises."""
+    for row in range(len(centres)):
+        i = centres[row]
+        for j in range(len(weights)):
+            x, y, z = columns[0, j] - columns[0, i], columns[1, j] - columns[1, i], columns[2, j] - columns[2, i]
+            distance = math.sqrt(x * x + y * y + z * z) + 1e-6
+            places[0, j] = distance
+            places[1, j] = (x * columns[3, i] + y * columns[4, i] + z * columns[5, i]) / distance
+            places[2, j] = (x * columns[3, j] + y * columns[4, j] + z * columns[5, j]) / distance
+            places[3, j] = columns[3, i] * columns[3, j] + columns[4, i] * columns[4, j] + columns[5, i] * columns[5, j]
+        for j in range(len(weights)):
+            shell = min(max(math.log(places[0, j] / _NEAREST) / math.log(_FARTHEST / _NEAREST), 0.0), 0.9999)
+            shell *= _SHELLS - 1
+            here = (0.5 + 0.4999 * places[1, j]) * (_TILTS - 1)
+            there = (0.5 + 0.4999 * places[2, j]) * (_TILTS - 1)
+            turn = (0.5 + 0.4999 * places[3, j]) * (_TURNS - 1)
+            s, h, t, u = np.uint32(shell), np.uint32(here), np.uint32(there), np.uint32(turn)
+            for corner in range(8):
+                a, b, c = s + (corner >> 2), h + (corner >> 1 & 1), t + (corner & 1)
+                share = weights[j] * (1 - abs(shell - a)) * (1 - abs(here - b)) * (1 - abs(there - c))
+                counts[row, a, b, c, u] += share * (1 - (turn - u))
+                counts[row, a, b, c, u + 1] += share * (turn - u)
+
+
+class PairPooling:
+    """Turns each shape's `measure_pairs` into one unit vector, in axes learned from a collection.
+
+    The fourth root of the moment matrix lets a small part, such as a handle, count beside a large plain one.
+    """
+
+    axes: Array
+
+    def fit(self, pairs: Array) -> Self:
+        """Learn from (shapes, RANK, BINS) measurements."""
+        rows = pairs.reshape(-1, BINS)
+        strengths, axes = np.linalg.eigh((rows.T @ rows).astype(float) / len(pairs))
+        self.axes = (axes[:, -_AXES:] * np.maximum(strengths[-_AXES:], 1e-4) ** -0.25).astype(np.float32)
+        return self
+
+    def transform(self, pairs: Array) -> Array:
+        """(shapes, 1596) unit vectors."""
+        rows = (pairs @ self.axes).astype(float)
+        # With R R^T = V S V^T, the fourth root of R^T R is (V^T R)^T S^(-3/4) (V^T R): the smaller eigenproblem will do.
+        strengths, turns = np.linalg.eigh(rows @ rows.transpose(0, 2, 1))
+        rows = turns.transpose(0, 2, 1) @ rows * (np.maximum(strengths, 0) + 1e-5)[:, :, None] ** -0.375
+        return unit_rows(upper_triangle(rows.transpose(0, 2, 1) @ rows)).astype(np.float32)
+
+
+def upper_triangle(matrices: Array) -> Array:
+    """Symmetric (..., k, k) matrices as vectors of the same norm, with no entry twice."""
+    rows, columns = np.triu_indices(matrices.shape[-1])
+    return matrices[..., rows, columns] * np.where(rows == columns, 1, np.sqrt(2)).astype(matrices.dtype)

@@ -1,0 +1,40 @@
+"""A tiny copy of each asset, from which its thumbnail is drawn when wanted, even if its drive is away."""
+
+import zlib
+
+import numpy as np
+
+from ..arrays import Array
+from ..geometry.surface import Surface
+from .coarsening import coarsen
+from .standins import even_samples, light_mesh
+
+_POINTS = 800
+_MOST_BYTES = 14_000
+
+
+def make_preview(surface: Surface, up: str = "z") -> bytes:
+    """At most 14 kB: a simplified mesh or, if the shape has too many parts for that, samples of it."""
+    data = b""
+    if not surface.is_cloud and surface.island_count < _POINTS / 2:
+        points, triangles = coarsen(*light_mesh(surface), _POINTS)
+        data = _pack(points, triangles, up) if len(points) < 2**16 else b""
+    return data if 0 < len(data) <= _MOST_BYTES else _pack(even_samples(surface).points, np.empty((0, 3)), up)
+
+
+def _pack(points: Array, triangles: Array, up: str) -> bytes:
+    points = points if up == "z" else points[:, [0, 2, 1]] * [1, -1, 1]
+    steps = np.rint((points - points.min(axis=0)) * (4095 / np.ptp(points, axis=0).max()))
+    numbers = np.vstack([[len(points), 0, 0], steps, triangles]).astype("<u2")
+    return zlib.compress(numbers.view(np.uint8).T.tobytes())  # High bytes are alike, and compress better together.
+
+
+def draw_preview(data: bytes, size: int = 128) -> Array:
+    """(size, size, 4) uint8 pixels on a clear background."""
+    from ..drawing.render import render
+
+    if not data:
+        return np.zeros((size, size, 4), np.uint8)
+    numbers = np.frombuffer(zlib.decompress(data), np.uint8).reshape(6, -1).T.copy().view("<u2")
+    points, triangles = np.split(numbers[1:], [numbers[0, 0]])
+    return render(points, triangles if len(triangles) else None, size=size)

@@ -1,0 +1,70 @@
+"""Questions to a library."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import InputError
+from ..geometry.surface import Surface
+from ..results import Result
+from .features import ShapeFeatures, extract_features
+from .index import note_on_groups
+from .library import Contents, Library
+from .options import GroupOptions, SearchOptions
+
+
+@dataclass(frozen=True, eq=False)
+class Matches(Result):
+    matches: list[dict[str, Any]]
+    """Each has the asset's "path", "object" (None for a whole file), "kind", "children" and "id". A search adds "distance",
+    "score" and "duplicate" (see `Ranking`), and sorting adds "group"."""
+
+
+def find_similar(surface: Surface, library: str | Path, **options: Any) -> Matches:
+    """The assets of a library that are most like a mesh or cloud, best first; `options` are `SearchOptions`."""
+    settings, contents = SearchOptions.of(options), filled_contents(library)
+    return search_contents(contents, extract_features(surface), settings)
+
+
+def search_contents(contents: Contents, query: ShapeFeatures, settings: SearchOptions) -> Matches:
+    ranking = contents.index.search(query, descriptor=settings.descriptor, rerank=settings.rerank)
+    top = slice(settings.top)
+    columns = {"distance": ranking.distances[top], "score": ranking.scores[top], "duplicate": ranking.duplicates[top]}
+    return Matches(_list_assets(contents, ranking.rows[top], columns))
+
+
+def sort_library(library: str | Path, duplicates: bool = False, **options: Any) -> Matches:
+    """A library's assets in groups of alike shapes or, with `duplicates`, those that share their geometry in sets.
+
+    The largest group comes first, and is number 1. `options` are `GroupOptions`.
+    """
+    settings, contents = GroupOptions.of(options), filled_contents(library)
+    labels = contents.index.duplicates() if duplicates else contents.index.groups(groups=settings.groups)
+    rows = np.argsort(labels, kind="stable")[np.sum(labels < 0) :]
+    notes = () if duplicates else note_on_groups(labels, settings.groups)
+    return Matches(_list_assets(contents, rows, {"group": labels[rows] + 1}), notes=notes)
+
+
+def draw_thumbnails(library: str | Path, assets: Iterable[int], size: int = 128) -> list[Array]:
+    """(size, size, 4) uint8 pixels on a clear background, for the "id" of each of some matches."""
+    return Library(library).thumbnails(assets, size)
+
+
+def filled_contents(library: str | Path) -> Contents:
+    contents = Library(library).contents()
+    if not contents.rows:
+        raise InputError(f"the library {library} holds no assets yet")
+    return contents
+
+
+def _list_assets(contents: Contents, rows: Iterable[int], columns: dict[str, Any]) -> list[dict[str, Any]]:
+    return [
+        {"path": str(asset.path), "object": asset.name or None}
+        | {name: column[place].item() for name, column in columns.items()}
+        | {"kind": asset.kind, "children": asset.children, "id": asset.id}
+        for place, asset in enumerate(map(contents.asset, rows))
+    ]
