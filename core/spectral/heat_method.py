@@ -22,7 +22,8 @@ def heat_distance(surface: Surface, sources: Array) -> Array:
     """(N,) the distance from the nearest of the points `sources`, in the points' units; infinite on other islands.
 
     Heat flows briefly from the sources, and the distance is the function whose slope best matches the direction of
-    that flow. No shortest path is longer than one along edges, which bounds the result on coarse meshes.
+    that flow, taken from the logarithm of the heat, which is nearly linear. No shortest path is longer than one
+    along edges, which bounds the result on coarse meshes.
     """
     mesh, stiffness, masses, paths = surface.remember("heat method", lambda: _prepare(surface))
     distances = csgraph.dijkstra(paths, directed=False, indices=sources, min_only=True)

@@ -71,7 +71,10 @@ def curvature_errors() -> Iterator[list]:
 def distance_rows(meshes: Meshes) -> Iterator[list]:
     """The errors are against libigl's exact geodesics, where the mesh is small enough for them."""
     for name, (vertices, faces) in meshes.items():
-        runs = [timed(partial(method, vertices, faces)) for method in (our_distance, libigl_distance)]
+        if len(vertices) > 100_000:
+            continue
+        repeats = 1 if len(vertices) > 20_000 else 3
+        runs = [timed(partial(method, vertices, faces), repeats) for method in (our_distance, libigl_distance)]
         errors = ["", ""]
         if len(vertices) < 20_000:
             used = np.unique(faces)
