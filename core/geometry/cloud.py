@@ -68,7 +68,7 @@ def _flatten(points: Array, frames: Array, neighbors: Array, point: int, reach: 
 
 @inline
 def _clip(cells: Array, side: int, corners: int, flat: Array, rank: int) -> int:
-    """Cut the Voronoi cell `cells[side]` at its bisector with a neighbour, into the other side. Returns its corner count.
+    """Cut the Voronoi cell `cells[side]` at a neighbour's bisector, into the other side, and count its corners.
 
     A corner is (u, v, the neighbour whose bisector leaves it).
     """

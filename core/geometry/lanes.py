@@ -80,6 +80,8 @@ _define("mul imul", _numbers, lambda builder, a, b: builder.fmul(a, b, flags=_FU
 _define("truediv", _numbers, lambda builder, a, b: builder.fdiv(a, b))
 _define("lt", _mask, lambda builder, a, b: builder.fcmp_ordered("<", a, b))
 _define("le", _mask, lambda builder, a, b: builder.fcmp_ordered("<=", a, b))
+_define("gt", _mask, lambda builder, a, b: builder.fcmp_ordered(">", a, b))
+_define("ge", _mask, lambda builder, a, b: builder.fcmp_ordered(">=", a, b))
 _define("and_", _mask, lambda builder, a, b: builder.and_(a, b))
 
 

@@ -6,16 +6,15 @@ neighbours, so a fit can sum over the shared list and never needs a list of its 
 """
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
-from ..kernels import in_parallel, inline
+from ..kernels import THREADS, in_parallel, inline
+from ..results import report_progress
 from .lanes import WIDTH, Lanes, lane_array, lane_kernel, larger, load, smaller, spread, store, tagged, tally
 from .point_tree import Tree
-
-T = TypeVar("T")
 
 BLOCK = 251
 """Leaves handled in one call: few enough to stay in the cache, and odd so that rows do not share cache sets."""
@@ -39,14 +38,21 @@ class Patches(NamedTuple):
     """(c,) int32: which point of the searched tree each candidate is."""
 
 
-def over_leaves(work: Callable[[Array], T], tree: Tree, block: int = BLOCK) -> list[T]:
-    """`work` of each block of the tree's leaves, on all cores."""
+def over_leaves(work: Callable[[Array], None], tree: Tree, block: int = BLOCK, stage: str = "") -> None:
+    """Do `work` on each block of the tree's leaves, on all cores. With a `stage`, report progress."""
     leaves = np.arange(len(tree.starts) - 1, dtype=np.int32)
-    return in_parallel(work, (leaves[first : first + block] for first in range(0, len(leaves), block)))
+    blocks = [leaves[first : first + block] for first in range(0, len(leaves), block)]
+    for first in range(0, len(blocks), 32 * THREADS):
+        if stage:
+            report_progress(stage, first / len(blocks))
+        in_parallel(work, blocks[first : first + 32 * THREADS])
 
 
 def find_patches(tree: Tree, queries: Tree, leaves: Array, count: int, radius: float = 0.0) -> Patches:
-    """For the points in `leaves` of `queries`: the `count` nearest points of `tree`, and all within `radius`."""
+    """For the points in `leaves` of `queries`: the `count` nearest points of `tree`, and all within `radius`.
+
+    A leaf given as -1 keeps its columns, but gets no candidates and no members.
+    """
     count, columns = min(count, len(tree.points)), WIDTH * len(leaves)
     members, own, starts = np.empty(columns, np.int32), lane_array(4, columns), np.zeros(len(leaves) + 1, np.int32)
     scratch = lane_array(count), lane_array(WIDTH + 1), lane_array(256), np.empty(256, np.int32)
@@ -169,6 +175,11 @@ def _search(
     """Fill `patches` from leaf `done` on, and return how far the room for candidates lasted."""
     points, candidates = tree.points, patches.candidates
     for slot in range(done, len(leaves)):
+        if leaves[slot] < 0:
+            patches.starts[slot + 1] = patches.starts[slot]
+            for row in range(4):
+                store(patches.own, row, WIDTH * slot, spread(1))
+            continue
         origin = load_leaf(queries, leaves[slot], patches.members, patches.own, WIDTH * slot)
         x, y, z = load_vector(patches.own, 0, WIDTH * slot)
         _clear(best)
@@ -197,7 +208,7 @@ def _search(
                 px, py, pz = points[point, 0] - origin[0], points[point, 1] - origin[1], points[point, 2] - origin[2]
                 candidates[used, 0], candidates[used, 1], candidates[used, 2] = px, py, pz
                 candidates[used, 3], patches.indices[used] = points[point, 3], point
-                squared = _squared_distance(candidates, used, x, y, z)
+                squared = (px - x) * (px - x) + (py - y) * (py - y) + (pz - z) * (pz - z)
                 store(fresh, found, 0, squared)
                 wanted = tally(squared <= reach) > 0
                 found, used = found + wanted, used + np.uint64(wanted)

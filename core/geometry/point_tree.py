@@ -91,6 +91,14 @@ def coarsen(tree: Tree, capacity: int) -> Tree:
     return build_tree(centroids, tree.gaps[starts[1:] - 1])
 
 
+def thin_out(tree: Tree, step: int) -> Tree:
+    """Every `step`-th point along the curve, which is an even sample."""
+    starts = np.arange(0, len(tree.points), step)
+    points = tree.points[starts]
+    points[:, 3] = 1
+    return build_tree(points, np.maximum.reduceat(tree.gaps, starts))
+
+
 def _principal_frame(points: Array) -> tuple[Array, Array, float]:
     def sums(center: Array, axes: Array) -> Array:
         return np.array(over_range(_power_sums, len(points), points, center, axes, grain=100_000))
@@ -108,13 +116,10 @@ def _sort_crowded_cells(placed: Array, order: Array, gaps: Array, bits: int, fin
     rows, runs = np.empty(len(gaps), np.int32), np.empty(len(gaps), np.int64)
     count = _find_crowded(placed, gaps, rows, runs)
     rows, keys = rows[:count], np.empty(count, np.int64)
-    _encode(0, count, np.ascontiguousarray(placed[rows, :3]), np.zeros(3), np.eye(3), finer * bits, bits, 0, keys)
+    crowded = placed.take(rows, axis=0)
+    over_range(_encode, count, crowded, np.zeros(3), np.eye(3), finer * bits, bits, 0, keys)
     keys |= runs[:count] << 3 * bits
-    ranking = np.argsort(keys)
-    placed[rows], order[rows], keys = placed[rows[ranking]], order[rows[ranking]], keys[ranking]
-    digits = np.frexp(keys[1:] ^ keys[:-1])[1]
-    inside = (gaps[rows[:-1]] == 0) & (digits > 0)
-    gaps[rows[:-1][inside]] = digits[inside] + 40 * (_ROUNDS - finer)
+    _put_back(rows, np.argsort(keys), keys, crowded, order[rows], 40 * (_ROUNDS - finer), placed, order, gaps)
 
 
 @inline
@@ -161,6 +166,12 @@ def _encode(
         keys[i] = code << shift | i & (1 << shift) - 1
 
 
+@inline
+def _gap(differing: int, base: int) -> int:
+    """`base` plus the position of the highest bit in which two codes differ, or 0 if none does."""
+    return (np.float64(differing).view(np.int64) >> 52) - 1022 + base if differing else 0
+
+
 @kernel
 def _place(
     start: int,
@@ -179,9 +190,28 @@ def _place(
         placed[i, 0], placed[i, 1], placed[i, 2] = _local(points, order[i], center, axes)
         placed[i, 3] = 1.0
     for i in range(start, min(stop, len(keys) - 1)):
-        differing = (keys[i] ^ keys[i + 1]) >> shift
-        gaps[i] = (np.float64(differing).view(np.int64) >> 52) - 1022 + 40 * (_ROUNDS - 1) if differing else 0
+        gaps[i] = _gap((keys[i] ^ keys[i + 1]) >> shift, 40 * (_ROUNDS - 1))
     gaps[-1] = 255
+
+
+@kernel
+def _put_back(
+    rows: Array,
+    ranking: Array,
+    keys: Array,
+    crowded: Array,
+    sources: Array,
+    base: int,
+    placed: Array,
+    order: Array,
+    gaps: Array,
+) -> None:
+    for i, row in enumerate(rows):
+        order[row] = sources[ranking[i]]
+        for axis in range(3):
+            placed[row, axis] = crowded[ranking[i], axis]
+        if gaps[row] == 0:
+            gaps[row] = _gap(keys[ranking[i]] ^ keys[ranking[i + 1]], base)
 
 
 @kernel
@@ -235,11 +265,13 @@ def _join_leaves(points: Array, gaps: Array, starts: Array, children: Array, box
     """Join neighbouring subtrees across narrow gaps first. `waiting` holds those with a wider gap to their right."""
     depth, parent = 0, len(starts) - 1
     for leaf in range(len(starts) - 1):
-        for axis in range(3):
-            low = high = points[starts[leaf], axis]
-            for i in range(starts[leaf], starts[leaf + 1]):
-                low, high = min(low, points[i, axis]), max(high, points[i, axis])
-            boxes[leaf, axis], boxes[leaf, axis + 3] = low, high
+        x0 = y0 = z0 = np.inf
+        x1 = y1 = z1 = -np.inf
+        for i in range(np.uint32(starts[leaf]), np.uint32(starts[leaf + 1])):
+            x, y, z = points[i, 0], points[i, 1], points[i, 2]
+            x0, y0, z0, x1, y1, z1 = min(x0, x), min(y0, y), min(z0, z), max(x1, x), max(y1, y), max(z1, z)
+        for field, bound in enumerate((x0, y0, z0, x1, y1, z1)):
+            boxes[leaf, field] = bound
         node, gap = leaf, gaps[starts[leaf + 1] - 1]
         while depth and waiting[depth - 1, 1] <= gap:
             depth -= 1

@@ -1,0 +1,94 @@
+"""Finding a cloud's outliers, and drawing its points."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.arrays import Array
+from ...core.errors import InputError
+from ...core.normals.options import OutlierOptions, PointDisplayOptions
+from ..bridge import display, meshes, objects, points
+from ..bridge.attributes import read_attribute, store, write_attribute
+from ..bridge.series import store_field
+from ..tool import MeshTool, Tool
+from ..worker.client import Job
+
+
+class SelectOutliers(MeshTool):
+    """Select the stray points that lie on no surface, ready to be deleted."""
+
+    bl_idname = "eigenmesh.outliers"
+    bl_label = "Select Outliers"
+    option_sets = (OutlierOptions,)
+    group, order, icon = "Points", 20, "STICKY_UVS_DISABLE"
+    menus = ("VIEW3D_MT_select_edit_mesh",)
+
+    def read(self, context: Any, target: Any) -> Job:
+        return Job("find_outliers", {"points": meshes.read_vertices(target)}, self.settings())
+
+    def write(self, context: Any, target: Any, result: Any) -> str:
+        store_field(target, "outlier_score", result.scores)
+        name, count = store_field(target, "outlier", result.outliers), _select(target, result.outliers)
+        if self.started_in != "EDIT" and points.is_cloud(target) and not bpy.app.background:
+            display.show(target, name)
+        if target.type == "MESH":
+            context.tool_settings.mesh_select_mode = (True, False, False)
+        return f"selected {count:,} outliers among {len(result.outliers):,} points"
+
+
+def _select(obj: Any, chosen: Array) -> int:
+    """Select those points that are not hidden, and count them."""
+    data = obj.data
+    if obj.type == "POINTCLOUD":
+        write_attribute(data, ".selection", chosen)
+        return int(chosen.sum())
+    chosen = chosen & ~meshes.read_flags(data, ".hide_vert", len(chosen))
+    data.vertices.foreach_set("select", chosen)
+    if len(data.edges):
+        data.edges.foreach_set("select", chosen[read_attribute(data, ".edge_verts")].all(axis=1))
+    if len(data.polygons):
+        starts = meshes.get_array(data.polygons, "loop_start", np.int32)
+        data.polygons.foreach_set(
+            "select", np.logical_and.reduceat(chosen[read_attribute(data, ".corner_vert")], starts)
+        )
+    return int(chosen.sum())
+
+
+class ShowPoints(Tool):
+    """Draw the selected clouds in their colours, lit by their normals. Only a modifier is added."""
+
+    bl_idname = "eigenmesh.show_points"
+    bl_label = "Show Points"
+    option_sets = (PointDisplayOptions,)
+    group, order, icon = "Points", 30, "POINTCLOUD_DATA"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        cls.poll_message_set("Select a point cloud, or a mesh without faces")
+        return bool(_clouds(context))
+
+    def targets(self, context: Any) -> list[Any]:
+        return _clouds(context)
+
+    def access(self, context: Any) -> Any:
+        return objects.object_mode(context)
+
+    def read(self, context: Any, target: Any) -> list[Job]:
+        meshes.read_vertices(target)
+        if self.settings()["style"] == "needles" and not points.normal_name(target):
+            raise InputError("it has no normals to show: run Estimate Normals first")
+        return []
+
+    def write(self, context: Any, target: Any, result: Any) -> str:
+        settings = self.settings()
+        if settings["style"] == "off":
+            points.hide(target)
+            return "drawn as plain dots"
+        points.draw(target, settings["style"] == "needles", settings["size"])
+        display.reveal_colors()
+        return f"drawn as {settings['style'] if points.normal_name(target) else 'cubes, since it has no normals yet'}"
+
+
+def _clouds(context: Any) -> list[Any]:
+    return [obj for obj in objects.chosen(context) if not objects.why_unusable(obj) and points.is_cloud(obj)]

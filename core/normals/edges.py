@@ -1,0 +1,98 @@
+"""Fits that leave out outliers, and the neighbours that lie on another face."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..geometry.lanes import (
+    WIDTH,
+    lane_array,
+    lane_kernel,
+    larger,
+    load,
+    root,
+    rough_log,
+    smaller,
+    spread,
+    store,
+    where,
+)
+from ..geometry.neighbors import Patches, load_vector, store_vector
+from ..geometry.planes import CENTROID, NORMAL, SPREADS, dot, fit_planes
+
+
+class Trial(NamedTuple):
+    """How to try planes through a point. Residuals are in units of its reach."""
+
+    anchors: int
+    """Each plane passes through two more of this many nearest points."""
+    exact: float
+    """The residual below which a neighbour lies in the plane."""
+    loose: float
+    """The residual above which it does not matter how far away the neighbour is."""
+
+
+SMOOTH_FACE = Trial(8, 1e-3, 1.0)
+FLAT_FACE = Trial(12, 5e-6, 1e-4)
+WITNESSES = 16
+"""The row that `fit_own_face` adds to a fit: about how many neighbours lie in the plane, besides the three it needs."""
+
+
+def refit(patches: Patches, fit: Array, rounds: int = 2) -> Array:
+    """Fit again with less weight on the neighbours far from the last plane."""
+    for _ in range(rounds):
+        guide = np.vstack([fit[NORMAL], dot(fit[NORMAL], fit[CENTROID])])
+        fit = fit_planes(patches, True, guide / (2 * np.sqrt(fit[SPREADS][0]) + np.float32(2e-3)))
+    return fit
+
+
+def fit_own_face(patches: Patches, ranks: Array, trial: Trial) -> Array:
+    """The fit to the neighbours near the plane through each point that those in `ranks` support best.
+
+    Beside a sharp edge that is the point's own face, however many neighbours lie on the other.
+    """
+    guide = lane_array(4, len(patches.members))
+    _best_plane(patches, ranks, *trial, lane_array(3 * len(ranks)), guide)
+    typical = np.exp2((guide[3] / np.float32(2**23 * max(len(ranks) - 3, 1)) - 127).clip(-40, 0) / 2)
+    witnesses = (len(ranks) - 3) * np.log(trial.loose / typical) / np.float32(np.log(trial.loose / trial.exact))
+    guide[:3] /= typical
+    guide[3] = 0
+    return np.vstack([fit_planes(patches, True, guide), witnesses])
+
+
+@lane_kernel
+def _best_plane(
+    patches: Patches, ranks: Array, anchors: int, exact: float, loose: float, near: Array, planes: Array
+) -> None:
+    """The normal with the least sum of logarithms of squared residuals, which suits any noise, and that sum."""
+    for column in range(0, ranks.shape[1], WIDTH):
+        for rank in range(len(ranks)):
+            for lane in range(WIDTH):
+                for axis in range(3):
+                    near[3 * rank + axis, lane] = patches.candidates[np.uint32(ranks[rank, column + lane]), axis]
+        px, py, pz = load_vector(patches.own, 0, column)
+        shrink = 1 / root(load(patches.own, 3, column))
+        for row in range(0, len(near), 3):
+            x, y, z = load_vector(near, row, 0)
+            store_vector(near, row, 0, (x - px) * shrink, (y - py) * shrink, (z - pz) * shrink)
+        least, bx, by, bz = spread(1e30), spread(0), spread(0), spread(0)
+        for first in range(2, min(anchors, len(ranks))):
+            ax, ay, az = load_vector(near, 3 * first, 0)
+            for second in range(1, first):
+                x, y, z = load_vector(near, 3 * second, 0)
+                nx, ny, nz = ay * z - az * y, az * x - ax * z, ax * y - ay * x
+                squared = nx * nx + ny * ny + nz * nz
+                apart = squared > 0.01 * (ax * ax + ay * ay + az * az) * (x * x + y * y + z * z)
+                unit = 1 / root(larger(squared, 1e-30))
+                nx, ny, nz = nx * unit, ny * unit, nz * unit
+                cost = -2 * rough_log(spread(exact * exact))  # The two that define the plane are no evidence for it.
+                for row in range(3, len(near), 3):
+                    x, y, z = load_vector(near, row, 0)
+                    residual = nx * x + ny * y + nz * z
+                    cost += rough_log(smaller(residual * residual, loose * loose) + exact * exact)
+                better = apart & (cost < least)
+                least = where(better, cost, least)
+                bx, by, bz = where(better, nx, bx), where(better, ny, by), where(better, nz, bz)
+        store_vector(planes, 0, column, bx, by, bz)
+        store(planes, 3, column, least)

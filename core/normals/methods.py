@@ -1,0 +1,139 @@
+"""The four estimators. Each takes a block of leaves and returns its columns' points and their rows for the table."""
+
+from collections.abc import Callable, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..geometry.neighbors import Patches, find_patches, rank_candidates
+from ..geometry.planes import NORMAL, SPREADS, WEIGHT, dot, fit_planes
+from ..geometry.point_tree import Tree
+from .edges import FLAT_FACE, SMOOTH_FACE, WITNESSES, fit_own_face, refit
+from .features import describe
+from .network import predict
+from .records import HEIGHT, NOISE, SUPPORT, TAPER_SHARE, summarize
+from .scales import CLOSE, Scale, chance_to_stop, close_scales, first_flat, flatness, pick, wide_scales
+
+FEWEST = 8
+"""A radius that holds fewer points is widened to this many."""
+_LOOK_BEYOND = 2
+"""The network sees this many scales past a point's first flat one."""
+_FACE_LIMIT = -4.4
+"""The `flatness` below which a point's own face is believed."""
+
+
+class Reach(NamedTuple):
+    """The user's neighbourhood, in the tree's units. Both are 0 where it is automatic."""
+
+    count: int = 0
+    radius: float = 0.0
+
+    def find(self, tree: Tree, leaves: Array, tapered: bool) -> Patches:
+        """A taper gives its last neighbour no weight, so it takes one more."""
+        return find_patches(tree, tree, leaves, (self.count or FEWEST) + tapered, self.radius)
+
+    def distrust_widened(self, patches: Patches, rows: Array) -> tuple[Array, Array]:
+        if self.radius:
+            rows[SUPPORT] *= patches.own[3] <= np.float32(self.radius**2)
+        return patches.members, rows
+
+
+def pca(pyramid: Sequence[Tree], leaves: Array, reach: Reach) -> tuple[Array, Array]:
+    def plain(patches: Patches) -> Array:
+        return summarize(patches, fit_planes(patches, False), tapered=False)
+
+    if any(reach):
+        patches = reach.find(pyramid[0], leaves, False)
+        return reach.distrust_widened(patches, plain(patches))
+    return _climb(pyramid, leaves, close_scales(pyramid[0], leaves)[0], lambda scale: plain(scale.patches), False)
+
+
+def weighted(pyramid: Sequence[Tree], leaves: Array, reach: Reach) -> tuple[Array, Array]:
+    if any(reach):
+        patches = reach.find(pyramid[0], leaves, True)
+        return reach.distrust_widened(patches, summarize(patches, fit_planes(patches, True)))
+    scales = close_scales(pyramid[0], leaves)[0]
+    return _climb(pyramid, leaves, scales, lambda scale: summarize(scale.patches, scale.fit), False)
+
+
+def robust(pyramid: Sequence[Tree], leaves: Array, reach: Reach) -> tuple[Array, Array]:
+    def reweighted(scale: Scale) -> Array:
+        rows = summarize(scale.patches, scale.fit)
+        _replace_plane(rows, summarize(scale.patches, refit(scale.patches, scale.fit)), np.float32(1))
+        return rows
+
+    if any(reach):
+        patches = reach.find(pyramid[0], leaves, True)
+        ranks = rank_candidates(patches, min(reach.count or FEWEST + 1, CLOSE, len(pyramid[0].points)))
+        members, rows = reach.distrust_widened(patches, reweighted(Scale.of(patches)))
+    else:
+        scales, ranks = close_scales(pyramid[0], leaves)
+        patches, (members, rows) = scales[1].patches, _climb(pyramid, leaves, scales, reweighted, True)
+    _prefer_own_face(rows, patches, *(fit_own_face(patches, ranks, trial) for trial in (SMOOTH_FACE, FLAT_FACE)))
+    return members, rows
+
+
+def learned(pyramid: Sequence[Tree], leaves: Array, reach: Reach) -> tuple[Array, Array]:
+    """The user's neighbourhood only limits which of its wide scales the network may look at."""
+    scales, ranks = close_scales(pyramid[0], leaves)
+    members, usable = scales[0].patches.members, [np.ones(ranks.shape[1], bool)] * 2
+    wanted = usable[0].copy()
+    for scale in wide_scales(pyramid, leaves, wanted):
+        if reach.count:
+            wanted &= scale.fit[WEIGHT] <= 1.5 * TAPER_SHARE * reach.count
+        elif reach.radius:
+            wanted &= scale.reach <= 1.25 * reach.radius
+        scales.append(scale)
+        usable.append(wanted.copy())
+        wanted &= first_flat([scale.fit for scale in scales], np.array(usable)) + _LOOK_BEYOND >= len(scales)
+    choice = first_flat([scale.fit for scale in scales], np.array(usable))
+    rows = pick([summarize(scale.patches, scale.fit) for scale in scales[: choice.max() + 1]], choice)
+    description = describe(scales, ranks, np.array(usable), choice)
+    _prefer_own_face(rows, scales[1].patches, *description.own_faces)
+    is_new = np.r_[True, members[1:] != members[:-1]]
+    normals = predict(description, np.flatnonzero(is_new)).take(is_new.cumsum() - 1, axis=1)
+    rows[HEIGHT] *= np.sign(dot(normals, rows[NORMAL]))
+    rows[NORMAL] = normals
+    if reach.radius:
+        rows[SUPPORT] *= scales[0].reach * np.sqrt(FEWEST / 14) <= reach.radius
+    return members, rows
+
+
+def _climb(
+    pyramid: Sequence[Tree], leaves: Array, close: Sequence[Scale], fit: Callable[[Scale], Array], blend: bool
+) -> tuple[Array, Array]:
+    """Widen each point's neighbourhood until it is flat."""
+    rows, undecided = fit(close[0]), 1 - chance_to_stop(close[0].fit, 0, blend)
+    for index, scale in enumerate(chain(close[1:], wide_scales(pyramid, leaves, undecided)), 1):
+        rows = _mix(rows, fit(scale), undecided)
+        undecided *= 1 - chance_to_stop(scale.fit, index, blend)
+        undecided *= undecided > 0.05
+    return close[0].patches.members, rows
+
+
+def _mix(rows: Array, others: Array, share: Array) -> Array:
+    """`rows` moved a `share` of the way to `others`, whose normals may have the opposite sign."""
+    sign = np.copysign(np.float32(1), dot(rows[NORMAL], others[NORMAL]))
+    others[NORMAL] *= sign
+    others[HEIGHT] *= sign
+    return rows * (1 - share) + others * share
+
+
+def _replace_plane(rows: Array, others: Array, share: Array) -> None:
+    """Take the normal, noise and height from `others`. The shape of the neighbourhood stays that of the plain fit."""
+    mixed = _mix(rows, others, share)
+    rows[NORMAL], rows[NOISE], rows[HEIGHT] = mixed[NORMAL], mixed[NOISE], mixed[HEIGHT]
+
+
+def _prefer_own_face(rows: Array, patches: Patches, smooth: Array, flat: Array) -> None:
+    """Where a point's own face is thin, or exactly flat with more points than chance would put there, take it."""
+    _replace_plane(rows, summarize(patches, smooth), (0.5 + 0.7 * np.tanh(_FACE_LIMIT - flatness(smooth))).clip(0, 1))
+    _, width, length = flat[SPREADS]
+    _replace_plane(
+        rows, summarize(patches, flat), ((flat[WITNESSES] > 2.5) & (width > 0.05 * length)).astype(np.float32)
+    )
+
+
+METHODS = {"pca": pca, "weighted": weighted, "robust": robust, "learned": learned}

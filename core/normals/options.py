@@ -1,0 +1,131 @@
+"""Options of the tools for point clouds."""
+
+from dataclasses import dataclass
+
+from ..errors import InputError
+from ..options import AUTO, Options, option
+
+_ORIENTATIONS = {
+    "outward": "Out of each piece; up on open ground",
+    "viewpoint": "Toward one place, such as where the scanner stood",
+    "direction": "Toward one direction, such as up for an aerial survey",
+    "existing": "To the same side as the normals that the points have now",
+    "none": "Either way, which is fastest",
+}
+
+
+@dataclass(frozen=True)
+class FitOptions(Options):
+    method: str = option(
+        "learned",
+        "How each point's plane is found",
+        choices={
+            "learned": "A small network weighs fits of several sizes: the most accurate",
+            "robust": "A fit that ignores outliers and keeps sharp edges",
+            "weighted": "A plane fit in which near neighbours count more",
+            "pca": "The plain plane fit: the fastest",
+        },
+    )
+    neighbors: int = option(
+        AUTO, "How many nearest points each fit uses, the point itself among them", low=3, high=1000, auto=True
+    )
+    radius: float = option(
+        float(AUTO),
+        "Use every point within this distance instead of a count",
+        low=0,
+        auto=True,
+        unit="length",
+        advanced=True,
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.neighbors and self.radius:
+            raise InputError("give either neighbors or radius, not both")
+
+
+@dataclass(frozen=True)
+class OrientOptions(Options):
+    orient: str = option("outward", "Which way the normals point", choices=_ORIENTATIONS)
+    viewpoint: tuple[float, float, float] = option(
+        (0.0, 0.0, 0.0), "The place that the normals face", when={"orient": ("viewpoint",)}
+    )
+    direction: tuple[float, float, float] = option(
+        (0.0, 0.0, 1.0), "The direction that the normals face", when={"orient": ("direction",)}
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.orient == "direction" and not any(self.direction):
+            raise InputError("direction must not be zero")
+
+
+@dataclass(frozen=True)
+class NormalOptions(OrientOptions, FitOptions):
+    def __post_init__(self) -> None:
+        if not isinstance(self.orient, str) and self.orient in (True, False):
+            object.__setattr__(self, "orient", "outward" if self.orient else "none")
+        super().__post_init__()
+
+
+@dataclass(frozen=True)
+class NormalToolOptions(OrientOptions):
+    """What the operator adds: things in the scene to face, an attribute to weigh by, and what to show."""
+
+    orient: str = option(
+        "outward",
+        "Which way the normals point",
+        choices={**_ORIENTATIONS, "camera": "Toward the scene's camera", "object": "Toward an object's origin"},
+    )
+    toward: str = option("", "The object that the normals face", names="object", when={"orient": ("object",)})
+    weight_attribute: str = option(
+        "",
+        "A number for each point, such as intensity, that says how much it counts",
+        names="attribute",
+        when={"method": ("weighted",)},
+    )
+    show: str = option(
+        "shading",
+        "What the viewport shows afterwards",
+        choices={
+            "shading": "The points in their own colours, lit by their normals",
+            "normal": "The normal's direction as a colour",
+            "variation": "Surface variation: 0 on a plane, a third where there is no surface",
+            "confidence": "How well a plane fits, from 0 to 1",
+            "planarity": "How evenly the neighbours spread over a plane",
+            "linearity": "How nearly the neighbours lie on a line",
+        },
+        advanced=True,
+    )
+
+
+@dataclass(frozen=True)
+class OutlierOptions(Options):
+    strictness: float = option(
+        0.5,
+        "At 0 only points far from all others are outliers; at 1 also those just off the surface",
+        low=0,
+        high=1,
+        unit="factor",
+    )
+    neighbors: int = option(
+        24,
+        "How many nearest points are compared. Smaller clumps than this can be outliers",
+        low=8,
+        high=200,
+        advanced=True,
+    )
+
+
+@dataclass(frozen=True)
+class PointDisplayOptions(Options):
+    style: str = option(
+        "discs",
+        "How the points are drawn",
+        choices={
+            "discs": "Small patches in the points' colours, which face along their normals",
+            "needles": "The same, each with a spike that shows which way its normal points",
+            "off": "Blender's own dots",
+        },
+    )
+    size: float = option(1.0, "The size of a patch, relative to the spacing of the points", low=0.05, high=20)

@@ -1,0 +1,96 @@
+"""Neighbourhoods of many sizes at one small cost: a wide one is eighty centroids of cells, not its points."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array
+from ..geometry.lanes import WIDTH
+from ..geometry.neighbors import Patches, find_patches, rank_candidates
+from ..geometry.planes import SPREADS, fit_planes
+from ..geometry.point_tree import Tree, coarsen
+
+CLOSEST, CLOSE = 14, 32
+"""The points in the two smallest neighbourhoods."""
+_CAPACITIES, _CELLS = (2, 8, 32, 128), 80
+"""The wider ones: so many cells, which are about two thirds full. That makes some 130, 460, 1,800 and 7,000 points."""
+SCALE_COUNT = 2 + len(_CAPACITIES)
+_FLAT_ENOUGH = (-4.0, -1.4, -1.0, -0.6, -0.2, 0.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    """One neighbourhood for each column of a block, and its tapered plane fit."""
+
+    patches: Patches
+    fit: Array
+
+    @classmethod
+    def of(cls, patches: Patches) -> "Scale":
+        return cls(patches, fit_planes(patches, True))
+
+    @property
+    def reach(self) -> Array:
+        return np.sqrt(self.patches.own[3])
+
+
+def build_pyramid(tree: Tree) -> list[Tree]:
+    """The tree and its coarser copies, as far as they have cells enough to fit a plane to."""
+    return [tree, *(coarsen(tree, size) for size in _CAPACITIES if len(tree.points) >= size * _CELLS // 3)]
+
+
+def close_scales(tree: Tree, leaves: Array) -> tuple[list[Scale], Array]:
+    """The two smallest scales, and the ranks of their candidates."""
+    patches = find_patches(tree, tree, leaves, CLOSE)
+    ranks = rank_candidates(patches, min(CLOSE, len(tree.points)))
+    own = patches.own.copy()
+    if len(ranks) > CLOSEST:
+        step = patches.candidates.take(ranks[CLOSEST - 1], axis=0).T[:3] - own[:3]
+        own[3] = np.maximum(np.square(step).sum(axis=0), 1e-30)
+    return [Scale.of(patches._replace(own=own)), Scale.of(patches)], ranks
+
+
+def wide_scales(pyramid: Sequence[Tree], leaves: Array, wanted: Array) -> Iterator[Scale]:
+    """The other scales in turn, for as long as some column is `wanted`, which the caller may clear between them.
+
+    Leaves in which none is wanted cost almost nothing, and get fits that mean nothing.
+    """
+    for level in pyramid[1:]:
+        if not wanted.any():
+            return
+        chosen = np.where(wanted.reshape(-1, WIDTH).any(axis=1), leaves, np.int32(-1))
+        yield Scale.of(find_patches(level, pyramid[0], chosen, _CELLS))
+
+
+def flatness(fit: Array) -> Array:
+    """The logarithm of squared thickness over squared width. A neighbourhood as thin as a scan line is not flat."""
+    thickness, width, length = fit[SPREADS] + np.float32(1e-12)
+    return np.log((thickness + 1e-5 * length) / width + 5e-4 * np.square(length / width))
+
+
+def chance_to_stop(fit: Array, index: int, blend: bool) -> Array:
+    """How surely scale `index` has risen above the noise, from 0 to 1 or, unless `blend`, 0 or 1.
+
+    Noise makes small neighbourhoods as thick as they are wide. The first that is flat is the best, because wider ones
+    only blur. Less is asked of each in turn, since a shape is seldom flat over a wide one.
+    """
+    margin = _FLAT_ENOUGH[index] - flatness(fit)
+    return 0.5 + 0.5 * np.tanh(1.3 * margin) if blend else (margin > 0).astype(np.float32)
+
+
+def first_flat(fits: Sequence[Array], usable: Array) -> Array:
+    """The index of each column's first flat fit, or else of the last that is `usable` (len(fits), columns)."""
+    choice, searching = np.zeros(usable.shape[1], np.intp), np.ones(usable.shape[1], bool)
+    for index in range(1, len(fits)):
+        searching &= usable[index] & (flatness(fits[index - 1]) >= _FLAT_ENOUGH[index - 1])
+        choice += searching
+    return choice
+
+
+def pick(arrays: Sequence[Array], choice: Array) -> Array:
+    """Each column from the array that `choice` names."""
+    picked = arrays[0]
+    for index in range(1, choice.max() + 1):
+        picked = np.where(choice == index, arrays[index], picked)
+    return picked
