@@ -34,6 +34,9 @@ class Cache:
             self._trim()
         return value
 
+    def clear(self) -> None:
+        self._values.clear()
+
     def _trim(self) -> None:
         total, seen = 0, {id(self)}
         for age, key in enumerate(reversed(list(self._values))):

@@ -44,7 +44,7 @@ def triangulate(surface: Surface, delaunay: bool) -> Triangulation:
 
 
 def _mollified(lengths: Array) -> Array:
-    """Lengths cannot describe a nearly flat triangle in floating point, so all grow by the little that the worst needs."""
+    """Rounded lengths cannot describe a nearly flat triangle, so all grow by the little that the worst needs."""
     growth = _find_growth(lengths, lengths.mean())
     return lengths + growth if growth > 0 else lengths
 

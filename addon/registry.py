@@ -1,0 +1,97 @@
+"""Enabling and disabling the extension."""
+
+import os
+import pkgutil
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import cache
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+import bpy
+
+from . import operators, ui
+from .tool import MeshTool, Tool
+from .ui import menus, panels, settings
+from .worker import client
+from .worker.process import PACKAGE
+
+_undo = ExitStack()
+
+
+def _modules() -> Iterator[ModuleType]:
+    for package in (operators, ui):
+        for module in pkgutil.iter_modules(package.__path__):
+            yield import_module(f"{package.__name__}.{module.name}")
+
+
+@cache
+def _classes() -> list[Any]:
+    """The Blender classes with a `bl_idname` of their own, from every module in `operators` and `ui`."""
+    return [
+        value
+        for module in _modules()
+        for value in vars(module).values()
+        if isinstance(value, type) and value.__module__ == module.__name__ and "bl_idname" in vars(value)
+    ]
+
+
+def tools() -> list[type[Tool]]:
+    """Every tool, in the sidebar's order."""
+    groups = [*panels.GROUPS, ""]
+    found = [cls for cls in _classes() if issubclass(cls, Tool)]
+    return sorted(found, key=lambda tool: (groups.index(tool.group), tool.order))
+
+
+def mesh_tools() -> list[type[MeshTool]]:
+    return [tool for tool in tools() if issubclass(tool, MeshTool)]
+
+
+def _register_class(cls: Any) -> None:
+    bpy.utils.register_class(cls)
+    _undo.callback(bpy.utils.unregister_class, cls)
+
+
+def _register_interface() -> None:
+    for tool in tools():
+        _register_class(group := settings.make_group(tool))
+        settings.attach(tool, group)
+        _undo.callback(settings.detach, tool)
+        if tool.presets:
+            _register_class(menus.make_preset_menu(tool))
+    for name in panels.GROUPS:
+        _register_class(panels.make_panel(name, [tool for tool in tools() if tool.group == name]))
+    _register_class(menus.make_submenu([tool for tool in tools() if panels.GROUPS.get(tool.group) == "VIEW_3D"]))
+    extra = [entry for module in _modules() for entry in getattr(module, "MENU_ENTRIES", ())]
+    for name, draw in [*menus.menu_entries(tools()), *extra]:
+        getattr(bpy.types, name).append(draw)
+        _undo.callback(getattr(bpy.types, name).remove, draw)
+
+
+def _run_command(arguments: list[str]) -> int:
+    from .batch.cli import main
+
+    return main(arguments)
+
+
+def register() -> None:
+    """Besides its classes, a module may have `MENU_ENTRIES`, as (menu, draw) pairs, and `register` and `unregister`."""
+    unregister()
+    if PACKAGE.startswith("bl_ext."):  # An extension may not write into its own folder.
+        os.environ.setdefault("NUMBA_CACHE_DIR", bpy.utils.extension_path_user(PACKAGE, path="kernels", create=True))
+    _undo.callback(client.shut_down)
+    for tool in tools():
+        tool.declare_properties()
+    for cls in _classes():
+        _register_class(cls)
+    for module in _modules():
+        if hasattr(module, "register"):
+            module.register()
+            _undo.callback(module.unregister)
+    _register_interface()
+    _undo.callback(bpy.utils.unregister_cli_command, bpy.utils.register_cli_command("eigenmesh", _run_command))
+
+
+def unregister() -> None:
+    _undo.close()

@@ -1,0 +1,79 @@
+"""The sidebar tab: a panel for each group of tools, and one that says what the colours mean."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import bpy
+
+from ..bridge import records
+from ..fields import draw_fields
+from ..operators.show import colorable
+from ..tool import Tool
+from .menus import preset_menu_name
+from .settings import draw_button, panel_group
+
+GROUPS = {
+    "Smooth": "VIEW_3D",
+    "Analyze": "VIEW_3D",
+    "Parts": "VIEW_3D",
+    "Points": "VIEW_3D",
+    "Search": "VIEW_3D",
+    "Image": "IMAGE_EDITOR",
+}
+"""The panels in order, each with its editor."""
+
+
+class SidebarPanel(bpy.types.Panel):
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_category = "Eigenmesh"
+
+
+def draw_tool(layout: Any, context: Any, tool: type[Tool], unfolded: bool = False) -> None:
+    """A tool is one row: its button, with its settings folded under it."""
+    specs = tool.specs()
+    header, body = layout.panel(tool.bl_idname, default_closed=not unfolded) if specs else (layout, None)
+    row = header.row(align=True)
+    draw_button(row, context, tool)
+    if tool.presets:
+        row.menu(preset_menu_name(tool), text="", icon="PRESET")
+    if body:
+        draw_fields(body, panel_group(context, tool), specs, tool.bl_idname)
+    tool.draw_extras(layout, context)
+
+
+def make_panel(group: str, tools: Sequence[type[Tool]]) -> type:
+    def draw(self: Any, context: Any) -> None:
+        for tool in tools:
+            draw_tool(self.layout, context, tool, unfolded=GROUPS[group] != "VIEW_3D")
+
+    details = {"bl_label": group, "bl_space_type": GROUPS[group], "bl_order": 1 + list(GROUPS).index(group)}
+    return type(f"EIGENMESH_PT_{group.lower()}", (SidebarPanel,), {**details, "draw": draw})
+
+
+class ResultsMenu(bpy.types.Menu):
+    """Choose which stored result colours the object"""
+
+    bl_idname = "EIGENMESH_MT_results"
+    bl_label = "Results"
+
+    def draw(self, context: Any) -> None:
+        layout: Any = self.layout
+        for name in colorable(context.object):
+            layout.operator("eigenmesh.show", text=name).attribute = name
+
+
+class ColorsPanel(SidebarPanel):
+    bl_idname = "EIGENMESH_PT_colors"
+    bl_label = "Colors"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return bool(colorable(context.object))
+
+    def draw(self, context: Any) -> None:
+        layout: Any = self.layout
+        shown = records.recall(context.object.data, "shown")
+        layout.menu(ResultsMenu.bl_idname, text=shown.get("attribute", "Results"), icon="GROUP_VCOL")
+        if len(limits := shown.get("range", ())):
+            layout.label(text=f"From {limits[0]:.3g} to {limits[1]:.3g}")
