@@ -12,7 +12,7 @@ from mathutils.geometry import tessellate_polygon
 from ...core.arrays import Array
 from ...core.formats.shape import Shape, runs, starts_of
 from ..bridge.attributes import write_attribute
-from .columns import RECORD, store_columns, store_exact
+from .columns import NORMAL_ATTRIBUTE, RECORD, checksums, store_columns, store_exact
 
 OFFSET = "eigenmesh_offset"
 """The scene's custom property that holds, in float64, the survey coordinates of its origin."""
@@ -184,6 +184,8 @@ def _fill_columns(mesh: Any, shape: Shape, vertices: Index, faces: Index, offset
         "exact": [store_exact(mesh, axis) for axis in points.T] if rounded else [],
         "anchor": [0.0, 0.0, 0.0],
     }
+    if len(mesh.polygons) and NORMAL_ATTRIBUTE in mesh.attributes:
+        record["checksums"] = checksums(mesh)
     mesh[RECORD] = json.dumps(record)
 
 

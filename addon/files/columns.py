@@ -6,6 +6,7 @@ the exact value is used wherever the shown one is unchanged.
 """
 
 import json
+import zlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,6 +17,7 @@ from ...core.formats.shape import AXES, COLOR, NORMAL, color_bytes, colors_of, f
 from ..bridge import display, records
 from ..bridge.attributes import read_attribute, stored_name, write_attribute
 from ..bridge.meshes import get_array
+from ..bridge.points import normal_name
 
 RECORD = "eigenmesh_file"
 """The custom property in which a mesh keeps, as JSON, what is needed to write its file again."""
@@ -28,6 +30,11 @@ _SCALARS = ("FLOAT", "INT", "INT8", "BOOLEAN")
 
 def read_record(data: Any) -> dict[str, Any]:
     return json.loads(data.get(RECORD, "{}"))
+
+
+def checksums(mesh: Any) -> list[int]:
+    """Of the positions and of the normals, to tell later whether the first have changed without the second."""
+    return [zlib.crc32(read_attribute(mesh, name).data) for name in ("position", NORMAL_ATTRIBUTE)]
 
 
 def store_exact(data: Any, values: Array, domain: str = "POINT") -> str:
@@ -96,9 +103,8 @@ def read_columns(obj: Any, domain: str, with_shown_colors: bool) -> dict[str, Ar
     """The file's own columns, exact where they are unchanged, and then every other attribute that has a name."""
     data, columns = obj.data, dict[str, Array]()
     entries = [entry for entry in read_record(data).get("columns", []) if entry["domain"] == domain]
-    normal = stored_name(obj, NORMAL_ATTRIBUTE) or NORMAL_ATTRIBUTE
-    has_normals = domain == "POINT" and _is(data.attributes.get(normal), "POINT", ("FLOAT_VECTOR",))
-    shown = unstack(read_attribute(data, normal), NORMAL) if has_normals else {}
+    normal = normal_name(obj) if domain == "POINT" else None
+    shown = unstack(read_attribute(data, normal), NORMAL) if normal else {}
     exact = {entry["column"]: read_exact(data, entry.get("exact"), _exact_type(entry)) for entry in entries}
     colors = _read_colors(obj, domain, with_shown_colors and not set(COLOR) <= set(exact))
     shown |= _restore_colors(colors, entries, exact) if colors is not None else {}
@@ -112,7 +118,7 @@ def read_columns(obj: Any, domain: str, with_shown_colors: bool) -> dict[str, Ar
         elif _is(data.attributes.get(entry.get("attribute", "")), domain, _SCALARS):
             columns[name] = _restore(read_attribute(data, entry["attribute"]), known, entry["type"])
     columns |= {name: values for name, values in shown.items() if name not in columns}
-    used = {*_BLENDERS_OWN, *(entry.get("attribute") for entry in entries), normal if has_normals else None}
+    used = {*_BLENDERS_OWN, *(entry.get("attribute") for entry in entries), normal}
     for name in result_names(data, domain):
         if name not in used:
             values, plain = read_attribute(data, name), name.replace(".", "_")

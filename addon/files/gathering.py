@@ -12,12 +12,9 @@ from ...core.formats.shape import NORMAL, Shape, runs, starts_of, tidy, unit
 from ..bridge import records
 from ..bridge.attributes import read_attribute
 from ..bridge.meshes import get_array, local_positions, read_flags
+from ..bridge.points import display_of
 from .building import OFFSET, Piece
-from .columns import NORMAL_ATTRIBUTE, polygon_sizes, read_columns, read_exact, read_record
-
-
-def is_cloud(obj: Any) -> bool:
-    return obj.type == "POINTCLOUD" or (obj.type == "MESH" and not len(obj.data.polygons))
+from .columns import NORMAL_ATTRIBUTE, checksums, polygon_sizes, read_columns, read_exact, read_record
 
 
 def shows_result(objects: Iterable[Any]) -> bool:
@@ -85,7 +82,7 @@ def _scatter(parts: list[tuple[Array, Any]], before: Array | None, count: int) -
 def gather(context: Any, objects: Iterable[Any] | None, frame: Array, with_shown_colors: bool) -> Shape:
     """These objects, or all visible ones, as the user sees them: with modifiers, shape keys and instances.
 
-    Clouds are taken without modifiers, which only display them. `frame` (3, 3) turns the scene's axes into the file's.
+    The modifier that only draws a cloud is left out. `frame` (3, 3) turns the scene's axes into the file's.
     """
     wanted, shapes = None if objects is None else set(objects), []
     for instance in context.evaluated_depsgraph_get().object_instances:
@@ -93,7 +90,7 @@ def gather(context: Any, objects: Iterable[Any] | None, frame: Array, with_shown
         owner = (instance.parent if instance.is_instance else obj).original
         if wanted is not None and owner not in wanted:
             continue
-        if is_cloud(owner) and not owner.is_instancer or _only_displays(owner):  # noqa: RUF021
+        if display_of(owner):
             obj = owner
             if instance.is_instance:
                 continue
@@ -102,16 +99,11 @@ def gather(context: Any, objects: Iterable[Any] | None, frame: Array, with_shown
         record = read_record(obj.original.data) if obj.original.type == obj.type else {}
         matrix = np.array(instance.matrix_world, np.float64)
         matrix[:3, 3] += record.get("anchor", context.scene.get(OFFSET, (0, 0, 0)))
-        if len(local_positions(obj)):
+        if obj.data.attributes.domain_size("POINT"):
             shapes.append(_object_shape(obj, record, frame @ matrix[:3], with_shown_colors))
     if not shapes:
         raise InputError("there is no mesh or point cloud to write")
     return shapes[0] if len(shapes) == 1 else _join(shapes)
-
-
-def _only_displays(obj: Any) -> bool:
-    groups = [getattr(modifier, "node_group", None) for modifier in obj.modifiers]
-    return is_cloud(obj) and bool(groups) and all(group and group.name.startswith("Eigenmesh") for group in groups)
 
 
 def _file_vertices(obj: Any, record: dict[str, Any], matrix: Array) -> Array:
@@ -142,9 +134,15 @@ def _object_shape(obj: Any, record: dict[str, Any], matrix: Array, with_shown_co
     )
     if obj.type == "MESH":
         shape = _add_polygons(shape, obj, np.linalg.det(matrix[:, :3]) < 0, with_shown_colors)
-    if np.array_equal(matrix[:, :3], np.eye(3)):
-        return shape
+    if not np.array_equal(matrix[:, :3], np.eye(3)):
+        shape = _turn_normals(shape, matrix)
+    if "checksums" in record and NORMAL_ATTRIBUTE in obj.data.attributes:
+        moved, replaced = np.not_equal(checksums(obj.data), record["checksums"])
+        return shape.with_refitted_normals() if moved and not replaced else shape
+    return shape
 
+
+def _turn_normals(shape: Shape, matrix: Array) -> Shape:
     def turned(normals: Array) -> Array:
         return unit(normals @ np.linalg.pinv(matrix[:, :3])).astype(np.float32)
 

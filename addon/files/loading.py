@@ -1,5 +1,6 @@
 """Any supported file into Blender: `load` for a run without a window, `add_to_scene` for the user's open scene."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -86,12 +87,17 @@ def _select(objects: list[Any]) -> list[Any]:
     return selected
 
 
-def add_to_scene(path: str | Path) -> list[Any]:
-    """Add a file to the open scene, remove nothing, and return the new objects, which are selected."""
-    return add_with_notes(Path(path).absolute())[0]
+def add_to_scene(path: str | Path, objects: Sequence[str] = (), collections: Sequence[str] = ()) -> list[Any]:
+    """Add a file to the open scene, remove nothing, and return the new objects, which are selected.
+
+    Of a .blend, only the named `objects` and `collections` are taken, if any are named.
+    """
+    return add_with_notes(Path(path).absolute(), objects, collections)[0]
 
 
-def add_with_notes(path: Path) -> tuple[list[Any], tuple[str, ...]]:
+def add_with_notes(
+    path: Path, objects: Sequence[str] = (), collections: Sequence[str] = ()
+) -> tuple[list[Any], tuple[str, ...]]:
     """`add_to_scene`, with the reader's notes. With a window, the compute process does the reading."""
     context: Any = bpy.context
     check_readable(path)
@@ -104,7 +110,7 @@ def add_with_notes(path: Path) -> tuple[list[Any], tuple[str, ...]]:
         pieces, notes = _place(Shape(**fields), path)
         share_offset([piece.object for piece in pieces], context.scene)
     elif suffix_of(path) == ".blend":
-        append_blend(path, context.collection)
+        append_blend(path, context.collection, objects, collections)
     else:
         import_scene(path)
     context.view_layer.update()

@@ -19,12 +19,12 @@ def read_materials(shape: Shape, folder: Path) -> tuple[list[Any], list[str]]:
     """A material for each of the shape's, and a note on each library that is missing."""
     context: Any = bpy.context
     libraries = {name: find(folder, name) for name in shape.libraries if shape.materials}
-    notes = [f"The material library {name} was not found." for name, path in libraries.items() if not path]
+    notes = [f"{name}, which holds its materials, was not found." for name, path in libraries.items() if not path]
     if not any(libraries.values()):
         return [bpy.data.materials.new(name) for name in shape.materials], notes
     with tempfile.TemporaryDirectory() as scratch:
-        texts = [rename_textures(path, lambda texture: str(texture.absolute())) for path in libraries.values() if path]
-        Path(scratch, "stand-in.mtl").write_bytes(b"\n".join(text.removeprefix(b"\xef\xbb\xbf") for text in texts))
+        text = b"\n".join(_as_library(path) for path in libraries.values() if path)
+        Path(scratch, "stand-in.mtl").write_bytes(text)
         faces = (f"usemtl {name}\nv 0 0 0\nv 1 0 0\nv 0 1 0\nf -3 -2 -1\n" for name in shape.materials)
         Path(scratch, "stand-in.obj").write_bytes("".join(["mtllib stand-in.mtl\n", *faces]).encode())
         bpy.ops.wm.obj_import(filepath=str(Path(scratch, "stand-in.obj")))
@@ -32,6 +32,13 @@ def read_materials(shape: Shape, folder: Path) -> tuple[list[Any], list[str]]:
     materials = [mesh.materials[face.material_index] if mesh.materials else None for face in mesh.polygons]
     bpy.data.meshes.remove(mesh)
     return materials, notes
+
+
+def _as_library(path: Path) -> bytes:
+    """A library that can be read from anywhere. A PLY names only textures, each of which makes a material."""
+    if path.suffix.lower() != ".mtl":
+        return os.fsencode(f"newmtl {path.stem}\nmap_Kd {path.absolute()}")
+    return rename_textures(path, lambda texture: str(texture.absolute())).removeprefix(b"\xef\xbb\xbf")
 
 
 def write_materials(names: Sequence[str], staging: Staging) -> str:

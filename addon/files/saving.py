@@ -76,9 +76,11 @@ def _shape_of(loaded: Loaded, staging: Staging) -> Shape:
     context: Any = bpy.context
     suffix = suffix_of(staging.destination)
     shown = shows_result(context.scene.objects) and holds(suffix, ["face_labels"])
-    if loaded.source and _is_still_its_source(loaded):
+    # A PLY's textures become an OBJ's materials by way of Blender's.
+    needs_library = suffix == ".obj" != suffix_of(loaded.path) and len(bpy.data.images) > 0
+    if loaded.source and not needs_library and _is_still_its_source(loaded):
         return update_source(loaded.source, loaded.pieces, shown)
-    shape = gather(context, None, loaded.frame.matrix if loaded.frame else np.eye(3), shown)
+    shape = gather(bpy.context, None, loaded.frame.matrix if loaded.frame else np.eye(3), shown)
     if suffix != ".obj" or not shape.materials:
         return shape
     names = tuple(name.replace(" ", "_") for name in shape.materials)
@@ -88,13 +90,11 @@ def _shape_of(loaded: Loaded, staging: Staging) -> Shape:
 def _refresh_normals(loaded: Loaded) -> None:
     """Let the normals of a mesh file follow its moved vertices, as they do on the way to any other format."""
     source = loaded.source
-    if source is None or not len(source.sizes) or not _is_still_its_source(loaded):
+    if source is None or not len(source.sizes) or ("nx" not in source.columns and source.corner_normals is None):
         return
-    shape = (
-        update_source(source, loaded.pieces, False)
-        if "nx" in source.columns or source.corner_normals is not None
-        else source
-    )
+    if not _is_still_its_source(loaded):
+        return
+    shape = update_source(source, loaded.pieces, False)
     for piece in loaded.pieces:
         if shape.corner_normals is not None and len(piece.object.data.loops):
             write_attribute(piece.object.data, "custom_normal", shape.corner_normals[piece.corners], "CORNER")

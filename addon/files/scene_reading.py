@@ -1,7 +1,7 @@
 """Reading the formats that go through Blender: .blend, glTF, FBX and USD."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -57,23 +57,30 @@ def open_blend(path: Path) -> None:
         bpy.ops.object.mode_set(mode="OBJECT")
 
 
-def append_blend(path: Path, collection: Any) -> None:
-    """Add a .blend's objects to the open scene, without the drivers that would run Python in it."""
+def append_blend(path: Path, target: Any, objects: Sequence[str] = (), collections: Sequence[str] = ()) -> None:
+    """Add the named objects and collections, or else all objects, without the drivers that would run Python."""
     before = set(bpy.data.user_map())
     try:
         with bpy.data.libraries.load(str(path)) as (available, taken):  # type: ignore[attr-defined, func-returns-value]
-            taken.objects = available.objects
+            gone = {*objects} - {*available.objects} | {*collections} - {*available.collections}
+            if not gone:
+                taken.objects = list(objects) if objects or collections else available.objects
+                taken.collections = list(collections)
     except OSError as error:
         raise InputError("the .blend file is cut off, damaged or too new") from error
+    if gone:
+        raise InputError(f"{path.name} no longer holds {', '.join(sorted(gone))}")
     for block in set(bpy.data.user_map()) - before:
         for owner in block, getattr(block, "node_tree", None):
             drivers = getattr(getattr(owner, "animation_data", None), "drivers", [])
             for curve in list(drivers):
                 if curve.driver.type == "SCRIPTED" and not curve.driver.is_simple_expression:
                     drivers.remove(curve)  # type: ignore[attr-defined]
+    for group in taken.collections:
+        target.children.link(group)
     for obj in taken.objects:
-        if obj and not any(group.users_dupli_group for group in obj.users_collection):
-            collection.objects.link(obj)
+        if obj and (objects or not any(group.users_dupli_group for group in obj.users_collection)):
+            target.objects.link(obj)
 
 
 def import_scene(path: Path) -> Frame:

@@ -14,11 +14,12 @@ from mathutils import Vector
 from ...core.errors import InputError
 from ...core.formats.atomic import Staging
 from ...core.formats.sidecars import gltf_links
-from ..bridge.attributes import read_attribute, stored_name
+from ..bridge.attributes import read_attribute
+from ..bridge.points import display_of, is_cloud, normal_name
 from .building import OFFSET, build_objects, share_offset
 from .changes import change, change_attribute, hide_property
 from .columns import NORMAL_ATTRIBUTE, RECORD, read_record, result_names
-from .gathering import gather, is_cloud
+from .gathering import gather
 from .scene_reading import Frame, require, run
 
 _LINKING = ("images", "libraries", "fonts", "sounds", "movieclips", "cache_files", "volumes")
@@ -31,16 +32,9 @@ def _meshes() -> list[Any]:
     return list({obj.data: obj for obj in objects if obj.type == "MESH" and not obj.data.library}.values())
 
 
-def _normal_name(obj: Any) -> str | None:
-    attribute = obj.data.attributes.get(stored_name(obj, NORMAL_ATTRIBUTE) or NORMAL_ATTRIBUTE)
-    return (
-        attribute.name if attribute and (attribute.domain, attribute.data_type) == ("POINT", "FLOAT_VECTOR") else None
-    )
-
-
 def _shade_by_normals(undo: ExitStack) -> None:
     for obj in _meshes():
-        if (name := _normal_name(obj)) and not is_cloud(obj):
+        if (name := normal_name(obj)) and not is_cloud(obj):
             change_attribute(undo, obj.data, "custom_normal", read_attribute(obj.data, name), "POINT")
 
 
@@ -58,6 +52,9 @@ def _prepare_export(undo: ExitStack) -> None:
     for obj, anchor in anchors.items():
         if any(anchor):
             change(undo, obj, "location", obj.location + Vector(anchor))
+    for modifier in filter(None, map(display_of, _meshes())):
+        change(undo, modifier, "show_viewport", False)
+        change(undo, modifier, "show_render", False)
     _shade_by_normals(undo)
     hide_property(undo, context.scene, OFFSET)
     for obj in _meshes():
@@ -125,6 +122,7 @@ def write_gltf(staging: Staging, turn_y_up: bool, from_gltf: bool) -> list[str]:
             filepath=str(path),
             export_format="GLB" if binary else "GLTF_SEPARATE",
             export_yup=turn_y_up,
+            export_normals=any(_needs_normals(obj) for obj in bpy.data.objects),
             export_vertex_color="MATERIAL" if from_gltf else "ACTIVE",
             export_apply=_needs_modifiers(),
             **dict.fromkeys(("export_attributes", "export_extras", "export_cameras", "export_lights"), True),
@@ -142,6 +140,13 @@ def write_gltf(staging: Staging, turn_y_up: bool, from_gltf: bool) -> list[str]:
     return _modifier_notes()
 
 
+def _needs_normals(obj: Any) -> bool:
+    """glTF shades flat where there are no normals, and without them no vertex has to be split."""
+    if obj.type != "MESH":
+        return obj.type in ("CURVE", "SURFACE", "FONT", "META")
+    return bool(obj.modifiers) or obj.data.normals_domain != "FACE"
+
+
 def _scale_to_metres(undo: ExitStack) -> None:
     context: Any = bpy.context
     for obj in context.scene.objects if _metres() != 1 else ():
@@ -151,27 +156,25 @@ def _scale_to_metres(undo: ExitStack) -> None:
 
 
 def _modified() -> list[Any]:
-    return [obj for obj in _meshes() if any(modifier.type != "ARMATURE" for modifier in obj.modifiers)]
+    return [obj for obj in _meshes() if any(item.type != "ARMATURE" for item in obj.modifiers) and not display_of(obj)]
 
 
 def _needs_modifiers() -> bool:
     """The exporters apply all modifiers or none, and applying them costs the shape keys of the objects concerned."""
-    changed = _modified()
-    return any(not is_cloud(obj) for obj in changed) and not any(obj.data.shape_keys for obj in changed)
+    return bool(_modified()) and not any(obj.data.shape_keys for obj in _modified())
 
 
 def _modifier_notes() -> list[str]:
-    left = not _needs_modifiers() and any(not is_cloud(obj) for obj in _modified())
-    return ["Modifiers were not applied, since that would lose shape keys."] * left
+    return ["Modifiers were not applied, since that would lose shape keys."] * (bool(_modified()) > _needs_modifiers())
 
 
 def _expose_results(undo: ExitStack, obj: Any, turn_y_up: bool) -> None:
-    mesh, normal = obj.data, _normal_name(obj)
+    mesh, normal = obj.data, normal_name(obj)
     for domain in "POINT", "FACE":
         for name in result_names(mesh, domain):
             if name != normal and not name.startswith("_"):
                 values = read_attribute(mesh, name).astype(np.float32)
-                change_attribute(undo, mesh, f"_{name.replace('.', '_'):.60}", values, domain)
+                change_attribute(undo, mesh, f"_{name.replace('.', '_').upper():.60}", values, domain)
     if normal and is_cloud(obj):
         normals = read_attribute(mesh, normal)
         change_attribute(undo, mesh, "_normal", normals[:, [0, 2, 1]] * [1, 1, -1] if turn_y_up else normals, "POINT")
@@ -181,7 +184,8 @@ def write_fbx(staging: Staging, frame: Frame, turn: bool) -> list[str]:
     """`frame` is declared in the file. Without `turn`, the scene's coordinates are in that frame already."""
     context: Any = bpy.context
     require("io_scene_fbx")
-    if any(is_cloud(obj) and _normal_name(obj) for obj in context.scene.objects):
+    shapes = [obj for obj in context.scene.objects if obj.type in ("MESH", "POINTCLOUD")]
+    if any(is_cloud(obj) and normal_name(obj) for obj in shapes):
         raise InputError("FBX holds normals only on faces, and this is a cloud with normals; write .ply or .glb")
     fields = {name for obj in _meshes() for domain in ("POINT", "FACE") for name in result_names(obj.data, domain)}
     with ExitStack() as undo:

@@ -1,9 +1,7 @@
 """Writing a file and its sidecars so that all appear whole or none does, and nothing else is overwritten."""
 
-import glob
 import hashlib
 import os
-import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -81,10 +79,6 @@ def _place(path: Path, folder: Path) -> str:
     return inside.relative_to(root).as_posix() if inside.is_relative_to(root) else path.name
 
 
-def _prefix(path: Path) -> str:
-    return f".{path.name[:40]}.{hashlib.sha256(os.fsencode(path.name)).hexdigest()[:6]}.partial-"
-
-
 @contextmanager
 def staged(destination: Path, overwrite: bool = False, protected: Iterable[Path] = ()) -> Iterator[Staging]:
     """A hidden folder beside the destination that is gone afterwards. Call `publish` to keep what is in it."""
@@ -93,9 +87,8 @@ def staged(destination: Path, overwrite: bool = False, protected: Iterable[Path]
     if os.path.lexists(destination) and not overwrite:
         raise InputError(f"{destination} exists already, and is not overwritten unasked")
     with explaining_failure(destination):
-        remove_partial(destination)
         destination.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=_prefix(destination), dir=destination.parent) as folder:
+        with tempfile.TemporaryDirectory(prefix=".eigenmesh-partial-", dir=destination.parent) as folder:
             yield Staging(Path(folder), destination, protected)
 
 
@@ -106,9 +99,3 @@ def explaining_failure(destination: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(f"{destination} cannot be written: {error.strerror or error}") from error
-
-
-def remove_partial(destination: Path) -> None:
-    """Clear away what a killed process left while it wrote this file."""
-    for folder in destination.parent.glob(f"{glob.escape(_prefix(destination))}*"):
-        shutil.rmtree(folder, ignore_errors=True)

@@ -12,7 +12,7 @@ from ..arrays import Array, as_indices, as_points
 from ..errors import InputError
 from .atomic import Staging, staged
 from .catalog import SCENE_SUFFIXES, check_counts, check_holds, check_readable, holds, suffix_of
-from .shape import Shape, unit
+from .shape import Shape, sum_rows, unit
 
 _LISTS = ("list_reader", "list_writer")
 _MODULES = {
@@ -88,14 +88,14 @@ def stage_shape(shape: Shape, staging: Staging) -> tuple[str, ...]:
     if shape.layout_for(suffix[1:]) and "folder" in shape.layout:
         folder = Path(shape.layout["folder"])
         shape = replace(shape, libraries=tuple(staging.carry(folder, name) for name in shape.libraries))
-    if suffix not in (".obj", ".stl") and shape.corner_normals is not None and shape.normals is None:
-        sums = [np.bincount(shape.corners, axis, len(shape.vertices)) for axis in shape.corner_normals.T]
-        shape = shape.with_normals(unit(np.stack(sums, axis=1)).astype(np.float32)) if suffix != ".off" else shape
+    if suffix not in (".obj", ".stl", ".off") and shape.corner_normals is not None and shape.normals is None:
+        sums = sum_rows(shape.corners, shape.corner_normals, len(shape.vertices))
+        shape = shape.with_normals(unit(sums).astype(np.float32))
     extra = {"las": (suffix == ".laz",), "list_writer": (suffix,)}.get(module.__name__.rpartition(".")[2], ())
     with staging.path.open("wb") as stream, np.errstate(all="ignore"):
         lost = module.write(shape, stream, *extra)
     lost = [f"the column{'s' * (len(lost) > 1)} {', '.join(lost)}"] if lost else []
     lost += ["faces"] * (len(shape.sizes) > 0 and not holds(suffix, ["faces"]))
     lost += ["UVs"] * (shape.uvs is not None and suffix not in (".obj", ".ply"))
-    lost += ["materials"] * (len(shape.materials) > 0 and not holds(suffix, ["materials"]))
+    lost += ["materials"] * (len(shape.materials) > 0 and suffix not in (".obj", f".{shape.layout.get('format')}"))
     return tuple(f"Left out, as {suffix[1:].upper()} has no place for it: {what}." for what in lost)

@@ -2,7 +2,6 @@
 
 import base64
 import io
-import struct
 from pathlib import Path
 from typing import BinaryIO
 
@@ -50,15 +49,21 @@ def read(path: Path) -> Shape:
 
 
 def _check_header(path: Path) -> None:
-    """laspy loops over as many records as a header declares, whatever the file's size."""
+    """laspy and lazrs make room for as many records and chunks as a file declares, whatever its size."""
+    size = path.stat().st_size
     with path.open("rb") as stream:
-        start = stream.read(247)
-    if start[:4] != b"LASF" or len(start) < 227:
-        raise InputError("the file does not start with a whole LAS header")
-    offset, records = struct.unpack_from("<II", start, 96)
-    extended = int.from_bytes(start[243:247], "little") if start[25] >= 4 else 0
-    if max(offset, 54 * (records + extended)) > path.stat().st_size:
-        raise InputError("the file is cut off or damaged: its header declares more records than it has room for")
+
+        def integer(place: int, length: int) -> int:
+            stream.seek(min(place, size))
+            return int.from_bytes(stream.read(length), "little")
+
+        if stream.read(4) != b"LASF" or size < 227:
+            raise InputError("the file does not start with a whole LAS header")
+        points_start, compressed = integer(96, 4), integer(104, 1) >= 128
+        records = integer(100, 4) + (integer(243, 4) if integer(25, 1) >= 4 else 0)
+        chunks = integer(integer(points_start, 8) + 4, 4) if compressed else 0
+    if max(points_start, 54 * records, chunks) > size:
+        raise InputError("the file is cut off or damaged: its header declares more than it has room for")
 
 
 def _scaled(integers: Array, header: laspy.LasHeader, axis: int) -> Array:
@@ -113,7 +118,10 @@ def write(shape: Shape, stream: BinaryIO, compress: bool) -> list[str]:
     if not layout:
         points["return_number"] = points["number_of_returns"] = np.ones(len(points), np.uint8)
     for name, column in values.items():
-        points[name] = column
+        try:
+            points[name] = column
+        except OverflowError as error:
+            raise InputError(f"the values of {name!r} do not fit the LAS dimension of that name") from error
     laspy.LasData(header, points).write(stream, do_compress=compress)
     return lost + list(shape.face_columns)
 
@@ -145,4 +153,5 @@ def _kind(dimension: laspy.DimensionInfo) -> np.dtype:
 def _fits(column: Array, dimension: laspy.DimensionInfo) -> bool:
     if dimension.scales is not None or _kind(dimension).kind == "f":
         return True
-    return bool(dimension.min <= column.min() and column.max() <= dimension.max and (column % 1 == 0).all())
+    limits = dimension if dimension.dtype is None else np.iinfo(_kind(dimension))
+    return bool(limits.min <= column.min() and column.max() <= limits.max and (column % 1 == 0).all())

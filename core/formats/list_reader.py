@@ -51,7 +51,8 @@ def _count_numbers(line: str, delimiter: str) -> int:
 
 
 def _is_comment(line: str) -> bool:
-    return line.lstrip().startswith(("#", "//", "%"))
+    """A spreadsheet's errors start like comments, but their rows are points."""
+    return line.lstrip().startswith(("#", "//", "%")) and not re.match(r"\s*#(N/A|[A-Z/0]+[!?])", line)
 
 
 def _find_dialect(text: bytes) -> _Dialect:
@@ -84,7 +85,7 @@ def _header(dialect: _Dialect, width: int) -> tuple[int, list[str]] | None:
             names += [""] * (width - len(names))
             if set(AXES) <= set(standard_names(names[:width])):
                 return index, names[:width]
-            if delimiter == dialect.delimiter != " " and bare == line and all(names[:width][-3:]):
+            if delimiter == dialect.delimiter != " " and bare == line and sum(map(bool, names[:width])) >= 3:
                 unknown = unknown or (index, names[:width])
     return unknown
 
@@ -129,6 +130,8 @@ def _read_columns(text: bytes, dialect: _Dialect, counted: bool) -> tuple[list[A
 
 
 def _as_columns(rows: list[list[str]], numbers: list[int], dialect: _Dialect) -> list[Array]:
+    if re.fullmatch(r"(?i)\s*(totals?|sum|mean|average):?\s*", rows[-1][0]):
+        raise InputError(f"line {numbers[-1]} is a {rows[-1][0].strip()!r} row, not a point: remove it")
     width = max(map(len, dialect.rows))
     for row, number in zip(rows, numbers, strict=True):
         if len(row) != width:
@@ -137,14 +140,11 @@ def _as_columns(rows: list[list[str]], numbers: list[int], dialect: _Dialect) ->
                 for first in dialect.rows[:1]
                 for cell in first[len(row) :]
             ):
-                cut = "the file is cut off: " if row is rows[-1] and len(row) < width else ""
+                cut = "the file is cut off: " if row is rows[-1] and len(row) < width and NUMBER.match(row[0]) else ""
                 raise InputError(f"{cut}line {number} has {len(row)} values, where the first points have {width}")
             row[:] = (row + [""] * width)[:width]
     comma = dialect.decimal_comma
-    columns = [_as_column(cells, comma) for cells in zip(*rows, strict=True)]
-    while columns and columns[-1].dtype.kind == "S" and not np.char.str_len(columns[-1]).any():
-        columns.pop()
-    return columns
+    return [_as_column(cells, comma) for cells in zip(*rows, strict=True)]
 
 
 def _as_column(cells: tuple[str, ...], decimal_comma: bool) -> Array:
@@ -182,6 +182,9 @@ def read(path: Path) -> Shape:
         header = _header(dialect, len(columns))
     except csv.Error as error:
         raise InputError(f"the file is no table of points: {error}") from error
+    while columns[-1].dtype.kind == "S" and not np.char.str_len(columns[-1]).any() and not (header and header[1][-1]):
+        columns.pop()  # A delimiter at the end of every line.
+        header = header and (header[0], header[1][:-1])
     if counted:
         promised += int(dialect.preamble[counts[-1]].strip(" \t,;"))
         if suffix == ".pts" and promised > len(columns[0]):

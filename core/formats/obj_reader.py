@@ -153,7 +153,7 @@ def _look_up(lines: Lines, kind: int, indices: Array, width: int) -> Array | Non
 
 
 def _read_colors(lines: Lines, vertex_lines: Array) -> dict[str, Array]:
-    if lines.words[vertex_lines].max() < 6:
+    if int(lines.words[vertex_lines].max()) < 6:
         return {}
     return unstack(np.nan_to_num(lines.numbers(vertex_lines, 6)[0][:, 3:], nan=1), COLOR)
 

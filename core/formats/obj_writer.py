@@ -1,6 +1,7 @@
 """Writing OBJ: the source with its changed numbers replaced where there is one, else a new file."""
 
 import os
+from itertools import chain
 from typing import BinaryIO
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from ..arrays import Array
 from . import obj_scanner as scanner
 from .obj_reader import ObjSource
-from .shape import COLOR, NORMAL, Shape, bits, colors_of, distinct_corners, number_rows, stack
+from .shape import COLOR, NORMAL, UV_NAMES, Shape, bits, colors_of, distinct_corners, number_rows, stack
 from .text import cells, coordinate_columns, glue, ragged_table, separated, table, unpadded
 
 Edit = tuple[Array, Array, bytes]
@@ -21,7 +22,8 @@ def write(shape: Shape, stream: BinaryIO) -> list[str]:
         _write_edited(shape, shape.source, stream)
     else:
         _write_new(shape, stream)
-    return [name for name in shape.columns if name not in (*NORMAL, *COLOR)] + list(shape.face_columns)
+    written = {*NORMAL, *COLOR, *(() if shape.uvs is None else chain(*UV_NAMES))}
+    return [name for name in shape.columns if name not in written] + list(shape.face_columns)
 
 
 def _vertex_columns(shape: Shape) -> list[Array]:
@@ -52,13 +54,13 @@ def _corner_lines(vertices: Array, uvs: Array, normals: Array, sizes: Array) -> 
 
 
 def _library_line(shape: Shape) -> bytes:
-    return b"mtllib " + os.fsencode(" ".join(shape.libraries)) + b"\n" if shape.libraries else b""
+    return b"".join(b"mtllib %s\n" % os.fsencode(name) for name in shape.libraries if ".mtl" in name.lower())
 
 
 def _write_new(shape: Shape, stream: BinaryIO) -> None:
     normals, normal_indices = _normals(shape)
     uv_indices = np.zeros_like(shape.corners)
-    stream.write(b"" if shape.layout_for("ply") else _library_line(shape))
+    stream.write(_library_line(shape))
     if shape.uvs is not None:
         first, numbers = distinct_corners(shape.corners, shape.uvs)
         uv_indices = numbers + 1
@@ -117,7 +119,8 @@ def _write_edited(shape: Shape, source: ObjSource, stream: BinaryIO) -> None:
     if shape.libraries != source.shape.libraries:
         lines = np.array([index for index, _ in source.lines.statements.get(b"mtllib", [])], np.int64)
         edits.append(_replace_lines(source, lines, b"\n" * len(lines)))
-        edits.append((np.zeros(1, np.int64), np.zeros(1, np.int64), _library_line(shape).replace(b"\n", b"\r\n")))
+        start = np.zeros(1, np.int64)
+        edits.append((start, start, _library_line(shape).replace(b"\n", b"\r") + b"\n"))
     begins, ends = (np.concatenate([edit[side] for edit in edits]) for side in (0, 1))
     # In the new text a line feed ends an edit, so a carriage return stands in for a line feed that is to be written.
     new = np.frombuffer(b"".join(edit[2] for edit in edits).translate(bytes.maketrans(b"\n\r", b"\0\n")), np.uint8)

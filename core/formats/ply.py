@@ -13,10 +13,21 @@ from ..arrays import Array
 from ..errors import InputError
 from .names import standard_names
 from .ply_elements import Element, escape, read_elements, unescape, write_elements
-from .shape import AXES, COLOR, Shape, color_bytes, colors_of, fits_float32, free_name, on_vertices, stack, unstack
+from .shape import (
+    AXES,
+    COLOR,
+    UV_NAMES,
+    Shape,
+    color_bytes,
+    colors_of,
+    fits_float32,
+    free_name,
+    on_vertices,
+    stack,
+    unstack,
+)
 from .text import decode
 
-_UV_NAMES = (("s", "t"), ("u", "v"), ("texture_u", "texture_v"))
 _TEXTURE = re.compile(r"(?i)TextureFile\s+(.+)")
 
 
@@ -47,17 +58,20 @@ def read(path: Path) -> Shape:
         "comments": [*header.comments, *(comment for element in header for comment in element.comments)],
         "obj_info": header.obj_info,
     }
+    textures = [os.fsdecode(unescape(found[1])) for text in layout["comments"] if (found := _TEXTURE.match(text))]
+    face_columns = _take_columns(faces)
+    slots = face_columns.get("texnumber", np.zeros(len(sizes))).astype(np.int32).clip(-1, len(textures) - 1)
     return Shape(
         vertices,
         corners,
         sizes,
         columns,
-        _take_columns(faces),
+        face_columns,
         uvs=_read_uvs(columns, faces, corners, sizes),
         edges=edges,
-        libraries=tuple(
-            os.fsdecode(unescape(found[1])) for text in layout["comments"] if (found := _TEXTURE.match(text))
-        ),
+        materials=tuple(Path(name).stem for name in textures),
+        face_materials=slots if textures else None,
+        libraries=tuple(textures),
         layout=layout,
         source=PlySource(elements),
     )
@@ -101,7 +115,7 @@ def _read_uvs(columns: dict[str, Array], faces: Element, corners: Array, sizes: 
         uvs = np.zeros((len(corners), 2), values.dtype)
         uvs[np.repeat(mapped, sizes)] = values[np.repeat(mapped, lengths)].reshape(-1, 2)
         return uvs
-    for names in _UV_NAMES:
+    for names in UV_NAMES:
         if (at_vertices := stack(columns, names)) is not None and len(at_vertices) and len(corners):
             return at_vertices.take(corners.astype(np.int64), axis=0, mode="clip")
     return None
@@ -150,7 +164,7 @@ def _new_elements(shape: Shape, columns: dict[str, Array]) -> dict[str, Element]
         elements["face"] = {"vertex_indices": (np.asarray(shape.corners, np.int32), shape.sizes)}
     if shape.uvs is not None and len(shape.sizes):
         uvs = shape.uvs.astype(np.float32)
-        names = next((names for names in _UV_NAMES if names[0] in columns), _UV_NAMES[0])
+        names = next((names for names in UV_NAMES if names[0] in columns), UV_NAMES[0])
         if (at_vertices := on_vertices(shape.corners, uvs, len(shape.vertices))) is None:
             elements["face"]["texcoord"] = uvs.ravel(), 2 * shape.sizes
         elif names[0] not in columns:

@@ -12,6 +12,7 @@ from ..results import Result
 AXES = ("x", "y", "z")
 NORMAL = ("nx", "ny", "nz")
 COLOR = ("red", "green", "blue")
+UV_NAMES = (("s", "t"), ("u", "v"), ("texture_u", "texture_v"))
 
 
 def _no_indices() -> Array:
@@ -86,6 +87,11 @@ class Shape(Result):
             moved = replace(moved, corner_normals=turned[fans])
         return moved
 
+    def with_refitted_normals(self) -> "Shape":
+        """The same shape with vertex normals from its polygons, for when it is not known how it was before."""
+        normals, faces = self.normals, face_normals(self)
+        return self if normals is None else self.with_normals(_follow(normals, self.corners, self.sizes, None, faces))
+
 
 def stack(columns: Mapping[str, Array], names: Iterable[str]) -> Array | None:
     """These columns side by side, if all are there and hold numbers."""
@@ -121,7 +127,7 @@ def face_normals(shape: Shape) -> Array:
     if (shape.sizes == 3).all():
         return crosses
     faces = np.repeat(np.arange(len(shape.sizes)), np.maximum(shape.sizes - 2, 0))
-    return np.stack([np.bincount(faces, axis, len(shape.sizes)) for axis in crosses.T], axis=1)
+    return sum_rows(faces, crosses, len(shape.sizes))
 
 
 def unit(vectors: Array) -> Array:
@@ -168,14 +174,17 @@ def on_vertices(corners: Array, values: Array, count: int) -> Array | None:
     return result if np.array_equal(result.take(corners, axis=0), values) else None
 
 
-def _follow(normals: Array, owners: Array, sizes: Array, before: Array, after: Array) -> Array:
+def sum_rows(owners: Array, values: Array, count: int) -> Array:
+    """(count, 3) the sum of the vectors that belong to each owner."""
+    return np.stack([np.bincount(owners, axis, count) for axis in values.T], axis=1)
+
+
+def _follow(normals: Array, owners: Array, sizes: Array, before: Array | None, after: Array) -> Array:
     """New normals from the moved polygons. `owners` says which normal each corner uses; each keeps its side."""
-    old, new = (
-        np.stack([np.bincount(owners, np.repeat(axis, sizes), len(normals)) for axis in faces.T], axis=1)
-        for faces in (before, after)
-    )
+    new = sum_rows(owners, np.repeat(after.T, sizes, axis=1).T, len(normals))
+    old = new if before is None else sum_rows(owners, np.repeat(before.T, sizes, axis=1).T, len(normals))
     side = np.where(np.einsum("ij,ij->i", old, normals) < 0, -1.0, 1.0)[:, None]
-    turned = (old != new).any(axis=1) & new.any(axis=1)
+    turned = new.any(axis=1) & (before is None or (old != new).any(axis=1))
     fresh = np.round(unit(new) * side, 7).astype(np.result_type(normals, np.float32))
     return np.where(turned[:, None], fresh, normals)
 
@@ -186,9 +195,9 @@ def colors_of(columns: Mapping[str, Array]) -> Array | None:
     colors = stack(columns, COLOR) if colors is None else colors
     if colors is None:
         return None
-    top = colors.max(initial=0)
+    top = np.nanmax(colors, initial=0)
     full = 65535 if top > 255 else 255 if top > 1 or colors.dtype == np.uint8 else 1
-    return np.clip(np.nan_to_num(colors.astype(np.float32) / np.float32(full)), 0, 1)
+    return np.nan_to_num(colors.clip(0, full).astype(np.float32) / np.float32(full), copy=False)
 
 
 def color_bytes(colors: Array) -> dict[str, Array]:

@@ -139,6 +139,22 @@ def test_materials_textures_uvs_and_names_survive(tmp_path, textured, suffix):
     assert Image.open(image.filepath_from_user()).getpixel((0, 0))[:3] == (200, 10, 10)
 
 
+@pytest.mark.parametrize("suffix", [".ply", ".obj", ".gltf"])
+def test_a_plys_texture_comes_along(tmp_path, textured, suffix):
+    layout = {"format": "ply", "comments": ["TextureFile old brick.png"]}
+    source = written(replace(house(), uvs=HOUSE[house().corners, :2], layout=layout), textured.with_suffix(".ply"))
+    saved = save(load(source), tmp_path / f"b{suffix}")
+    assert [Image.open(path).getpixel((0, 0))[:3] for path in saved.paths if path.suffix == ".png"] == [(200, 10, 10)]
+    load(saved.paths[0])
+    assert (len(bpy.data.images), saved.notes) == (1, ())
+
+
+def test_gltf_keeps_the_vertex_order_of_a_mesh_without_normals(tmp_path):
+    source = written(replace(house(), vertices=HOUSE[1:], corners=house().corners - 1), tmp_path / "a.off")
+    result = em.read_shape(convert(convert(source, tmp_path / "b.glb"), tmp_path / "c.off"))
+    np.testing.assert_allclose(result.vertices, HOUSE[1:], atol=1e-6)
+
+
 def test_an_inputs_sidecars_are_never_overwritten(tmp_path, textured):
     source = convert(textured, tmp_path / "b.gltf").rename(tmp_path / "source.gltf")
     before = {path: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()}
@@ -200,7 +216,7 @@ def test_normals_and_fields_reach_obj_and_gltf(tmp_path, shape):
         np.fromfile(tmp_path / "b.bin", "f4", 3, offset=view["byteOffset"]), [0, 0.6, 0.8], atol=1e-3
     )
     assert "_HEAT" in attributes
-    assert "_heat" not in loaded.objects[0].data.attributes
+    assert "_HEAT" not in loaded.objects[0].data.attributes
 
 
 @pytest.mark.parametrize("suffix", [".ply", ".glb"])
@@ -244,6 +260,16 @@ def test_loading_leaves_nothing_of_the_last_file_and_adding_removes_nothing(tmp_
     assert [len(blocks) for blocks in (bpy.data.meshes, bpy.data.materials, bpy.data.images)] == [1, 0, 0]
     assert [obj.name for obj in add_to_scene(textured)] == ["Maison é"]
     assert len(bpy.context.scene.objects) == 2
+
+
+def test_named_objects_are_taken_from_a_blend_alone(tmp_path):
+    add_mesh(HOUSE, POLYGONS, "Shed")
+    add_mesh(HOUSE, POLYGONS, "Barn")
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "a.blend"))
+    bpy.ops.wm.read_homefile(use_empty=True)
+    assert [obj.name for obj in add_to_scene(tmp_path / "a.blend", ["Barn"])] == ["Barn"]
+    with pytest.raises(em.InputError, match="no longer holds Mill"):
+        add_to_scene(tmp_path / "a.blend", ["Mill"])
 
 
 def import_points(path):
@@ -296,6 +322,23 @@ def test_survey_tiles_share_one_offset_and_a_local_scan_takes_none(tmp_path):
     select_only(*objects)
     expected = np.concatenate([shapes[0].vertices, shapes[1].vertices + np.array([0, 0, 2]), HOUSE])
     np.testing.assert_allclose(em.read_shape(export_points(tmp_path / "all.ply")).vertices, expected, rtol=0, atol=1e-6)
+
+
+def test_imported_normals_follow_an_edited_mesh(tmp_path):
+    triangle = em.Shape(np.eye(3) * [1, 1, 0], np.arange(3), np.array([3])).with_normals(np.tile([0, 0, 1.0], (3, 1)))
+    obj = import_points(written(triangle, tmp_path / "a.ply"))
+    write_attribute(obj.data, "position", np.eye(3) * [0, 1, 1] + np.array([[0, 0, 0], [0, 0, 1], [0, 0, 0]]))
+    np.testing.assert_array_equal(em.read_shape(export_points(tmp_path / "b.ply")).normals, [[1, 0, 0]] * 3)
+
+
+def test_estimated_normals_are_exported_without_the_discs_that_draw_them(tmp_path):
+    cloud = survey_cloud()
+    import_points(written(cloud, tmp_path / "a.las"))
+    bpy.ops.eigenmesh.normals(method="pca")
+    bpy.ops.eigenmesh.show_points()
+    result = em.read_shape(export_points(tmp_path / "b.ply"))
+    np.testing.assert_allclose(result.vertices, cloud.vertices, rtol=0, atol=1e-6)
+    np.testing.assert_array_equal(result.normals, attribute(bpy.context.object, "normal"))
 
 
 def test_importing_a_bad_file_names_it_and_adds_nothing(tmp_path):

@@ -161,7 +161,7 @@ def test_a_pts_file_may_hold_several_scans(tmp_path):
 
 def test_a_list_is_written_as_it_came_with_the_new_columns_last(tmp_path):
     lines = ["Survey of 2 piers", "Code;East;North;H;Time", "007;1,50;2,25;3,00;1700000000123456789"]
-    lines += ['"a;b";4,50;5,25;6,75;1700000000123456790']
+    lines += ['"a;b";4,55;5,25;6,75;1700000000123456790']
     shape = read(tmp_path, "a.csv", "\r\n".join(lines) + "\r\n")
     em.write_shape(shape.with_normals(np.array([[0, 0, 1], [0, 1, 0]])), tmp_path / "b.csv")
     added = ["", ";nx;ny;nz", ";0;0;1", ";0;1;0"]
@@ -308,6 +308,8 @@ PLY_HEADER = "ply\nformat {} 1.0\nelement vertex {}\nproperty float x\nproperty 
         ("a.xyz", "0 0 0\n".encode("utf-16"), "UTF-16"),
         ("a.xyz", "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n", "OBJ"),
         ("a.csv", 'x,y,z\n1.5,2.5,3.5\n"1,234.5",2,3\n', "line 3"),
+        ("a.csv", "#N/A,2,3\n1,2,3\n4,5,6\n", "line 1"),
+        ("a.csv", "id,x,y,z\n1,1,2,3\nTotal,1,2,3\n", "Total"),
         ("a.csv", "lon,lat,alt\n8.5,47.3,400\n", "lon, lat, alt"),
         ("a.las", b"LASF" + b"\xff" * 400, "damaged"),
         ("a.docx", "text", "cannot be read"),
@@ -391,3 +393,13 @@ def test_libraries_and_textures_come_along_and_replace_nothing(tmp_path):
     assert (tmp_path / "out/shared.mtl").read_text() == "somebody else's"
     assert (tmp_path / "out" / library).read_text() == "newmtl wood\nmap_Kd -s 2 2 1 maps/old wood.png\n"
     assert (tmp_path / "out/maps/old wood.png").read_bytes() == b"wood"
+
+
+@pytest.mark.parametrize("suffix", [".ply", ".xyz"])
+def test_open3d_reads_our_normals(tmp_path, suffix):
+    open3d = pytest.importorskip("open3d")
+    normals = np.tile(np.array([0, 0.6, -0.8], np.float32), (3, 1))
+    em.write_shape(em.Shape(POINTS).with_normals(normals), path := tmp_path / f"a{suffix}")
+    cloud = open3d.io.read_point_cloud(str(path), format="ply" if suffix == ".ply" else "xyzn")
+    np.testing.assert_array_equal(cloud.points, POINTS)
+    np.testing.assert_allclose(cloud.normals, normals, atol=1e-7)
