@@ -1,3 +1,6 @@
 """Normalized cuts of graphs, shapes and pictures."""
 
-PUBLIC: dict[str, list[str]] = {"shapes": ["segment", "Segmented"]}
+PUBLIC: dict[str, list[str]] = {
+    "cuts": ["normalized_cut", "measure_cut"],
+    "shapes": ["segment"],
+}

@@ -7,7 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from ..arrays import Array
+from ..geometry.measures import sum_by
 from ..kernels import inline, kernel
+from ..linalg.eigen import lowest_eigenpairs
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,17 +24,22 @@ class Graph:
     def __len__(self) -> int:
         return len(self.volumes)
 
-    def laplacian(self) -> sparse.csr_array:
-        first, second = self.pairs.T
-        nodes = np.arange(len(self))
-        degrees = np.bincount(self.pairs.ravel(), self.weights.repeat(2), len(self))
-        entries = np.concatenate([-self.weights, -self.weights, degrees])
-        return sparse.csr_array((entries, (np.r_[first, second, nodes], np.r_[second, first, nodes])))
+    def degrees(self) -> Array:
+        return np.bincount(self.pairs.ravel(), self.weights.repeat(2), len(self))
+
+    def adjacency(self) -> sparse.csr_array:
+        ends = self.pairs.ravel(), self.pairs[:, ::-1].ravel()
+        return sparse.csr_array((self.weights.repeat(2), ends), shape=(len(self), len(self)))
+
+    def eigenpairs(self, count: int, tolerance: float = 1e-2) -> tuple[Array, Array]:
+        """The lowest solutions of (D - W) y = lambda V y, the relaxed normalized cut. The first is constant."""
+        laplacian = sparse.diags_array(self.degrees(), dtype=float) - self.adjacency()
+        return lowest_eigenpairs(laplacian, self.volumes, count, tolerance=tolerance)
 
     def merged(self, labels: Array) -> Self:
         """The graph whose nodes are the labels. It has the same cuts and volumes."""
         pairs, edge_map = contract(self.pairs, labels)
-        return type(self)(pairs, sum_by(edge_map, self.weights, len(pairs)), np.bincount(labels, self.volumes))
+        return type(self)(pairs, sum_edges(edge_map, self.weights, len(pairs)), np.bincount(labels, self.volumes))
 
     def within(self, chosen: Array) -> Self:
         """The graph among the nodes of the mask `chosen`, in their order."""
@@ -83,12 +90,9 @@ def contract(pairs: Array, labels: Array) -> tuple[Array, Array]:
     return merged[: _contract(pairs, labels.astype(np.int32, copy=False), heads, slots, merged, edge_map)], edge_map
 
 
-def sum_by(groups: Array, values: Array, count: int) -> Array:
-    """The sum of the rows of `values` in each of `count` groups. Rows of group -1 are left out."""
-    sums = np.zeros((count, *values.shape[1:]))
-    if count:
-        _add_rows(groups, np.ascontiguousarray(values, np.float64).reshape(len(groups), -1), sums.reshape(count, -1))
-    return sums
+def sum_edges(edge_map: Array, values: Array, count: int) -> Array:
+    """The sum of `values` for each of the `count` edges that `contract` made."""
+    return sum_by(edge_map + 1, values, count + 1)[1:] if len(values) else values
 
 
 @inline
@@ -141,11 +145,3 @@ def _contract(pairs: Array, labels: Array, heads: Array, slots: Array, merged: A
             edge_map[edge] = slots[high]
             edge = following
     return count
-
-
-@kernel
-def _add_rows(groups: Array, values: Array, sums: Array) -> None:
-    for row in range(len(groups)):
-        if groups[row] >= 0:
-            for column in range(values.shape[1]):
-                sums[groups[row], column] += values[row, column]

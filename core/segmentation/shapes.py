@@ -1,36 +1,134 @@
-"""Splitting a shape into parts."""
+"""Splitting a mesh or a point cloud into the parts that a person would choose."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial import KDTree
 
-from ..linalg.eigen import lowest_eigenpairs
-from ..arrays import Array
+from ..arrays import Array, as_indices
+from ..dispatch import content_key
+from ..errors import InputError
 from ..geometry.surface import Surface
 from ..results import Result
-from .clustering import cluster
-from .graph import Graph, by_size
+from .cuts import shortfall
+from .graph import by_size, renumber
 from .options import SegmentOptions
+from .patches import point_patches, triangle_patches
+from .pyramid import Pyramid
 
 
 @dataclass(frozen=True, eq=False)
 class Segmented(Result):
     labels: Array
-    """(m,) int32: the part of each face, or (n,) of each point of a cloud. Part 0 is the largest."""
+    """(m,) int32: the part of each face, or (n,) of each point of a cloud. 0 has the most area; unselected is -1."""
     parts: int
 
 
-def segment(surface: Surface, **options: Any) -> Segmented:
-    """Split a shape into `parts` by a k-way normalized cut of its faces, with concave edges weakened."""
-    parts = SegmentOptions.of(options).parts or 6
-    twins = surface.twins.ravel()
-    sides = np.flatnonzero(twins > np.arange(len(twins)))
-    pairs = np.column_stack([sides // 3, twins[sides] // 3]).astype(np.int32)
-    centers, normals = surface.points[surface.triangles].mean(axis=1), surface.triangle_normals
-    step, turn = np.diff(centers[pairs], axis=1)[:, 0], np.diff(normals[pairs], axis=1)[:, 0]
-    concavity = np.maximum(-(step * turn).sum(axis=1), 0) / np.linalg.norm(step, axis=1)
-    graph = Graph(pairs, surface.side_lengths.ravel()[sides] / (1 + (concavity / 0.05) ** 2), surface.areas)
-    vectors = lowest_eigenpairs(graph.laplacian(), graph.volumes, parts, tolerance=1e-2)[1]
-    labels = by_size(cluster(pairs, vectors, graph.volumes, parts), graph.volumes)
-    return Segmented(surface.to_faces(labels), int(labels.max()) + 1)
+def segment(
+    surface: Surface,
+    *,
+    selection: ArrayLike | None = None,
+    seams: ArrayLike | None = None,
+    regions: ArrayLike | None = None,
+    **options: Any,
+) -> Segmented:
+    """Split a shape by a recursive normalized cut (Shi and Malik 2000); `options` are `SegmentOptions`.
+
+    `selection` is a mask of the faces (m,), or of a cloud's points (n,), to work on. `seams` (s, 2) are edges, as
+    vertex indices, that cost nothing to cut, and `regions` (m,) are numbers, such as materials, whose borders do not.
+
+    Each island, and each area that those enclose, is at least one part. With fewer parts than that, none is cut and
+    neighbours are grouped. Islands under 0.5% of the largest one's area join the nearest part.
+    """
+    settings = SegmentOptions.of(options)
+    if surface.is_cloud and (seams is not None or regions is not None):
+        raise InputError("a point cloud has no edges or faces, so it cannot have seams or regions")
+    chosen = None if selection is None else _on_elements(surface, selection, "selection").astype(bool)
+    if chosen is not None and not chosen.any():
+        raise InputError(f"no {'point' if surface.is_cloud else 'face'} is selected")
+    marked = _marked_edges(surface, seams, regions)
+    strengths = settings.concavity, settings.thickness
+    pyramid, nodes = surface.remember(
+        ("parts", strengths, content_key(chosen, marked)), lambda: _build_pyramid(surface, chosen, marked, *strengths)
+    )
+    # Whoever selects some faces wants them split.
+    parts = settings.parts or max(pyramid.natural_count(), 1 if chosen is None else 2)
+    labels = pyramid.labels(parts)[nodes]
+    inside = np.flatnonzero(nodes >= 0)
+    labels[inside] = by_size(labels[inside], (_point_areas(surface) if surface.is_cloud else surface.areas)[inside])
+    labels[nodes < 0] = -1
+    made = int(labels.max()) + 1
+    notes = shortfall(made, settings.parts, "points" if surface.is_cloud else "faces") + _explain(
+        pyramid, made, settings
+    )
+    if surface.is_cloud:
+        return Segmented(_to_points(surface, labels), made, notes=notes)
+    return Segmented(surface.to_faces(labels, fill=0 if chosen is None else -1), made, notes=notes)
+
+
+def _build_pyramid(
+    surface: Surface, chosen: Array | None, marked: Array | None, *strengths: float
+) -> tuple[Pyramid, Array]:
+    """The pyramid, and the patch in it of each triangle or point, or -1."""
+    patches = point_patches(surface) if surface.is_cloud else triangle_patches(surface, marked)
+    nodes = np.arange(len(patches), dtype=np.int32)
+    if surface.polygons is not None:
+        nodes = renumber(surface.triangle_polygons)
+        patches = patches.merged(nodes)
+    if chosen is not None:
+        kept = np.bincount(nodes, chosen) > 0
+        patches, nodes = patches.within(kept), np.where(kept, np.cumsum(kept) - 1, -1)[nodes]
+    return Pyramid(patches, *strengths), nodes
+
+
+def _point_areas(surface: Surface) -> Array:
+    return np.bincount(surface.triangles.ravel(), surface.areas.repeat(3))
+
+
+def _to_points(surface: Surface, labels: Array) -> Array:
+    """Strays, which lie on no surface, take the part of the nearest point that does."""
+    spread, strays = surface.to_vertices(labels), surface.vertex_map < 0
+    if strays.any():
+        spread[strays] = labels[KDTree(surface.vertices[surface.point_sources]).query(surface.vertices[strays])[1]]
+    return spread
+
+
+def _on_elements(surface: Surface, values: ArrayLike, name: str) -> Array:
+    """A caller's values for the faces or a cloud's vertices, on the surface's triangles or points."""
+    array, count = np.asarray(values), len(surface.vertices if surface.is_cloud else surface.faces)
+    if array.shape != (count,) or array.dtype.kind not in "biu":
+        each = "point" if surface.is_cloud else "face"
+        raise InputError(f"{name} must be {count} booleans or integers, one for each {each}")
+    return array[surface.point_sources if surface.is_cloud else surface.triangle_sources]
+
+
+def _marked_edges(surface: Surface, seams: ArrayLike | None, regions: ArrayLike | None) -> Array | None:
+    """(E,) the surface's edges that are seams or lie between regions."""
+    if seams is None and regions is None:
+        return None
+    marked = np.zeros(len(surface.edges), bool)
+    if seams is not None and (ends := as_indices(seams, len(surface.vertices), "seams")).size:
+        if ends.ndim != 2 or ends.shape[1] != 2:
+            raise InputError(f"seams must be pairs of vertices, of shape (s, 2), not {ends.shape}")
+        key = np.array([len(surface.points) + 1, 1], np.int64)
+        marked |= np.isin(surface.edges @ key, np.sort(surface.vertex_map[ends], axis=1) @ key)
+    if regions is not None:
+        values = _on_elements(surface, regions, "regions")[:, None]
+        last = np.empty(len(marked), values.dtype)
+        last[surface.triangle_edges] = values
+        marked[surface.triangle_edges[last[surface.triangle_edges] != values]] = True
+    return marked
+
+
+def _explain(pyramid: Pyramid, parts: int, settings: SegmentOptions) -> tuple[str, ...]:
+    notes = []
+    if parts < pyramid.region_count:
+        pieces = "islands" if pyramid.region_count == pyramid.island_count else "marked regions"
+        notes.append(f"There are {pyramid.region_count:,} {pieces}, more than parts, so neighbours were grouped uncut.")
+    if pyramid.speck_count:
+        notes.append(f"Tiny islands ({pyramid.speck_count:,}) joined the parts nearest to them.")
+    if parts == 1 and not settings.parts:
+        notes.append("The shape has no natural parts: give a number of parts to split it anyway.")
+    return tuple(notes)

@@ -1,0 +1,105 @@
+"""Where people cut a shape: along concave creases (Hoffman and Richards 1984), and where its thickness changes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array
+from ..geometry.measures import sum_by, unit_rows
+from ..kernels import fast_kernel
+from .graph import Graph
+from .patches import Patches
+
+_THINNEST, _THICKEST = 0.003, 0.4
+"""Thickness is in units of the root of the area, in which a ball is 0.56 across."""
+
+P = dict(a=5.0, b=2.7, t=1.0, sad=2.0, fl=0.01, tn=0.6, dg=0.5, v=0.0, pw=2.0, ch=0.7, sh=0.0, hp=0.0, ed=0.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Cues:
+    """Measured on some thousand patches of a shape of unit area, so the same for any size and tessellation."""
+
+    patches: Patches
+    bends: Array
+    """(e,) see `Patches.bends`."""
+    turns: Array
+    """(n, 2) the least and the greatest turn of the normal from each patch to the next, over all directions."""
+    log_thickness: Array
+
+    @classmethod
+    def of(cls, patches: Patches) -> "Cues":
+        normals, thickness = unit_rows(patches.frames[:, 3:]), np.empty(len(patches), np.float32)
+        _measure_thickness(
+            *(np.array(a.T, np.float32, order="C") for a in (patches.centers, normals, patches.areas)), thickness
+        )
+        return cls(
+            patches, patches.bends(), _principal_turns(patches, normals), np.log(thickness + _THINNEST, dtype=float)
+        )
+
+    def graph(self, concavity: float, thickness: float) -> Graph:
+        """An edge weighs its border's length, less in a crease and at a step in thickness. 1 is the usual strength."""
+        patches, pairs = self.patches, self.patches.pairs
+        least, most = self.turns[pairs].mean(axis=1).T
+        sizes = self.log_thickness[pairs] * thickness
+        # A saddle, as round the root of a limb, counts for more than a bowl, as inside a cup.
+        crease = (P["a"] * np.maximum(-self.bends, 0) + P["b"] * np.maximum(-least, 0)) * np.exp(
+            P["sad"] * most.clip(-0.3, 0.5)
+        )
+        ease = (
+            concavity * crease + P["t"] * np.abs(sizes[:, 0] - sizes[:, 1]) + P["v"] * np.maximum(self.bends - 0.8, 0)
+        )
+        strength = 1 / (1 + ease ** P["pw"]) + P["fl"]
+        # A border's chord leaves out the zigzag of the triangles.
+        lengths = P["ch"] * np.linalg.norm(patches.borders[:, :3], axis=1) + (1 - P["ch"]) * patches.borders[:, 3]
+        # Patches in a crease count for less, or the crease itself would be cheap to cut out.
+        held, around = (Graph(pairs, w, patches.areas).degrees() + 1e-100 for w in (lengths * strength, lengths))
+        weights = lengths * strength * np.exp(-P["tn"] * (sizes.mean(axis=1) + 2.5 * thickness))
+        return Graph(pairs, weights, patches.areas * (held / around) ** P["dg"])
+
+
+def border_graph(patches: Patches, concavity: float) -> Graph:
+    """Weights for tidying borders on patches of any size: short is good, and concave or sharply convex is better."""
+    bends = patches.bends()
+    ease = concavity * np.maximum(-8 * bends, 2 * (bends - 0.4)).clip(0)
+    lengths = patches.borders[:, 3]
+    return Graph(patches.pairs, lengths * (1 / (1 + ease**2) + 0.05), patches.areas)
+
+
+def _principal_turns(patches: Patches, normals: Array) -> Array:
+    """Eigenvalues of the map from a direction to the normal's change, fitted over each patch's neighbours."""
+    if not len(patches.pairs):
+        return np.zeros((len(patches), 2))
+    first = unit_rows(np.cross(normals, np.eye(3)[np.abs(normals).argmin(axis=1)]))
+    tangents = np.stack([first, np.cross(normals, first)], axis=1)
+    here, there = patches.pairs.ravel(), patches.pairs[:, ::-1].ravel()
+    across = np.stack(
+        [unit_rows(patches.centers[there] - patches.centers[here]), normals[there] - normals[here]], axis=2
+    )
+    steps, changes = (tangents[here] @ across).transpose(2, 0, 1)
+    weighted = (steps * patches.borders[:, 3].repeat(2)[:, None])[:, :, None]
+    spread, response = (sum_by(here, weighted * values[:, None], len(patches)) for values in (steps, changes))
+    spread += np.eye(2) * (0.02 * np.trace(spread, axis1=1, axis2=2) + 1e-100)[:, None, None]
+    fit = np.linalg.solve(spread, response)
+    return np.linalg.eigvalsh(fit + fit.transpose(0, 2, 1)) / 2
+
+
+@fast_kernel
+def _measure_thickness(centers: Array, normals: Array, areas: Array, thickness: Array) -> None:
+    """The harmonic mean depth of the inner walls that each patch faces, like the shape diameter of Shapira et al.
+
+    Each wall counts by its solid angle. That needs no rays, so it vectorises and works on clouds and open meshes,
+    where an empty view counts as thick.
+    """
+    zero, prior = np.float32(0), np.float32(0.02)
+    for i in range(len(areas)):
+        seen, nearness = prior, prior / np.float32(_THICKEST)
+        for j in range(len(areas)):
+            x, y, z = centers[0, j] - centers[0, i], centers[1, j] - centers[1, i], centers[2, j] - centers[2, i]
+            depth = max(-(x * normals[0, i] + y * normals[1, i] + z * normals[2, i]), zero)
+            facing = max(x * normals[0, j] + y * normals[1, j] + z * normals[2, j], zero)
+            inverse = np.float32(1) / (x * x + y * y + z * z + np.float32(0.3) * areas[j] + np.float32(1e-12))
+            cone = depth * depth * inverse * inverse
+            weight = areas[j] * facing * cone * cone
+            seen, nearness = seen + weight * depth, nearness + weight
+        thickness[i] = seen / nearness

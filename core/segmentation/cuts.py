@@ -1,0 +1,89 @@
+"""The normalized cut of any weighted graph (Shi and Malik 2000)."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from ..arrays import Array
+from ..errors import InputError
+from ..geometry.measures import unit_rows
+from ..results import Result
+from .clustering import cluster
+from .graph import Graph, by_size, components
+from .options import CutOptions
+from .splitting import Criterion, Splitter
+
+
+@dataclass(frozen=True, eq=False)
+class Cut(Result):
+    """A partition of a graph. `cut`, `volume` and `association` have an entry for each label, in ascending order."""
+
+    labels: Array
+    """(n,) the part of each node."""
+    parts: int
+    cut: Array
+    """The weight of the edges that leave the part."""
+    volume: Array
+    """The sum of the part's degrees."""
+    association: Array
+    """volume - cut: the weight within the part, with each edge counted from both ends."""
+    ncut: float
+    """The sum of cut / volume. A part without edges adds 0."""
+
+
+def measure_cut(weights: Any, labels: ArrayLike) -> Cut:
+    """The cut, volume, association and Ncut of `labels` (n,) under symmetric (n, n) `weights`, dense or sparse."""
+    graph, labels = _as_graph(weights), np.array(labels)
+    if labels.shape != (len(graph),) or labels.dtype.kind not in "biu":
+        raise InputError(f"labels must be {len(graph)} integers, one for each node")
+    return _measure(graph, labels)
+
+
+def normalized_cut(weights: Any, **options: Any) -> Cut:
+    """Split the graph of symmetric (n, n) `weights`, dense or sparse and none negative; `options` are `CutOptions`.
+
+    Two parts are the best threshold on the second eigenvector of (D - W) y = lambda D y. Part 0 has the most volume.
+    With more components than parts, none is cut, and the lightest share the last part.
+    """
+    settings, graph = CutOptions.of(options), _as_graph(weights)
+    solid = replace(graph, volumes=np.maximum(graph.volumes, 1e-100 * (graph.volumes.max() or 1)))
+    pieces = by_size(components(graph.pairs, len(graph)), solid.volumes)
+    if pieces.max() + 1 >= settings.parts:
+        labels = np.minimum(pieces, settings.parts - 1)
+    elif settings.method == "kway":
+        vectors = solid.eigenpairs(settings.parts, 1e-4)[1]
+        labels = cluster(graph.pairs, unit_rows(vectors), solid.volumes / solid.volumes.sum(), settings.parts, pace=0.1)
+    else:
+        labels = Splitter(solid, Criterion()).labels(settings.parts)
+    result = _measure(graph, by_size(labels, solid.volumes))
+    return replace(result, notes=shortfall(result.parts, settings.parts, "nodes"))
+
+
+def shortfall(made: int, asked: int, units: str) -> tuple[str, ...]:
+    """A note if there are fewer parts than were asked for."""
+    return (f"There are only enough {units} for {made} of the {asked} parts.",) if made < asked else ()
+
+
+def _measure(graph: Graph, labels: Array) -> Cut:
+    parts = graph.merged(np.unique(labels, return_inverse=True)[1])
+    cut, volume = parts.degrees(), parts.volumes
+    return Cut(labels, len(parts), cut, volume, volume - cut, float((cut / np.where(volume > 0, volume, 1)).sum()))
+
+
+def _as_graph(weights: Any) -> Graph:
+    try:
+        matrix = sparse.csr_array(weights if sparse.issparse(weights) else np.asarray(weights, float), dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError("weights must be a square matrix of numbers") from error
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or not matrix.shape[0]:
+        raise InputError(f"weights must be a square matrix with at least one row, not of shape {matrix.shape}")
+    if not np.isfinite(matrix.data).all() or (matrix.data < 0).any():
+        raise InputError("weights must be finite, and none negative")
+    if abs(matrix - matrix.T).max() > 1e-6 * matrix.max():
+        raise InputError("weights must be symmetric: for a directed graph, pass (W + W.T) / 2")
+    matrix = (matrix + matrix.T) / 2
+    upper = sparse.triu(matrix, 1, "coo")
+    return Graph(np.column_stack([upper.row, upper.col]).astype(np.int32), upper.data, matrix.sum(axis=1))
