@@ -38,10 +38,10 @@ def label_of(entry: Mapping[str, Any]) -> str:
     return entry["object"] or Path(entry["path"]).stem
 
 
-def fill_button(button: Any, entry: Mapping[str, Any]) -> None:
-    """Make an Add Match button stand for the entry."""
-    button.path, button.asset, button.kind = entry["path"], entry["object"] or "", entry["kind"]
-    button.children = json.dumps(entry["children"])
+def button_values(entry: Mapping[str, Any]) -> dict[str, str]:
+    """The properties with which Add Match brings in the entry."""
+    children = json.dumps(entry["children"])
+    return {"path": entry["path"], "asset": entry["object"] or "", "kind": entry["kind"], "children": children}
 
 
 def select_only(context: Any, objects: Sequence[Any]) -> None:

@@ -33,7 +33,7 @@ class SearchTool(Tool):
     def access(self, context: Any) -> AbstractContextManager[Any]:
         return objects.object_mode(context)
 
-    def library(self, context: Any) -> str:
+    def library_file(self, context: Any) -> str:
         return listing.library_path(context, self.settings(LibraryChoice)["library"])
 
     def read_each(self, scene: VisibleScene, candidates: list[Any]) -> list[dict[str, Any]]:
@@ -77,10 +77,10 @@ class FindSimilar(QueryTool):
         self._query = getattr(self, "_query", None) or {obj.session_uid for obj in objects.chosen(context)}
         query = [obj for obj in context.view_layer.objects if obj.session_uid in self._query]
         shape = VisibleScene(context, only=query).read(query)
-        return Job("find_similar", shape, self.settings(SearchOptions) | {"library": self.library(context)})
+        return Job("find_similar", shape, self.settings(SearchOptions) | {"library": self.library_file(context)})
 
     def write(self, context: Any, target: Any, result: Any) -> str:
-        listing.show_assets(context, f"Like {target.name}", self.library(context), result.matches)
+        listing.show_assets(context, f"Like {target.name}", self.library_file(context), result.matches)
         duplicates = sum(match["duplicate"] for match in result.matches)
         return f"listed {len(result.matches)} matches" + f", of which duplicates: {duplicates}" * bool(duplicates)
 
@@ -113,7 +113,7 @@ class SelectSimilar(QueryTool):
         listing.select_only(context, [target, *alike])
         listing.show_objects(context, f"Like {target.name}", entries)
         if not alike:
-            return f"nothing is that alike; the nearest is {entries[0]['object']}, with a likeness of {result.scores[0]:.2f}"
+            return f"nothing is that alike; the nearest is {entries[0]['object']}, at {result.scores[0]:.2f}"
         return f"selected {len(alike)} of {len(entries)} other shapes"
 
 
@@ -136,7 +136,7 @@ class SortingTool(SearchTool):
             if label >= 0:
                 sets[label].append(member)
         if self.in_library:
-            listing.show_assets(context, title, self.library(context), members)
+            listing.show_assets(context, title, self.library_file(context), members)
         else:
             entries = [{"object": obj.name, "group": n} for n, group in enumerate(sets, 1) for obj in group]
             listing.show_objects(context, title, entries)
@@ -153,7 +153,7 @@ class FindDuplicates(SortingTool):
 
     def read(self, context: Any, target: Any) -> Job:
         if self.in_library:
-            return Job("sort_library", {}, {"library": self.library(context), "duplicates": True})
+            return Job("sort_library", {}, {"library": self.library_file(context), "duplicates": True})
         scene = VisibleScene(context)
         if len(candidates := scene.every_shape()) < 2:
             raise InputError("it takes two visible shapes to compare")
@@ -177,7 +177,7 @@ class GroupByShape(SortingTool):
 
     def read(self, context: Any, target: Any) -> Job:
         if self.in_library:
-            return Job("sort_library", {}, self.settings(GroupOptions) | {"library": self.library(context)})
+            return Job("sort_library", {}, self.settings(GroupOptions) | {"library": self.library_file(context)})
         scene = VisibleScene(context)
         if not hasattr(self, "_selected"):
             self._selected = {obj.session_uid for obj in objects.chosen(context)}

@@ -118,7 +118,9 @@ def _draw_assets(layout: Any, heading: str, entries: list[Mapping[str, Any]]) ->
     for entry in entries:
         cell = grid.column(align=True)
         cell.template_icon(thumbnails.icon(listing.about["library"], entry), scale=4.5)
-        listing.fill_button(cell.operator("eigenmesh.add_match", text=_caption(entry), translate=False), entry)
+        button = cell.operator("eigenmesh.add_match", text=_caption(entry), translate=False)
+        for name, value in listing.button_values(entry).items():
+            setattr(button, name, value)
 
 
 def _draw_objects(layout: Any, heading: str, entries: list[Mapping[str, Any]]) -> None:

@@ -11,31 +11,39 @@ from .pairs import upper_triangle
 
 _FREQUENCIES = np.geomspace(1, 40, 8)
 _POINTS, _TRIANGLES, _AREA, _TOLERANCE, _INVARIANTS = 0, 1, 2, 3, slice(4, None)
-FINGERPRINT_SIZE = 4 + 2 * len(_FREQUENCIES) + 3 + 3 + 6
+MOMENTS = 2 * len(_FREQUENCIES) + 3 + 3 + 6
+FINGERPRINT_SIZE = 4 + MOMENTS
+
+
+def invariant_moments(points: Array, weights: Array) -> tuple[Array, float]:
+    """(MOMENTS,) numbers that no similarity transform changes, and the mean radius. `weights` (n,) sum to 1.
+
+    They are means of functions whose slope is at most about 1, so noise averages out of them while an edit does not.
+    """
+    offsets = points - weights @ points
+    radii = np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
+    size = weights @ radii
+    radii /= size
+    phases = radii.astype(np.float32)
+    waves = [weights @ wave(float(rate) * phases) / rate for rate in _FREQUENCIES for wave in (np.cos, np.sin)]
+    inside = offsets / (size * np.sqrt(1 + radii**2))[:, None]
+    squares = upper_triangle(inside[:, :, None] * inside[:, None])
+    weighted = inside.T * weights
+    moments = [weighted @ inside, weighted @ squares, squares.T * weights @ squares]
+    return np.concatenate([waves, *(np.linalg.svd(moment, compute_uv=False) for moment in moments)]), size
 
 
 def fingerprint(surface: Surface) -> Array:
-    """(FINGERPRINT_SIZE,) numbers that no similarity transform, renumbering or split seam changes.
-
-    The invariants are means over the joined vertices of functions whose slope is at most about 1. Rounding in a file
-    therefore averages out of them, while an edit does not.
-    """
+    """(FINGERPRINT_SIZE,) counts, area, a tolerance for rounding, and the `invariant_moments` of the vertices."""
     # Closed parts that touch are joined in an STL file and apart in others, so each place counts once.
     leaders = find_leaders(surface.points, np.full(len(surface.points), JOIN_TOLERANCE))
-    offsets = surface.points[leaders == np.arange(len(leaders))]
-    offsets -= offsets.mean(axis=0)
-    radii = np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
-    count, size = len(radii), radii.mean()
-    radii /= size
-    waves = [wave(rate * radii).mean() / rate for rate in _FREQUENCIES for wave in (np.cos, np.sin)]
-    inside = offsets / (size * np.sqrt(1 + radii**2))[:, None]
-    squares = upper_triangle(inside[:, :, None] * inside[:, None])
-    moments = [inside.T @ inside, inside.T @ squares, squares.T @ squares]
-    spectra = [np.linalg.svd(moment / count, compute_uv=False) for moment in moments]
+    places = surface.points[leaders == np.arange(len(leaders))]
+    count = len(places)
+    moments, size = invariant_moments(places, np.full(count, 1 / count))
     rounding = min(2.0**-24 * np.abs(surface.center).max() / (surface.scale * size), 1e-3)
     tolerance = 3e-6 + 3e-4 / np.sqrt(count) + rounding
     extent = (0, 0) if surface.is_cloud else (len(surface.triangles), surface.area / size**2)
-    return np.concatenate([[count, *extent, tolerance], waves, *spectra]).astype(np.float32)
+    return np.concatenate([[count, *extent, tolerance], moments]).astype(np.float32)
 
 
 def are_duplicates(one: Array, others: Array) -> Array:

@@ -18,22 +18,23 @@ from .scores import Scores, score_retrieval
 def evaluate_retrieval(shapes: Sequence[ShapeFeatures], classes: ArrayLike) -> dict[str, Scores]:
     """The scores of the default search, and of each descriptor by plain distance. The model never sees `classes` (n,).
 
+    "fused" is the default search without re-ranking.
     "F" is the autoencoder's input, and "pca" as many principal components of F as the autoencoder has outputs.
     """
     index = ShapeIndex.of(shapes)
-    places = np.zeros((len(shapes), len(shapes)), np.float32)
+    places = np.zeros((2, len(shapes), len(shapes)), np.float32)
     for query in range(len(shapes)):
         report_progress("Searching", query / len(shapes))
-        places[query, index.search(query).rows] = np.arange(1, len(shapes))
+        for table, rerank in zip(places, (True, False), strict=True):
+            table[query, index.search(query, rerank=rerank).rows] = np.arange(1, len(shapes))
     relations = index.model.deep.relations(shapes)
     centred = relations - relations.mean(axis=0)
     plain: dict[str, Array] = {
-        "fused": index.descriptors["fused"],
         "deep": index.descriptors["deep"],
         "F": relations,
         "pca": unit_rows(centred @ principal_axes(centred, CODE_SIZE)),
         "dna": index.descriptors["dna"],
     }
-    return {"default": score_retrieval(places, classes)} | {
+    return {"default": score_retrieval(places[0], classes), "fused": score_retrieval(places[1], classes)} | {
         name: score_retrieval(square_distances(*[rows.astype(float)] * 2), classes) for name, rows in plain.items()
     }

@@ -9,9 +9,9 @@ from ..arrays import Array
 from ..geometry.sampling import Samples, thin
 from ..geometry.surface import Surface
 from ..results import Result, report_progress
-from .duplicates import FINGERPRINT_SIZE, fingerprint
+from .duplicates import FINGERPRINT_SIZE, MOMENTS, fingerprint, invariant_moments
 from .pairs import BINS, RANK, measure_pairs
-from .standins import EIGENVALUES, MODES, SIGNATURE_SIZE, even_samples, spectral_standin
+from .standins import EIGENVALUES, MODES, SIGNATURE_SIZE, dense_samples, even_samples, spectral_standin
 
 SAMPLES = 512
 _PACKED = {"signatures": (SIGNATURE_SIZE, SAMPLES), "coordinates": (MODES, SAMPLES), "pairs": (RANK, BINS)}
@@ -19,6 +19,7 @@ _RECORD = np.dtype(
     [
         ("eigenvalues", "<f4", EIGENVALUES),
         ("fingerprint", "<f4", FINGERPRINT_SIZE),
+        ("moments", "<f4", MOMENTS),
         ("areas", "<f2", SAMPLES),
         *(
             (name, [("low", "<f4"), ("step", "<f4"), ("steps", "u1", size)], rows)
@@ -44,11 +45,14 @@ class ShapeFeatures(Result):
     """See `measure_pairs`."""
     fingerprint: Array
     """See `duplicates.fingerprint`."""
+    moments: Array
+    """The `invariant_moments` of the area, which tell proportions finely and hardly depend on the mesh."""
 
     def to_bytes(self) -> bytes:
         """26 kB, with each row of the large arrays rounded to 256 levels."""
         record = np.zeros((), _RECORD)
-        record["eigenvalues"], record["fingerprint"], record["areas"] = self.eigenvalues, self.fingerprint, self.areas
+        for name in "eigenvalues", "fingerprint", "moments", "areas":
+            record[name] = getattr(self, name)
         for name, rows in zip(_PACKED, (self.signatures.T, self.coordinates.T, self.pairs), strict=True):
             low, step = rows.min(axis=1), np.maximum(np.ptp(rows, axis=1) / 255, 1e-20)
             record[name]["low"], record[name]["step"] = low, step
@@ -62,7 +66,7 @@ class ShapeFeatures(Result):
             rows["steps"] * rows["step"][:, None] + rows["low"][:, None] for rows in (record[name] for name in _PACKED)
         )
         areas = record["areas"].astype(np.float32)
-        return cls(record["eigenvalues"], signatures.T, coordinates.T, areas, pairs, record["fingerprint"])
+        return cls(record["eigenvalues"], signatures.T, coordinates.T, areas, pairs, record["fingerprint"], record["moments"])
 
 
 def extract_features(surface: Surface) -> ShapeFeatures:
@@ -83,4 +87,5 @@ def _extract(surface: Surface) -> ShapeFeatures:
     spread, chosen = thin(Samples(points[start], modes, standin.areas[start]), SAMPLES, 0.3 / np.abs(modes).max())
     chosen, areas = np.resize(start[chosen], SAMPLES), np.pad(spread.weights, (0, SAMPLES - len(chosen)))
     signatures, coordinates = standin.signatures[chosen], standin.coordinates[chosen]
-    return ShapeFeatures(standin.eigenvalues, signatures, coordinates, areas, pairs, fingerprint(surface))
+    moments, _ = invariant_moments(dense_samples(surface).points, dense_samples(surface).weights)
+    return ShapeFeatures(standin.eigenvalues, signatures, coordinates, areas, pairs, fingerprint(surface), moments)

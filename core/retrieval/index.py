@@ -16,6 +16,8 @@ from .model import SearchModel
 from .options import CompareOptions, GroupOptions
 
 MOST_GROUPS = 3000
+_SAME_SURFACE = 0.02
+"""Moments that differ by less than this suggest one surface, meshed twice."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,14 +57,19 @@ class ShapeIndex:
         record = self.model.transform([query])[0] if isinstance(query, ShapeFeatures) else self.descriptors[query]
         vector, vectors = record[settings.descriptor], self.descriptors[settings.descriptor]
         same = are_duplicates(record["fingerprint"], self.descriptors["fingerprint"])
-        offsets = vectors - vector
-        distances = np.where(same, 0, np.maximum(np.sqrt(np.einsum("ij,ij->i", offsets, offsets)), 1e-3)).astype(float)
+        distances = _distances(vectors, vector)
+        remeshed = same
+        if settings.descriptor == "fused":
+            # Another mesh of the same surface shifts the descriptor as much as a small edit does, but not the moments.
+            agreement = np.clip(_distances(self.descriptors["moments"], record["moments"]) / _SAME_SURFACE, 0.1, 1)
+            distances, remeshed = distances * agreement, same | (agreement < 0.5)
+        distances = np.where(same, 0, np.maximum(distances, 1e-3))
         rows = np.argsort(distances, kind="stable")
         rows = rows[rows != query] if member else rows
         distances = distances[rows]
         if settings.rerank and settings.descriptor == "fused":
-            pool = rows[same[rows].sum() :][:POOL]
-            pool[:] = pool[rerank(vector, vectors[pool])]
+            places = np.flatnonzero(~remeshed[rows])[:POOL]
+            rows[places] = rows[places[rerank(vector, vectors[rows[places]])]]
         return Ranking(rows, distances, np.maximum(1 - distances**2 / 2, 0), same[rows])
 
     def duplicates(self) -> Array:
@@ -76,6 +83,11 @@ class ShapeIndex:
         if MOST_GROUPS < count < len(distinct):
             raise InputError(f"at most {MOST_GROUPS:,} groups can be asked for; the automatic number has no limit")
         return number_by_size(cluster(self.descriptors["fused"][distinct], count)[places])
+
+
+def _distances(rows: Array, row: Array) -> Array:
+    offsets = rows - row
+    return np.sqrt(np.einsum("ij,ij->i", offsets, offsets), dtype=float)
 
 
 def number_by_size(labels: Array, least: int = 1) -> Array:

@@ -210,7 +210,8 @@ def _read_contents(database: sqlite3.Connection) -> tuple[ShapeIndex, list[Any]]
     model = _read_model(database)
     rows = database.execute(
         """SELECT assets.id, folder, path, name, kind, children, model, record
-        FROM assets JOIN files ON files.id = file JOIN descriptors ON asset = assets.id ORDER BY folder, path, name, kind"""
+        FROM assets JOIN files ON files.id = file JOIN descriptors ON asset = assets.id
+        ORDER BY folder, path, name, kind"""
     ).fetchall()
     if any(row[6] != model.id for row in rows):
         raise InputError("the library's descriptors are not those of its model; run `eigenmesh index` with --refit")

@@ -17,7 +17,7 @@ from ..geometry.measures import unit_rows
 from ..results import report_progress
 from .autoencoder import CODE_SIZE, Autoencoder
 from .coding import Codebook, partition_bands, relation_matrix
-from .duplicates import FINGERPRINT_SIZE, label_duplicates
+from .duplicates import FINGERPRINT_SIZE, MOMENTS, label_duplicates
 from .features import ShapeFeatures
 from .pairs import PairPooling, upper_triangle
 from .projections import FUSED_SIZE, Fusion
@@ -31,9 +31,10 @@ DESCRIPTORS = np.dtype(
         ("deep", "<f4", CODE_SIZE),
         ("dna", "<f4", EIGENVALUES),
         ("fingerprint", "<f4", FINGERPRINT_SIZE),
+        ("moments", "<f4", MOMENTS),
     ]
 )
-"""One shape's descriptors. Each is compared by Euclidean distance, and unrelated shapes lie about 1.4 apart."""
+"""One shape's descriptors. The first three are compared by Euclidean distance, and unrelated shapes lie about 1.4 apart."""
 
 _LEAST_EXAMPLES = 64
 _FEW = 40
@@ -115,6 +116,7 @@ class SearchModel:
             part["fused"] = self.fusion.transform(spatial, relations, spectra)
             part["deep"], part["dna"] = self.deep.encode(relations), 4 * spectra
             part["fingerprint"] = [shape.fingerprint for shape in some]
+            part["moments"] = [shape.moments for shape in some]
         return records
 
     def _views(self, shapes: Sequence[ShapeFeatures]) -> tuple[Array, Array, Array]:

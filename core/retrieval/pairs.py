@@ -85,7 +85,7 @@ class PairPooling:
     def transform(self, pairs: Array) -> Array:
         """(shapes, 1596) unit vectors."""
         rows = (pairs @ self.axes).astype(float)
-        # With R R^T = V S V^T, the fourth root of R^T R is (V^T R)^T S^(-3/4) (V^T R): the smaller eigenproblem will do.
+        # With R R^T = V S V^T, the fourth root of R^T R is (V^T R)^T S^(-3/4) (V^T R): a smaller problem.
         strengths, turns = np.linalg.eigh(rows @ rows.transpose(0, 2, 1))
         rows = turns.transpose(0, 2, 1) @ rows * (np.maximum(strengths, 0) + 1e-5)[:, :, None] ** -0.375
         return unit_rows(upper_triangle(rows.transpose(0, 2, 1) @ rows)).astype(np.float32)

@@ -20,8 +20,8 @@ from .options import GroupOptions, SearchOptions
 @dataclass(frozen=True, eq=False)
 class Matches(Result):
     matches: list[dict[str, Any]]
-    """Each has the asset's "path", "object" (None for a whole file), "kind", "children" and "id". A search adds "distance",
-    "score" and "duplicate" (see `Ranking`), and sorting adds "group"."""
+    """Each has the asset's "path", "object" (None for a whole file), "kind", "children" and "id". A search adds
+    "distance", "score" and "duplicate" (see `Ranking`), and sorting adds "group"."""
 
 
 def find_similar(surface: Surface, library: str | Path, **options: Any) -> Matches:

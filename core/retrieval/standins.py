@@ -18,7 +18,7 @@ from ..geometry.surface import Surface
 from ..laplacian.matrices import weak_laplacian
 from ..laplacian.options import LaplacianOptions
 from ..linalg.eigen import lowest_eigenpairs
-from ..spectral.filter_banks import count_before_gap, wavelet_signature
+from ..spectral.filter_banks import wavelet_signature
 from .coarsening import coarsen
 from .refining import refine
 
@@ -31,7 +31,7 @@ MODES = 12
 _EIGENPAIRS = 100
 _SCATTERED, _EVEN = 16_384, 2048
 _MAIN_SHARE = 0.9
-_LONGEST_EDGE = 0.06
+_LONGEST_EDGE = 0.04
 _MOST_POINTS, _SIMPLIFIED_POINTS = 4000, 2500
 _LEAST_EIGENVALUE = 0.2
 """That of a rod 150 times as long as it is thick. Parts that lie apart count as if such a rod joined them."""
@@ -39,7 +39,7 @@ _LEAST_EIGENVALUE = 0.2
 
 @dataclass(frozen=True, eq=False)
 class SpectralStandin:
-    """A surface of N points, whose `vertices` are in the frame of the shape's `points`, and its spectrum at unit area."""
+    """A surface of N points, with `vertices` in the frame of the shape's `points`, and its spectrum at unit area."""
 
     surface: Surface
     areas: Array
@@ -58,13 +58,18 @@ def spectral_standin(surface: Surface) -> SpectralStandin:
 
 def even_samples(surface: Surface) -> Samples:
     """About two thousand evenly spread samples with oriented normals, in the frame of `surface.points`."""
-    return surface.remember("even samples", lambda: _sample(surface))
+    facing = 0 if surface.is_cloud else 0.015 * np.sqrt(surface.area)
+    return surface.remember("even samples", lambda: thin(dense_samples(surface), _EVEN, facing)[0])
+
+
+def dense_samples(surface: Surface) -> Samples:
+    """The sixteen thousand samples from which `even_samples` are chosen."""
+    return surface.remember("dense samples", lambda: _sample(surface))
 
 
 def _sample(surface: Surface) -> Samples:
     if not surface.is_cloud:
-        scattered = scatter(surface.points, surface.triangles, _SCATTERED)
-        return thin(scattered, _EVEN, facing=0.015 * np.sqrt(surface.area))[0]
+        return scatter(surface.points, surface.triangles, _SCATTERED)
     from ..normals.estimate import estimate_normals
 
     areas = sum_by(surface.triangles, surface.areas, len(surface.points))
@@ -75,7 +80,7 @@ def _sample(surface: Surface) -> Samples:
         np.searchsorted(shares, (np.arange(_SCATTERED) + 0.5) * shares[-1] / _SCATTERED), return_counts=True
     )
     points = surface.points[order[drawn]]
-    return thin(Samples(points, estimate_normals(points, orient=True).normals, counts / _SCATTERED), _EVEN)[0]
+    return Samples(points, estimate_normals(points, orient=True).normals.astype(float), counts / _SCATTERED)
 
 
 def light_mesh(surface: Surface) -> tuple[Array, Array]:
@@ -110,8 +115,9 @@ def _analyze(standin: Surface) -> SpectralStandin:
     areas = masses / masses.sum()
     values, vectors = lowest_eigenpairs(stiffness, areas, _EIGENPAIRS + 1, tolerance=1e-2)
     values = np.concatenate([[0], np.maximum(values[1:], _LEAST_EIGENVALUE)])
-    kept = count_before_gap(values)
-    signatures = np.log(wavelet_signature(values[:kept], vectors[:, :kept], _LEVELS) + 1e-2)
+    # Fading the last pairs out splits no repeated eigenvalue, as a cut at a gap would not, and it cannot jump.
+    fading = np.sqrt(np.clip((1 - values / (values[-1] + 1)) / 0.3, 0, 1))
+    signatures = np.log(wavelet_signature(values, vectors * fading, _LEVELS) + 1e-2)
     coordinates = vectors[:, 1 : MODES + 1] / values[1 : MODES + 1]
     # Of a repeated eigenvalue that the cut would split, no one vector is better than another.
     coordinates *= np.clip(20 * (1 - values[1 : MODES + 1] / values[MODES + 1]), 0, 1) if values[MODES + 1] > 1 else 1

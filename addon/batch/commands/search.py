@@ -94,7 +94,7 @@ def _measure(inputs: Sequence[Input], running: RunOptions, problems: list[str], 
     outcomes = {outcome.task.source: outcome for outcome in run_tasks(tasks, running)}
     for item in inputs:
         outcome = outcomes.get(item.path)
-        value = outcome.value or {"error": outcome.error} if outcome else {"error": item.problem}
+        value: Any = outcome.value or {"error": outcome.error} if outcome else {"error": item.problem}
         if value["error"]:
             problems.append(f"{item.path}: {value['error']}")
         for asset in value.get("assets", ()):

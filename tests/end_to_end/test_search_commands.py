@@ -1,0 +1,100 @@
+"""Indexing, searching and scoring from the command line."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from batch_tasks import wait_until
+from scenes import add_mesh
+from search_shapes import KINDS, member, turned, write
+
+from eigenmesh import core as em
+from eigenmesh.addon.batch import cli
+
+
+def run(*arguments):
+    return cli.main([*map(str, arguments), *["--jobs", "1"] * (arguments[0] not in ("groups", "duplicates"))])
+
+
+@pytest.fixture
+def assets(blender, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for kind, suffix in zip(KINDS[:3], ("obj", "ply", "stl"), strict=True):
+        for number in range(2):
+            write(tmp_path / "assets" / kind / f"{number}.{suffix}", member(kind, number))
+    return tmp_path / "assets"
+
+
+def test_a_folder_is_indexed_searched_and_sorted(assets, blender, tmp_path, capsys):
+    add_mesh(*member("egg"), name="=Egg <b>'")
+    add_mesh(*member("brick"), name="Brick")
+    add_mesh([[0, 0, float("nan")], [1, 0, 0], [0, 1, 0]], [[0, 1, 2]], name="Broken")
+    blender.ops.wm.save_as_mainfile(filepath=str(assets / "scene.blend"), copy=True)
+    write(assets / "copy.off", turned(member("creature"), -2))
+    (assets / "junk.ply").write_text("junk")
+    assert run("index", "assets", "--library", "shapes.db") == 1
+    printed = capsys.readouterr()
+    assert "holds 9 assets" in printed.out
+    assert "junk.ply" in printed.err
+    assert "Broken: " in printed.err
+
+    write(tmp_path / "query.obj", member("egg", 1))
+    for _ in range(2):
+        assert run("search", "query.obj", "gone.obj", "--library", "shapes.db", "--top", 3, "--json", "found.json") == 1
+    (answer,) = json.loads((tmp_path / "found.json").read_text())
+    distances = [match["distance"] for match in answer["matches"]]
+    assert (answer["query"], len(distances), distances) == (str(tmp_path / "query.obj"), 3, sorted(distances))
+    assert (answer["matches"][0]["path"], answer["matches"][0]["object"]) == (str(assets / "scene.blend"), "=Egg <b>'")
+
+    assert run("duplicates", "--library", "shapes.db", "--json", "found.json") == 0
+    (twins,) = json.loads((tmp_path / "found.json").read_text())
+    assert [asset["path"] for asset in twins["assets"]] == [str(assets / "copy.off"), str(assets / "creature" / "0.obj")]
+    assert run("groups", "--library", "shapes.db", "--groups", 5, "--json", "found.json") == 0
+    assert [len(group["assets"]) for group in json.loads((tmp_path / "found.json").read_text())] == [3, 2, 2, 1, 1]
+
+    assets.rename("away")
+    assert run("index", "--library", "shapes.db", "--refit") == 1
+    assert "holds 9 assets: 0 files read" in capsys.readouterr().out
+
+
+def test_wrong_usage_writes_nothing(assets, tmp_path):
+    mesh, mine = assets / "creature" / "0.obj", tmp_path / "mine.json"
+    before = mesh.read_bytes()
+    mine.write_text('{"mine": 1}')
+    assert run("index", "typo", "--library", "shapes.db") == 2
+    assert run("index", "assets", "--library", mesh) == 2
+    assert run("search", mesh, "--library", "shapes.db", "--json", "found.json") == 2
+    assert run("evaluate", "assets", "--json", mine) == 2
+    assert run("evaluate", "assets", "--json", mesh, "--overwrite") == 2
+    assert (mesh.read_bytes(), mine.read_text()) == (before, '{"mine": 1}')
+    assert {path.name for path in tmp_path.iterdir()} == {"assets", "mine.json"}
+
+
+def test_a_library_is_searched_while_indexed_and_survives_a_kill(assets, capsys):
+    for number in range(2, 14):
+        write(assets / f"{number}.ply", member("ring", number))
+    library = em.Library("shapes.db")
+    library.create()
+    command = [sys.executable, "-m", "eigenmesh", "index", "assets", "--library", "shapes.db", "--jobs", "1"]
+    with subprocess.Popen(command) as indexing:
+        wait_until(lambda: library.count() or indexing.poll() is not None)
+        assert em.find_similar(em.Surface(*member("ring")), "shapes.db").matches
+        indexing.kill()
+    kept = library.count()
+    assert run("index", "assets", "--library", "shapes.db") == 0
+    assert f"holds 18 assets: {18 - kept} files read" in capsys.readouterr().out
+
+
+def test_evaluate_scores_class_folders(assets, tmp_path):
+    assert run("evaluate", "assets", "--json", "scores.json") == 0
+    scores = {row["method"]: row for row in json.loads((tmp_path / "scores.json").read_text())}
+    assert list(scores) == ["default", "fused", "deep", "F", "pca", "dna"]
+    assert scores["default"]["first_tier"] == scores["default"]["dcg"] == 1
+
+
+def test_describe_writes_codewords_and_the_descriptor(assets, tmp_path):
+    assert run("describe", assets / "ring" / "0.ply", "-o", "ring.ply") == 0
+    assert run("describe", assets / "ring" / "0.ply", "-o", "dna.json", "--descriptor", "dna") == 0
+    assert "codeword" in em.read_shape("ring.ply").columns
+    assert [len(json.loads((tmp_path / name).read_text())[0]["values"]) for name in ("ring.json", "dna.json")] == [48, 50]
