@@ -14,6 +14,8 @@ from ...core.drawing.sheet import Tile, save_sheet
 from ..bridge.assembly import read_assembly
 from ..bridge.attributes import read_attribute, stored_name
 from ..bridge.meshes import read_triangles
+from ..bridge.parts import PART
+from ..bridge.points import is_cloud
 
 _SIZE = 360
 _FIELDS = {
@@ -32,7 +34,7 @@ def draw_sheet(path: Path, objects: Sequence[Any], title: str, up: str) -> Array
     shape = read_assembly(objects)
     vertices, faces = shape["vertices"], shape["faces"]
     drawing = Drawing(vertices, faces, view=View.of(drawn_points(vertices, faces), up=up), size=_SIZE)
-    colors = color_labels(_parts([obj for obj in objects if _has_faces(obj) or not len(faces)]))
+    colors = color_labels(_parts([obj for obj in objects if is_cloud(obj) == (not len(faces))]))
     parts = drawing.paint(face_colors=colors) if len(faces) else drawing.paint(colors)
     tiles = [Tile(drawing.paint(), "Shape"), Tile(parts, "Parts")]
     for name, caption in _FIELDS.items():
@@ -42,10 +44,6 @@ def draw_sheet(path: Path, objects: Sequence[Any], title: str, up: str) -> Array
             tiles.append(Tile(drawing.paint(colors), caption, (low, high), signed))
     save_sheet(path, tiles, title=title, font=_blender_font())
     return parts
-
-
-def _has_faces(obj: Any) -> bool:
-    return len(getattr(obj.data, "polygons", ())) > 0
 
 
 def _field(obj: Any, wanted: str) -> Array:
@@ -58,7 +56,7 @@ def _parts(objects: Sequence[Any]) -> Array:
     """A label for each triangle or point, numbered on from one object to the next."""
     labels, first = [], 0
     for obj in objects:
-        own, polygons = _field(obj, "part"), read_triangles(obj.data)[1]
+        own, polygons = _field(obj, PART), read_triangles(obj.data)[1]
         labels.append(first + (own if polygons is None else own[polygons]))
         first += own.max() + 1
     return np.concatenate(labels)

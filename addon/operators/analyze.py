@@ -5,6 +5,8 @@ from typing import Any
 
 from ...core.spectral.options import AnalyzeOptions
 from ..bridge import display, meshes, records
+from ..bridge.parts import PART, domain_of
+from ..bridge.points import is_cloud
 from ..bridge.series import store_field, store_series
 from ..tool import MeshTool
 from ..worker.client import Job
@@ -25,10 +27,8 @@ class Analyze(MeshTool):
 
     def write(self, context: Any, target: Any, result: Any) -> str:
         store_curvature(target, SimpleNamespace(**result.curvature))
-        if result.figures["triangles"]:
-            store_field(target, "part", meshes.to_polygons(target.data, result.labels), domain="FACE")
-        else:
-            store_field(target, "part", result.labels)
+        labels = result.labels if is_cloud(target) else meshes.to_polygons(target.data, result.labels)
+        store_field(target, PART, labels, domain=domain_of(target))
         modes = store_spectrum(target, result.eigenvalues, result.eigenfunctions, first=1)
         for method, values in result.signatures.items():
             store_series(target, f"{method}_signature", values)

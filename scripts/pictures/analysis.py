@@ -1,5 +1,6 @@
 """The pictures of the analysis tools, and the README's overview: python scripts/pictures/analysis.py"""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -62,8 +63,10 @@ def main() -> None:
             tile(em.compute_distance(surface, vertices[:, 2] < -0.65).values, "Geodesic, from the feet", bands=14),
         ],
     }
+    # A palette would show as bands in the overview. Six bits a channel do not, and keep the file small.
+    sheets["overview"] = [replace(each, pixels=each.pixels | np.uint8([3, 3, 3, 0])) for each in sheets["overview"]]
     for name, tiles in sheets.items():
-        em.save_sheet(IMAGES / f"{name}.png", tiles, compact=True)
+        em.save_sheet(IMAGES / f"{name}.png", tiles, compact=name != "overview")
 
 
 if __name__ == "__main__":
