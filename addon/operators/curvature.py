@@ -25,7 +25,7 @@ class Curvature(MeshTool):
     """Measure how the surface bends: mean, Gaussian and principal curvatures, with their directions."""
 
     bl_idname = "eigenmesh.curvature"
-    bl_label = "Curvature"
+    bl_label = "Measure Curvature"
     option_sets = (CurvatureDisplayOptions, CurvatureOptions)
     group, order, icon = "Analyze", 20, "SPHERECURVE"
 

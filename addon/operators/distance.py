@@ -13,7 +13,7 @@ class Distance(MeshTool):
     """Measure the distance along the surface from the nearest selected vertex."""
 
     bl_idname = "eigenmesh.distance"
-    bl_label = "Distance"
+    bl_label = "Measure Distance"
     option_sets = (DistanceOptions,)
     group, order, icon = "Analyze", 60, "DRIVER_DISTANCE"
     uses_selection = True

@@ -14,7 +14,7 @@ class Signature(MeshTool):
     """Describe the shape around each vertex, from fine to coarse, by numbers that posing does not change."""
 
     bl_idname = "eigenmesh.signature"
-    bl_label = "Signature"
+    bl_label = "Compute Signature"
     option_sets = (SignatureOptions,)
     group, order, icon = "Analyze", 40, "FORCE_TEXTURE"
 
@@ -37,7 +37,7 @@ class Resemblance(MeshTool):
     """Show the places that are shaped like the selected vertices, such as the other fingertips."""
 
     bl_idname = "eigenmesh.resemblance"
-    bl_label = "Resemblance"
+    bl_label = "Show Resemblance"
     option_sets = (SignatureOptions,)
     group, order, icon = "Analyze", 50, "VIEWZOOM"
     uses_selection = True

@@ -22,7 +22,7 @@ class Spectrum(MeshTool):
     """Find the shape's modes of vibration: the lowest eigenvalues and eigenfunctions of its Laplacian."""
 
     bl_idname = "eigenmesh.spectrum"
-    bl_label = "Spectrum"
+    bl_label = "Compute Spectrum"
     option_sets = (SpectrumOptions,)
     group, order, icon = "Analyze", 30, "FORCE_HARMONIC"
 
