@@ -25,7 +25,9 @@ def make_property(name: str, spec: Spec) -> Any:
         "options": {"SKIP_SAVE"},
     }
     if spec.choices:
-        return bpy.props.EnumProperty(items=[(key, label_of(key), text) for key, text in spec.choices.items()], **details)
+        return bpy.props.EnumProperty(
+            items=[(key, label_of(key), text) for key, text in spec.choices.items()], **details
+        )
     if isinstance(spec.default, bool):
         return bpy.props.BoolProperty(**details)
     details["subtype"] = _SUBTYPES.get(spec.unit or spec.names or "", "NONE")

@@ -77,7 +77,9 @@ class Tool(bpy.types.Operator):
         values: dict[str, Any] = {}
         for options in option_sets or self.option_sets:
             given = {name: plain_value(getattr(self.properties, name), spec) for name, spec in options.specs().items()}
-            values |= asdict(options(**{name: AUTO if chosen.get(name) == given[name] else given[name] for name in given}))
+            values |= asdict(
+                options(**{name: AUTO if chosen.get(name) == given[name] else given[name] for name in given})
+            )
         return values
 
     def draw(self, context: Any) -> None:

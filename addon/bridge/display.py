@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.drawing.colors import color_field, color_labels, to_linear
-from . import records
+from . import points, records
 from .attributes import read_attribute, store
 from .meshes import get_array
 
@@ -43,6 +43,7 @@ def paint(obj: Any, srgb: Array, domain: str = "POINT") -> None:
     name = store(obj, COLOR, colors, domain)
     if obj.type == "MESH":
         data.color_attributes.active_color_name = name
+    points.reveal(obj, name)
     reveal_colors()
 
 

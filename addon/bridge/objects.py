@@ -8,7 +8,7 @@ import bpy
 
 
 def chosen(context: Any) -> list[Any]:
-    """The objects that the user means: the selected ones, or those being edited or sculpted. The active one is first."""
+    """The selected objects, or those being edited or sculpted. The active one comes first."""
     active = context.view_layer.objects.active
     if active and active.mode != "OBJECT":
         objects = [obj for obj in context.view_layer.objects if obj.mode == active.mode]

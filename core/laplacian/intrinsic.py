@@ -31,12 +31,16 @@ class Triangulation(NamedTuple):
     """What each triangle counts for: the triangles cover the surface 1 / share times."""
 
 
-def triangulate(surface: Surface, delaunay: bool) -> Triangulation:
-    """The surface's own triangles, or its intrinsic Delaunay ones, with both diagonals of each quad."""
+def triangulate(surface: Surface, delaunay: bool, fixed: Array | None = None) -> Triangulation:
+    """The surface's own triangles, or its intrinsic Delaunay ones, with both diagonals of each quad.
+
+    If (N,) `fixed` is given, a mesh keeps its borders, its non-manifold edges and every edge between two fixed points,
+    and the weights of those may be negative.
+    """
     layers = []
     for triangles in surface.triangulations:
         lengths = _mollified(surface.measure(triangles)[0])
-        layers.append(_delaunay(surface, triangles, lengths) if delaunay else (triangles, lengths))
+        layers.append(_delaunay(surface, triangles, lengths, fixed) if delaunay else (triangles, lengths))
     triangles, lengths = layers[0] if len(layers) == 1 else map(np.concatenate, zip(*layers, strict=True))
     cotangents, areas = np.empty_like(lengths), np.empty(len(lengths))
     over_range(_measure, len(lengths), lengths, cotangents, areas, grain=40_000)
@@ -75,20 +79,22 @@ def _measure(start: int, stop: int, lengths: Array, cotangents: Array, areas: Ar
         cotangents[t, 2] = (a * a + b * b - c * c) * inverse
 
 
-def _delaunay(surface: Surface, triangles: Array, lengths: Array) -> tuple[Array, Array]:
+def _delaunay(surface: Surface, triangles: Array, lengths: Array, fixed: Array | None) -> tuple[Array, Array]:
     if triangles is surface.triangles:
         mesh = Connectivity(surface.edges, surface.triangle_edges, surface.twins, surface.edge_uses)
     else:
         mesh = connect(triangles, len(surface.points))
     starts, twins = triangles[:, [1, 2, 0]].ravel(), mesh.twins.ravel()
-    if surface.is_cloud or twins.min() < 0 or (starts == starts[twins]).any():
+    unglued = (twins < 0) | (starts == starts[twins])
+    if surface.is_cloud or (fixed is None and unglued.any()):
         twins = _tuft(
             _next_around_edges(surface.points, triangles, mesh), starts == mesh.edges[mesh.triangle_edges.ravel(), 0]
         )
         triangles, lengths = (np.concatenate([front, front[:, ::-1]]) for front in (triangles, lengths))
     else:
-        triangles, lengths, twins = triangles.copy(), lengths.copy(), twins.copy()
-    _flip_to_delaunay(triangles.ravel(), lengths.ravel(), twins, np.empty_like(twins), np.zeros(len(twins), bool))
+        triangles, lengths, twins = triangles.copy(), lengths.copy(), np.where(unglued, np.int32(-1), twins)
+    fixed = np.zeros(len(surface.points), bool) if fixed is None else fixed
+    _flip_to_delaunay(triangles.ravel(), lengths.ravel(), twins, fixed, np.empty_like(twins), np.zeros(len(twins), bool))
     return triangles, lengths
 
 
@@ -134,7 +140,7 @@ def _unfold(lengths: Array, side: int) -> tuple[float, float]:
 
 
 @kernel
-def _flip_to_delaunay(corners: Array, lengths: Array, twins: Array, stack: Array, waiting: Array) -> None:
+def _flip_to_delaunay(corners: Array, lengths: Array, twins: Array, fixed: Array, stack: Array, waiting: Array) -> None:
     """Flip edges until the two angles opposite each sum to at most pi. All arrays are indexed by side."""
     for first in range(len(twins)):
         if twins[first] < first:
@@ -144,6 +150,8 @@ def _flip_to_delaunay(corners: Array, lengths: Array, twins: Array, stack: Array
             height -= 1
             side = stack[height]
             waiting[side], twin, base = False, twins[side], lengths[side]
+            if twin < 0 or (fixed[corners[_turn(side)]] and fixed[corners[_turn(twin)]]):
+                continue
             x, y = _unfold(lengths, side)
             u, v = _unfold(lengths, twin)
             cotangents = ((y * y - x * (base - x)) / y + (v * v - u * (base - u)) / v) / base
@@ -154,7 +162,11 @@ def _flip_to_delaunay(corners: Array, lengths: Array, twins: Array, stack: Array
             outer, twin_outer = twins[after], twins[twin_after]
             outer = side if outer == twin_after else outer
             twin_outer = twin if twin_outer == after else twin_outer
-            twins[twin], twins[outer], twins[side], twins[twin_outer] = outer, twin, twin_outer, side
+            twins[twin], twins[side] = outer, twin_outer
+            if outer >= 0:
+                twins[outer] = twin
+            if twin_outer >= 0:
+                twins[twin_outer] = side
             twins[after], twins[twin_after] = twin_after, after
             corners[_turn(after)], corners[_turn(twin_after)] = corners[twin], corners[side]
             lengths[twin], lengths[side] = lengths[after], lengths[twin_after]

@@ -1,0 +1,32 @@
+import subprocess
+import sys
+
+import numpy as np
+
+from eigenmesh import core as em
+from eigenmesh.core import dispatch
+from eigenmesh.core.cache import Cache
+from eigenmesh.core.geometry import samples
+
+
+def test_the_cache_drops_the_least_recently_used_values_to_stay_within_its_bytes():
+    cache, computed = Cache(most_bytes=2500, most_values=9), []
+    for key in "abacab":
+        cache.remember(key, lambda key=key: computed.append(key) or {"values": [np.zeros(1000, np.uint8)]})
+    assert computed == list("abcb")
+
+
+def test_a_surface_is_reused_for_the_same_content_only(monkeypatch):
+    built, build = [], em.Surface.__init__
+    monkeypatch.setattr(em.Surface, "__init__", lambda *arguments: built.append(1) or build(*arguments))
+    dispatch.recent.clear()
+    vertices, faces = samples.box()
+    for scale in (1, 1, 2):
+        result = dispatch.call("build_laplacian", {"vertices": vertices * scale, "faces": faces}, {})
+        assert np.isclose(result["mass"]["data"].sum(), 24 * scale**2)
+    assert len(built) == 2
+
+
+def test_every_public_name_loads_without_blender():
+    script = "import sys; from eigenmesh.core import *; sys.exit('bpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
