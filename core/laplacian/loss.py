@@ -1,0 +1,73 @@
+"""The Laplacian loss of mesh reconstruction, and its gradient."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_array, diags_array
+
+from ..arrays import Array, as_indices
+from ..errors import InputError
+from ..geometry.connectivity import connect
+from ..options import Options, option
+from ..results import Result
+from .matrices import graph_laplacian
+
+
+@dataclass(frozen=True)
+class LossOptions(Options):
+    reduction: str = option(
+        "none",
+        "How the losses of a batch's meshes are combined",
+        choices={"none": "One loss for each mesh", "sum": "Their sum", "mean": "Their mean"},
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Loss(Result):
+    value: float | Array
+    """In squared units of length: (b,) for a batch that is not reduced, and otherwise one number."""
+    gradient: Array
+    """Shaped like the vertices: the derivative of `value` or, for a batch that is not reduced, of each mesh's own."""
+
+
+def laplacian_loss(vertices: ArrayLike, faces: ArrayLike, **options: Any) -> Loss:
+    """The sum of squared distances from each vertex to the mean of its neighbours (Kato et al. 2018).
+
+    That is |L X|^2 for the degree-normalised uniform Laplacian L. `vertices` are (n, 3), or a batch (b, n, 3) that
+    shares the (m, 3) `faces`. The faces are taken as given, since the loss must not jump while an optimiser moves the
+    vertices. A vertex without edges adds 0. `options` are `LossOptions`.
+    """
+    settings = LossOptions.of(options)
+    positions = _as_batch(vertices)
+    count = positions.shape[-2]
+    triangles = as_indices(faces, count, "faces")
+    if triangles.size and (triangles.ndim != 2 or triangles.shape[1] != 3):
+        raise InputError(f"faces must be triangles, of shape (m, 3), not {triangles.shape}")
+    edges = connect(triangles.reshape(-1, 3), count).edges
+    matrix = normalize_rows(graph_laplacian(edges, np.ones(len(edges)), count))
+    offsets = matrix @ np.moveaxis(positions, -2, 0).reshape(count, -1)
+    losses = np.einsum("nk,nk->k", offsets, offsets).reshape(-1, 3).sum(axis=1)
+    share = 1 / len(losses) if settings.reduction == "mean" else 1
+    gradient = (2 * share * (matrix.T @ offsets)).reshape(count, -1, 3).swapaxes(0, 1).reshape(positions.shape)
+    is_reduced = settings.reduction != "none" or positions.ndim == 2
+    return Loss(float(share * losses.sum()) if is_reduced else losses, gradient)
+
+
+def normalize_rows(stiffness: csr_array) -> csr_array:
+    """D^-1 L, with a row of zeros for a vertex that has no edges."""
+    degrees = stiffness.diagonal()
+    return diags_array(np.divide(1, degrees, out=np.zeros(len(degrees)), where=degrees > 0), format="csr") @ stiffness
+
+
+def _as_batch(vertices: ArrayLike) -> Array:
+    try:
+        positions = np.asarray(vertices, np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError("vertices must be an (n, 3) or (b, n, 3) array of numbers") from error
+    if positions.ndim not in (2, 3) or positions.shape[-1] != 3 or not positions.size:
+        raise InputError(f"vertices must have shape (n, 3) or (b, n, 3) and not be empty, not {positions.shape}")
+    if not np.isfinite(positions).all():
+        raise InputError("vertices must not have NaN or infinite coordinates")
+    return positions

@@ -1,0 +1,111 @@
+"""The lines that smoothing must not cross: marked and sharp edges, open borders, and edges where sheets meet."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import coo_array, csgraph
+
+from ..arrays import Array
+from ..geometry.measures import sum_by
+from ..geometry.surface import Surface
+from ..kernels import fast_kernel, over_range
+from .scope import Scope
+
+_GENTLEST = np.radians(32)  # The least turn of a crease that nobody marked.
+_OVER_ROUGHNESS = 9.0  # Noise turns an edge this many times the roughness about once in a thousand.
+_FEWEST_EDGES = 6
+
+
+class Creases(NamedTuple):
+    edges: Array
+    """(k, 2) points, the lower first, in ascending order."""
+    fixed: Array
+    """(N,) whether each point lies on one of the edges."""
+    slack: Array
+    """(N,) how far such a point may move as its line is smoothed along itself."""
+
+
+def find_creases(scope: Scope, search: bool, sharp_angle: float = 180, hold_borders: bool = True) -> Creases:
+    """The scope's marks and borders, edges over `sharp_angle` degrees and, if `search`, the plainly sharp ones."""
+    surface, count = scope.surface, len(scope.surface.points)
+    slack, lines = np.zeros(count), [scope.marks]
+    if not surface.is_cloud:
+        if search:
+            key = ("plain creases", scope.spacing)
+            found, room = surface.remember(key, lambda: _plain_creases(surface, scope.spacing))
+            lines.append(found)
+            slack[found] = room
+        if sharp_angle < 180:
+            sharp = surface.triangle_edges[_turns(surface) > np.radians(sharp_angle)]
+            lines.append(surface.edges[sharp[surface.real_edges[sharp]]])
+            slack[lines[-1]] = np.inf
+        slack[scope.marks] = np.inf
+        unpaired = np.flatnonzero(surface.edge_uses != 2)
+        lines.append(surface.edges[unpaired])
+        slack[lines[-1]] = np.inf
+        if hold_borders:
+            slack[surface.edges[unpaired[surface.edge_uses[unpaired] == 1]]] = 0
+    edges = np.concatenate(lines).astype(np.int64)
+    edges = np.column_stack(np.divmod(np.unique(edges.min(axis=1) * count + edges.max(axis=1)), count))
+    fixed = np.zeros(count, bool)
+    fixed[edges] = True
+    return Creases(edges.astype(np.int32), fixed, np.where(scope.selected, slack, 0))
+
+
+def _turns(surface: Surface) -> Array:
+    """(M, 3) the angle between the normals across each side, or -1 where there is no twin."""
+
+    def measure() -> Array:
+        cosines = np.empty(surface.twins.shape, np.float32)
+        over_range(_cosines, len(cosines), surface.triangle_normals, surface.twins, cosines)
+        return np.where(surface.twins < 0, np.float32(-1), np.arccos(cosines))
+
+    return surface.remember("turns", measure)
+
+
+@fast_kernel
+def _cosines(start: int, stop: int, normals: Array, twins: Array, cosines: Array) -> None:
+    for t in range(start, stop):
+        for k in range(3):
+            other = max(twins[t, k], 0) // 3
+            dot = (
+                normals[t, 0] * normals[other, 0]
+                + normals[t, 1] * normals[other, 1]
+                + normals[t, 2] * normals[other, 2]
+            )
+            cosines[t, k] = min(max(dot, -1.0), 1.0)
+
+
+def _plain_creases(surface: Surface, spacing: float) -> tuple[Array, Array]:
+    """Chains of edges (k, 2) far sharper than the surface around them, and (k, 2) the noise at their ends.
+
+    A triangle beside a true crease is flat with at least one neighbour, so its least turn measures roughness alone.
+    """
+    turns, twins, count = _turns(surface), surface.twins.ravel(), len(surface.points)
+    own = np.where(turns < 0, np.float32(np.pi), turns)
+    own = np.minimum(np.minimum(own[:, 0], own[:, 1]), own[:, 2])
+    sides = np.flatnonzero((turns > np.maximum(3 * own, _GENTLEST)[:, None]).ravel())
+    sides = sides[(twins[sides] > sides) & (turns.ravel()[sides] > 3 * own[twins[sides] // 3])]
+    if not len(sides):
+        return np.empty((0, 2), np.int32), np.empty((0, 2))
+    uses = np.bincount(surface.triangles.ravel(), minlength=count)
+    roughness = sum_by(surface.triangles, own, count) / uses
+    roughness = sum_by(surface.triangles, np.einsum("ij->i", roughness.take(surface.triangles)), count) / (3 * uses)
+    ids = surface.triangle_edges.ravel()[sides]
+    edges, lengths = surface.edges[ids], surface.side_lengths.ravel()[sides]
+    kept = surface.real_edges[ids] & (turns.ravel()[sides] > _OVER_ROUGHNESS * roughness[edges].mean(axis=1))
+    # Short creases a few edges apart all over are the stairs of a voxel model: the very bumps to remove.
+    short = kept & (lengths < 2.2 * spacing)
+    if lengths[short].sum() * spacing > 0.4 * surface.area and surface.area > 700 * spacing**2:
+        kept &= ~short
+    edges, lengths = edges[kept], lengths[kept]
+    chains = label_chains(edges, count)[edges[:, 0]]
+    long = (np.bincount(chains) >= _FEWEST_EDGES) | (np.bincount(chains, lengths) > _FEWEST_EDGES * spacing)
+    edges = edges[long[chains]]
+    return edges, 4 * spacing * roughness[edges]
+
+
+def label_chains(edges: Array, count: int) -> Array:
+    """(count,) the connected piece of each point under (k, 2) `edges`."""
+    graph = coo_array((np.ones(len(edges)), edges.T), shape=(count, count))
+    return csgraph.connected_components(graph, directed=False)[1]

@@ -1,0 +1,85 @@
+"""Fair: the smoothest surface that meets a rim."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_array, diags_array
+from scipy.sparse.linalg import LinearOperator, cg
+
+from ..arrays import Array
+from ..errors import InputError
+from ..geometry.surface import Surface
+from ..linalg.cholesky import factorize
+from ..results import report_progress
+from .diffusion import laplacian_of
+from .moves import Moved
+from .options import FairOptions
+from .scope import Scope, reshaped
+
+_ROUNDS = 4
+
+
+def fair(
+    surface: Surface, *, influence: ArrayLike | None = None, mirrors: ArrayLike | None = None, **options: Any
+) -> Moved:
+    """Replace a region by the smoothest surface that meets its rim; `options` are `FairOptions`.
+
+    The region is where `influence` (n,) is above 0, less any open border; `mirrors` are as for `smooth`. Inside it,
+    the first, second or third power of the Laplacian vanishes (Botsch and Kobbelt 2004). The Laplacian is weighed
+    again on each result, so that what the region held before leaves next to no trace.
+    """
+    settings = FairOptions.of(options)
+    scope = Scope.of(surface, influence)
+    if surface.is_cloud:
+        raise InputError("fairing needs faces, and this is a point cloud")
+    scope = scope.cropped(0.0).mirrored(mirrors)
+    shape, notes = scope.surface, ()
+    free = scope.selected & ~shape.border
+    rimless = (np.bincount(shape.islands, ~free) == 0)[shape.islands]
+    if rimless.any():
+        notes = ("Closed parts that are wholly selected have no rim to meet, and were left as they are.",)
+    free &= ~rimless
+    shifts = np.zeros_like(shape.points)
+    for done in range(_ROUNDS if free.any() else 0):
+        report_progress("Fairing", done / _ROUNDS)
+        current = reshaped(shape, shape.points + shifts)
+        moves = _solve(current, current.least_weights(free) > 0, settings.continuity)
+        shifts += current.to_vertices(moves * current.scale)
+    why_still = "the region is as smooth as it can be" if free.any() else "select a region that has a rim around it"
+    return Moved.by(surface, scope.shifts_of_whole(shifts * scope.influence[:, None]), why_still, notes)
+
+
+def _solve(surface: Surface, free: Array, continuity: str) -> Array:
+    """Shifts (N, 3) of the `free` points that minimise the energy of that continuity."""
+    stiffness, masses = laplacian_of(surface, "delaunay", surface.border)
+    rows, shifts = np.flatnonzero(free), np.zeros_like(surface.points)
+    if continuity == "position":
+        inner, outer = stiffness, diags_array(np.ones(len(masses)), format="csr")
+    else:
+        # The Laplacian at an open border is a pull on it and no curvature. Specks of area would weigh without bound.
+        inverse = ~surface.border / np.maximum(masses, 1e-3 * np.median(masses[rows]))
+        outer = diags_array(inverse, format="csr") @ stiffness
+        inner = (
+            diags_array(masses, format="csr")
+            if continuity == "tangent"
+            else _within(stiffness, masses, ~surface.border)
+        )
+    columns = outer[:, rows]
+    matrix = columns.T.tocsr() @ (inner @ columns)
+    # A high power of the Laplacian is singular to rounding, so a factor of nearly that matrix only guides the solve.
+    factor = factorize(matrix + diags_array(1e-13 * matrix.diagonal()))
+    right = -(columns.T @ (inner @ (outer @ surface.points)))
+    system = LinearOperator(
+        (right.size,) * 2, lambda x: (columns.T @ (inner @ (columns @ x.reshape(-1, 3)))).ravel(), dtype=float
+    )
+    guide = LinearOperator(system.shape, lambda x: factor.solve(x.reshape(-1, 3)).ravel(), dtype=float)
+    shifts[rows] = cg(system, right.ravel(), rtol=1e-13, maxiter=12, M=guide)[0].reshape(-1, 3)
+    return shifts
+
+
+def _within(stiffness: csr_array, masses: Array, inside: Array) -> csr_array:
+    """The stiffness of the edges `inside`, and a trace of mass, which settles a region that only borders surround."""
+    mask = diags_array(inside * 1.0, format="csr")
+    part = mask @ stiffness @ mask
+    return part + diags_array(1e-3 * masses / masses.sum() - part @ np.ones(len(masses)), format="csr")

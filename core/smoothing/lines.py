@@ -1,0 +1,63 @@
+"""Smoothing creases and borders along themselves."""
+
+import numpy as np
+
+from ..arrays import Array
+from ..geometry.measures import sum_by, unit_rows
+from ..laplacian.matrices import graph_laplacian
+from .creases import Creases, label_chains
+from .diffusion import Diffusion, time_of
+from .moves import limited, row_lengths, row_products
+
+_STRETCH = 2.0  # A line averages over fewer vertices than a surface, and needs this much more size to lose its noise.
+_HALVED_AT = 1.554  # The value of time * eigenvalue at which the filter, applied twice, halves.
+
+
+def smooth_lines(points: Array, creases: Creases, size: float) -> Array:
+    """Shifts (N, 3) that straighten the creases, across themselves only. Ends, junctions and corners stay."""
+    shifts = np.zeros_like(points)
+    if not creases.slack.any():
+        return shifts
+    members, edges = np.unique(creases.edges, return_inverse=True)
+    edges, count, points = edges.reshape(-1, 2).astype(np.int32), len(members), points[members]
+    links = _links(edges, count)
+    free = (creases.slack[members] > 0) & (links[:, 0] != np.arange(count)) & ~_corners(points, links)
+    if not free.any():
+        return shifts
+    lengths = np.maximum(row_lengths(points[edges[:, 0]] - points[edges[:, 1]]), 1e-12)
+    masses = sum_by(edges, lengths / 2, count)
+    chains = label_chains(edges[free[edges].all(axis=1)], count)
+    # A loop must be several sizes long, or it would be a ripple itself.
+    is_loop = np.bincount(chains, ~free[links].all(axis=1)) == 0
+    sizes = np.minimum(_STRETCH * size, np.where(is_loop, np.bincount(chains, masses) / 3, np.inf))[chains]
+    diffusion = Diffusion(graph_laplacian(edges, 1 / lengths, count), masses, free, free)
+    times = _HALVED_AT * time_of(sizes)
+    moves = -diffusion.filter(diffusion.filter(points, times), times)
+    tangents = unit_rows(np.diff((points + moves)[links], axis=1)[:, 0])
+    shifts[members] = limited(moves - tangents * row_products(tangents, moves)[:, None], creases.slack[members])
+    return shifts
+
+
+def _links(edges: Array, count: int) -> Array:
+    """(count, 2) each point's two neighbours along its line; itself, at an end or a junction."""
+    ends, others = edges.ravel(), edges[:, ::-1].ravel()
+    regular = np.bincount(ends, minlength=count) == 2
+    links = np.arange(count).repeat(2).reshape(-1, 2)
+    links[regular] = others[regular[ends]][np.argsort(ends[regular[ends]], kind="stable")].reshape(-1, 2)
+    return links
+
+
+def _corners(points: Array, links: Array) -> Array:
+    """Where a line turns sharply: at one point if it is clean, or over three on each side, which noise cannot hide."""
+    walks = [np.arange(len(points)).repeat(2).reshape(-1, 2), links]
+    for _ in range(2):
+        first, second = np.moveaxis(links[walks[-1]], 2, 0)
+        walks.append(np.where(first == walks[-2], second, first))
+    near, far = (_turn(points, walk) for walk in (walks[1], walks[3]))
+    is_peak = far >= np.maximum(far[walks[1]], far[walks[2]]).max(axis=1) - 1e-4
+    return (near > max(np.radians(25), 5 * float(np.median(near)))) | (is_peak & (far > np.radians(58)))
+
+
+def _turn(points: Array, ends: Array) -> Array:
+    back, ahead = (unit_rows(points[end] - points) for end in ends.T)
+    return np.where(back.any(axis=1), np.arccos(np.clip(-row_products(back, ahead), -1, 1)), 0.0)

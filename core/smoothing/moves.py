@@ -1,0 +1,165 @@
+"""What every tool that moves vertices ends with: limits on the move, and the report on it."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from ..arrays import Array
+from ..geometry.measures import measure_triangles, sum_by, unit_rows
+from ..geometry.surface import Surface
+from ..kernels import fast_kernel, inline, over_range
+from ..results import Result
+
+_UNSEEN = 1e-6  # A move below this share of the shape's size is lost in single precision.
+_FLAT = 0.002  # An open surface with less volume than this times its area to the 1.5 encloses none. A ball has 0.094.
+
+
+@dataclass(frozen=True, eq=False)
+class Moved(Result):
+    vertices: Array
+    """(n, 3) the new positions, in the caller's units and order."""
+    distances: Array
+    """(n,) how far each vertex moved."""
+    mean_distance: float
+    """Over the vertices that moved."""
+    greatest_distance: float
+    volume_change: float | None
+    """As a share of the volume before, negative if it shrank; none for a cloud, or a sheet that encloses nothing."""
+    vertex_map: Array
+    """(n,) as on the `Surface`: vertices with one number are joined, and moved as one."""
+    normals: Array | None
+    """(n, 3) a cloud's unit normals after the move, facing either way; none for a mesh."""
+
+    @classmethod
+    def by(cls, surface: Surface, shifts: Array, why_still: str, notes: tuple[str, ...] = (), **fields: Any) -> Self:
+        """The result of moving `surface.points` by (N, 3) `shifts`. `why_still` explains it if nothing moved."""
+        lengths = row_lengths(shifts)
+        if lengths.max() < _UNSEEN:
+            notes = (*notes, f"Nothing moved: {why_still}.")
+        distances = surface.to_vertices(lengths * surface.scale)
+        volume = surface.remember("enclosed volume", lambda: _enclosed_volume(surface))
+        return cls(
+            vertices=surface.displace(shifts),
+            distances=distances,
+            mean_distance=float(distances.sum() / max(np.count_nonzero(distances), 1)),
+            greatest_distance=float(distances.max()),
+            volume_change=float(swept_volumes(surface, shifts).sum() / volume) if volume else None,
+            vertex_map=surface.vertex_map.copy(),
+            normals=surface.to_vertices(unit_rows(area_vectors(surface, shifts))) if surface.is_cloud else None,
+            notes=notes,
+            **fields,
+        )
+
+
+def row_lengths(vectors: Array) -> Array:
+    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+
+
+def row_products(first: Array, second: Array) -> Array:
+    return np.einsum("ij,ij->i", first, second)
+
+
+def limited(shifts: Array, limit: float | Array) -> Array:
+    """`shifts` (N, 3), each shortened to at most `limit`."""
+    return shifts * np.minimum(1, limit / np.maximum(row_lengths(shifts), 1e-300))[:, None]
+
+
+def area_vectors(surface: Surface, shifts: Array) -> Array:
+    """(N, 3) each point's normal times its share of the area, after the move: the gradient of the volume."""
+    moved, total = surface.points + shifts, np.zeros_like(shifts)
+    for triangles in surface.triangulations:
+        _, areas, normals = measure_triangles(moved, triangles)
+        vectors = normals * areas[:, None]
+        if not surface.is_cloud:
+            total += sum_by(triangles, vectors, len(moved))
+            continue
+        for corners in triangles.T:
+            signs = np.sign(row_products(vectors, surface.normals.take(corners, axis=0)))
+            total += sum_by(corners, vectors * signs[:, None], len(moved))
+    return total / (3 * len(surface.triangulations))
+
+
+def along_normals(surface: Surface, shifts: Array) -> Array:
+    """The least moves that take each point to the tangent plane at which `shifts` would leave it."""
+    normals = unit_rows(area_vectors(surface, shifts))
+    return normals * row_products(normals, shifts)[:, None]
+
+
+def keep_volume(surface: Surface, shifts: Array, freedom: Array, limit: float) -> Array:
+    """`shifts`, corrected until no island's volume changes. Each point helps in proportion to its `freedom` (N,).
+
+    An island that is wholly free first gets back its place and extent. The rest is an offset along the normals.
+    """
+    islands, count = surface.islands, surface.island_count
+    owners = islands[surface.triangles[:, 0]]
+    whole = np.bincount(islands, freedom < 1, count) == 0
+    shifts = limited(np.where(whole[islands, None], _with_old_extent(surface, shifts), shifts), limit)
+    for _ in range(12):
+        gradient = area_vectors(surface, shifts)
+        excess = np.bincount(owners, swept_volumes(surface, shifts), count)
+        slopes = np.bincount(islands, freedom * row_lengths(gradient), count)
+        offsets = np.divide(excess, slopes, out=np.zeros(count), where=slopes > 0)
+        if np.abs(offsets).max() < 1e-9:
+            break
+        reach = 0.2 * np.sqrt(slopes)
+        offsets = np.clip(offsets, -reach, reach)
+        shifts = limited(shifts - unit_rows(gradient) * (freedom * offsets[islands])[:, None], limit)
+    return shifts
+
+
+def _with_old_extent(surface: Surface, shifts: Array) -> Array:
+    """`shifts`, with each island moved and scaled back to the mean and spread that its points had."""
+    islands, count = surface.islands, surface.island_count
+    shares = sum_by(surface.triangles, surface.areas, len(islands))
+    shares /= np.bincount(islands, shares)[islands]
+    before, after = (
+        points - sum_by(islands, points * shares[:, None], count)[islands]
+        for points in (surface.points, surface.points + shifts)
+    )
+    old, new = (np.bincount(islands, shares * row_products(spread, spread)) for spread in (before, after))
+    # An island that has shrunk to a point has no shape left to scale up, and is left as it was.
+    alive = new > 1e-16 * old
+    return np.where(alive[islands, None], after * np.sqrt(old / np.where(alive, new, 1))[islands, None] - before, 0.0)
+
+
+def swept_volumes(surface: Surface, shifts: Array) -> Array:
+    """(M,) the volume that each triangle sweeps, positive on its outer side. The sum is exact on a closed part."""
+    volumes = np.empty(len(surface.triangles))
+    over_range(_sweep, len(volumes), surface.points, np.ascontiguousarray(shifts), surface.triangles, volumes)
+    return volumes
+
+
+def _enclosed_volume(surface: Surface) -> float:
+    """The volume swept by shrinking to the middle, or 0 if that is no volume to speak of."""
+    if surface.is_cloud:
+        return 0.0
+    middle = np.einsum("ij->j", surface.points) / len(surface.points)
+    volume = -float(swept_volumes(surface, middle - surface.points).sum())
+    is_open = surface.edge_uses.min() == 1
+    return volume if abs(volume) > (_FLAT if is_open else 1e-9) * surface.area**1.5 else 0.0
+
+
+@inline
+def _side(field: Array, start: int, end: int) -> tuple[float, float, float]:
+    return field[end, 0] - field[start, 0], field[end, 1] - field[start, 1], field[end, 2] - field[start, 2]
+
+
+@inline
+def _triple(u: tuple[float, float, float], v: tuple[float, float, float], w: tuple[float, float, float]) -> float:
+    return (u[1] * v[2] - u[2] * v[1]) * w[0] + (u[2] * v[0] - u[0] * v[2]) * w[1] + (u[0] * v[1] - u[1] * v[0]) * w[2]
+
+
+@fast_kernel
+def _sweep(start: int, stop: int, points: Array, shifts: Array, triangles: Array, volumes: Array) -> None:
+    """The mean move times the area vector, which is quadratic in time and integrated exactly."""
+    for t in range(start, stop):
+        a, b, c = np.uint32(triangles[t, 0]), np.uint32(triangles[t, 1]), np.uint32(triangles[t, 2])
+        u, v, du, dv = _side(points, a, b), _side(points, a, c), _side(shifts, a, b), _side(shifts, a, c)
+        move = (
+            shifts[a, 0] + shifts[b, 0] + shifts[c, 0],
+            shifts[a, 1] + shifts[b, 1] + shifts[c, 1],
+            shifts[a, 2] + shifts[b, 2] + shifts[c, 2],
+        )
+        mixed = _triple(u, dv, move) + _triple(du, v, move)
+        volumes[t] = (_triple(u, v, move) + mixed / 2 + _triple(du, dv, move) / 3) / 6
