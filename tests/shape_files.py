@@ -47,5 +47,7 @@ def write_survey_las(path, version="1.4", point_format=7):
     las.red, las.green, las.blue = random.integers(0, 65535, (3, 50))
     las.classification, las.return_number = random.integers(0, 7, (2, 50))
     las["range"] = random.random(50) * 100
+    if version == "1.4":
+        las.evlrs = laspy.vlrs.vlrlist.VLRList([laspy.VLR("site", 2, record_data=b"long record")])
     las.write(path)
     return las

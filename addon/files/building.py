@@ -74,7 +74,7 @@ def _pick(outer: Index, inner: Index) -> Index:
 
 def _valid_polygons(shape: Shape) -> tuple[Index, Index, Array]:
     """Polygons that Blender can hold, which never pass a vertex twice: the shape's polygons and corners, and sizes."""
-    corners, sizes, starts = shape.corners, shape.sizes, starts_of(shape.sizes)
+    corners, sizes = shape.corners, shape.sizes
     if (sizes == 3).all():
         a, b, c = corners.reshape(-1, 3).T
         sound = (a != b) & (b != c) & (a != c)
@@ -84,7 +84,7 @@ def _valid_polygons(shape: Shape) -> tuple[Index, Index, Array]:
         sound[keys[1:][keys[1:] == keys[:-1]] // len(shape.vertices)] = False
     if sound.all():
         return ALL, ALL, sizes
-    faces = np.flatnonzero(sound)
+    faces, starts = np.flatnonzero(sound), starts_of(sizes)
     mended = [
         (face, part)
         for face in np.flatnonzero(~sound & (sizes > 3))
@@ -147,7 +147,7 @@ def _fill_geometry(mesh: Any, shape: Shape, vertices: Index, corners: Index, siz
     if len(sizes):
         mesh.loops.add(int(sizes.sum()))
         mesh.polygons.add(len(sizes))
-        mesh.polygons.foreach_set("loop_start", starts_of(sizes).astype(np.int32))
+        mesh.polygons.foreach_set("loop_start", np.cumsum(sizes, dtype=np.int32) - sizes)
         write_attribute(mesh, ".corner_vert", local(shape.corners[corners]), "CORNER")
     mesh.update(calc_edges=len(sizes) > 0)
 
@@ -173,7 +173,11 @@ def _fill_surface(mesh: Any, shape: Shape, faces: Index, corners: Index, materia
 
 def _fill_columns(mesh: Any, shape: Shape, vertices: Index, faces: Index, offset: Array) -> None:
     points = shape.vertices[vertices]
-    rounded = offset.any() or not np.array_equal(points.astype(np.float32), points)
+    # A loaded mesh near the origin needs no exact copy: while it is the source's mesh, the source has the originals.
+    spared = (
+        shape.source is not None and len(mesh.polygons) > 0 and np.abs(points[:: len(points) // 999 + 1]).max() < 1e3
+    )
+    rounded = offset.any() or not (spared or np.array_equal(points.astype(np.float32), points))
     entries = store_columns(mesh, {name: values[vertices] for name, values in shape.columns.items()}, "POINT")
     if len(mesh.polygons):
         entries += store_columns(mesh, {name: values[faces] for name, values in shape.face_columns.items()}, "FACE")

@@ -99,13 +99,18 @@ def _write_colors(data: Any, colors: Array) -> None:
     data.color_attributes.active_color_name = data.color_attributes.default_color_name = COLOR_ATTRIBUTE
 
 
-def read_columns(obj: Any, domain: str, with_shown_colors: bool) -> dict[str, Array]:
-    """The file's own columns, exact where they are unchanged, and then every other attribute that has a name."""
+def read_columns(
+    obj: Any, domain: str, with_shown_colors: bool, loaded: Mapping[str, Array] | None = None
+) -> dict[str, Array]:
+    """The file's own columns, exact where they are unchanged, and then every other attribute that has a name.
+
+    The columns that were `loaded`, if they are still at hand, save the memory of reading their exact bits again.
+    """
     data, columns = obj.data, dict[str, Array]()
     entries = [entry for entry in read_record(data).get("columns", []) if entry["domain"] == domain]
     normal = normal_name(obj) if domain == "POINT" else None
     shown = unstack(read_attribute(data, normal), NORMAL) if normal else {}
-    exact = {entry["column"]: read_exact(data, entry.get("exact"), _exact_type(entry)) for entry in entries}
+    exact = {entry["column"]: _exact_column(data, entry, loaded) for entry in entries}
     colors = _read_colors(obj, domain, with_shown_colors and not set(COLOR) <= set(exact))
     shown |= _restore_colors(colors, entries, exact) if colors is not None else {}
     for entry in entries:
@@ -142,8 +147,10 @@ def _is(attribute: Any, domain: str, types: tuple[str, ...]) -> bool:
     return attribute is not None and attribute.domain == domain and attribute.data_type in types
 
 
-def _exact_type(entry: dict[str, Any]) -> str:
-    return "i8" if "words" in entry else entry["type"]
+def _exact_column(data: Any, entry: dict[str, Any], loaded: Mapping[str, Array] | None) -> Array | None:
+    if loaded is None or "words" in entry:
+        return read_exact(data, entry.get("exact"), "i8" if "words" in entry else entry["type"])
+    return loaded[entry["column"]]
 
 
 def _restore(shown: Array, exact: Array | None, kind: str) -> Array:

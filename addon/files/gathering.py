@@ -29,8 +29,11 @@ def _displaced(originals: Array, offset: Array, positions: Array) -> Array:
     differs = positions != loaded
     if not differs.any():
         return originals
-    moved = differs[:, :1] | differs[:, 1:2] | differs[:, 2:]
-    return np.where(moved, tidy(originals + (positions.astype(np.float64) - loaded)), originals)
+    result = np.subtract(positions, loaded, dtype=np.float64)
+    result += originals
+    unmoved = np.flatnonzero(~(differs[:, 0] | differs[:, 1] | differs[:, 2]))
+    tidy(result)[unmoved] = originals[unmoved]
+    return result
 
 
 def update_source(source: Shape, pieces: Sequence[Piece], with_shown_colors: bool) -> Shape:
@@ -44,8 +47,11 @@ def update_source(source: Shape, pieces: Sequence[Piece], with_shown_colors: boo
     vertices = moved[0] if isinstance(pieces[0].vertices, slice) else _mean_positions(source.vertices, pieces, moved)
     columns, face_columns = dict(source.columns), dict(source.face_columns)
     for domain, merged, count in ("POINT", columns, len(vertices)), ("FACE", face_columns, len(source.sizes)):
-        parts = [read_columns(piece.object, domain, with_shown_colors) for piece in pieces]
         places = [piece.vertices if domain == "POINT" else piece.faces for piece in pieces]
+        parts = [
+            read_columns(piece.object, domain, with_shown_colors, {name: merged[name][place] for name in merged})
+            for piece, place in zip(pieces, places, strict=True)
+        ]
         for name in dict.fromkeys(name for part in parts for name in part):
             having = [(part[name], place) for part, place in zip(parts, places, strict=True) if name in part]
             merged[name] = _scatter(having, merged.get(name), count)

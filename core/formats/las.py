@@ -104,7 +104,8 @@ def write(shape: Shape, stream: BinaryIO, compress: bool) -> list[str]:
     """Write the file, and return the columns that it cannot hold."""
     layout = shape.layout_for("las")
     header = laspy.read(io.BytesIO(base64.b64decode(layout["header"]))).header if layout else _new_header(shape)
-    if np.abs((shape.vertices - header.offsets) / header.scales).max() >= 2**31 - 1:
+    corners = np.array([(axis.min(), axis.max()) for axis in shape.vertices.T]).T
+    if np.abs((corners - header.offsets) / header.scales).max() >= 2**31 - 1:
         fresh = _new_header(shape)
         header.offsets, header.scales = fresh.offsets, np.maximum(header.scales, fresh.scales)
     columns = {layout.get("spelling", {}).get(name, name): column for name, column in shape.columns.items()}
@@ -112,18 +113,27 @@ def write(shape: Shape, stream: BinaryIO, compress: bool) -> list[str]:
         columns |= unstack(np.rint(colors[:, :3] * 65535).astype(np.uint16), COLOR)
     lost = [name for name, column in columns.items() if column.dtype.kind == "S"]
     values = _fit_dimensions(header, {name: column for name, column in columns.items() if name not in lost})
-    points = laspy.ScaleAwarePointRecord.zeros(len(shape.vertices), header=header)
-    for axis, name in enumerate("XYZ"):
-        points[name] = np.rint((shape.vertices[:, axis] - header.offsets[axis]) / header.scales[axis]).astype(np.int32)
     if not layout:
-        points["return_number"] = points["number_of_returns"] = np.ones(len(points), np.uint8)
-    for name, column in values.items():
+        once = np.broadcast_to(np.uint8(1), len(shape.vertices))
+        values = dict.fromkeys(("return_number", "number_of_returns"), once) | values
+    with laspy.LasWriter(stream, header, do_compress=compress, closefd=False) as writer:
+        for start in range(0, len(shape.vertices), _CHUNK):
+            part = {name: column[start : start + _CHUNK] for name, column in values.items()}
+            writer.write_points(_record(header, shape.vertices[start : start + _CHUNK], part))
+        if header.evlrs:
+            writer.write_evlrs(header.evlrs)
+    return lost + list(shape.face_columns)
+
+
+def _record(header: laspy.LasHeader, vertices: Array, values: dict[str, Array]) -> laspy.ScaleAwarePointRecord:
+    points = laspy.ScaleAwarePointRecord.zeros(len(vertices), header=header)
+    integers = np.rint((vertices - header.offsets) / header.scales).astype(np.int32)
+    for name, column in (unstack(integers, "XYZ") | values).items():
         try:
             points[name] = column
         except OverflowError as error:
             raise InputError(f"the values of {name!r} do not fit the LAS dimension of that name") from error
-    laspy.LasData(header, points).write(stream, do_compress=compress)
-    return lost + list(shape.face_columns)
+    return points
 
 
 def _fit_dimensions(header: laspy.LasHeader, columns: dict[str, Array]) -> dict[str, Array]:
@@ -134,7 +144,9 @@ def _fit_dimensions(header: laspy.LasHeader, columns: dict[str, Array]) -> dict[
         if all(name in columns and _fits(columns[name], dimension) for name in names):
             parts = [columns.pop(name) for name in names]
             whole = parts[0] if len(parts) == 1 else np.stack(parts, axis=1)
-            values[dimension.name] = whole if dimension.scales is not None else whole.astype(_kind(dimension))
+            values[dimension.name] = (
+                whole if dimension.scales is not None else whole.astype(_kind(dimension), copy=False)
+            )
     extra = []
     for name, column in columns.items():
         taken = [*header.point_format.dimension_names, *values, "x", "y", "z"]

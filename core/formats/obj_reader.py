@@ -1,5 +1,7 @@
 """Reading OBJ with every vertex, in order and in float64, none of which Blender's importer gives."""
 
+import mmap
+import os
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,27 +12,52 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import InputError
-from ..kernels import over_range
+from ..kernels import in_parallel, over_range
 from . import obj_scanner as scanner
 from .catalog import check_counts
 from .shape import COLOR, NORMAL, Shape, on_vertices, unstack
 from .sidecars import library_names
 from .text import decode, quote, read_text
 
+_MAPPED_FROM = 16_000_000
+
 
 class Lines:
-    """An OBJ's text, with the place and kind of each line."""
+    """An OBJ's text, with the place and kind of each line. Fresh memory costs more than parsing, so little is used."""
 
-    def __init__(self, text: bytes) -> None:
+    def __init__(self, path: Path) -> None:
+        self.complete = True
+        pieces = self._map(path) or self._read(path)
+        firsts = np.cumsum([0, *(piece[2] for piece in pieces)]).tolist()
+        self.starts = np.zeros(firsts[-1] + 1, np.int64)
+        self.kinds, self.words = np.empty(firsts[-1], np.uint8), np.empty(firsts[-1], np.int32)
+
+        def classify(index: int) -> None:
+            at = self.text.rfind(b"\n", 0, pieces[index][0]) + 1
+            start, stop = firsts[index : index + 2]
+            scanner.classify_lines(at, start, stop, self.bytes, self.starts, self.kinds, self.words)
+
+        in_parallel(classify, range(len(pieces)))
+
+    def _take(self, text: bytes | mmap.mmap) -> list[tuple[int, int, int, int]]:
+        self.text, self.bytes = text, np.frombuffer(text, np.uint8)
+        return over_range(scanner.survey, len(self.bytes), self.bytes, grain=1_000_000)
+
+    def _map(self, path: Path) -> list[tuple[int, int, int, int]]:
+        """Use a large file where it lies, if its text needs no mending. Windows would lock it meanwhile."""
+        if os.name != "posix" or path.stat().st_size < _MAPPED_FROM:
+            return []
+        with path.open("rb") as stream:
+            pieces = self._take(mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ))
+        plain = self.text[0] < 128 and self.text[-1] == ord("\n") and pieces[0][2] > 0
+        return pieces if plain and not any(piece[3] for piece in pieces) else []
+
+    def _read(self, path: Path) -> list[tuple[int, int, int, int]]:
+        text = read_text(path)
         self.complete = text.endswith(b"\n")
-        if b"\\" in text:
+        if b"\\\n" in text or b"\\\r" in text:
             text = re.sub(rb"(?m)^[fvl].*(?:\\\r?\n.*)+", lambda line: re.sub(rb"\\\r?\n", b" ", line[0]), text)
-        self.text = text if self.complete else text + b"\n"
-        self.bytes = np.frombuffer(self.text, np.uint8)
-        self.starts = np.concatenate([[0], np.flatnonzero(self.bytes == ord("\n")) + 1])
-        count = len(self.starts) - 1
-        self.kinds, self.begins, self.words = (np.empty(count, kind) for kind in (np.uint8, np.int64, np.int32))
-        over_range(scanner.classify_lines, count, self.bytes, self.starts, self.kinds, self.begins, self.words)
+        return self._take(text if text.endswith(b"\n") else text + b"\n")
 
     def of(self, kind: int) -> Array:
         return np.flatnonzero(self.kinds == kind)
@@ -43,10 +70,10 @@ class Lines:
         raise InputError(f"{cut}line {index + 1} {cause}: {quote(self.line(index))}")
 
     def numbers(self, lines: Array, width: int) -> tuple[Array, Array]:
-        """The first `width` numbers of these lines, and where they end."""
-        rows, ends = np.empty((len(lines), width)), np.empty(len(lines), np.int64)
-        over_range(scanner.read_numbers, len(lines), self.bytes, self.begins[lines], rows, ends)
-        return rows, ends
+        """The first `width` numbers of these lines, and (2, lines) where they begin and end."""
+        rows, spans = np.empty((len(lines), width)), np.empty((2, len(lines)), np.int64)
+        over_range(scanner.read_numbers, len(lines), self.bytes, self.starts, lines, rows, spans)
+        return rows, spans
 
     @cached_property
     def statements(self) -> dict[bytes, list[tuple[int, bytes]]]:
@@ -60,7 +87,8 @@ class Lines:
     def in_force(self, keyword: bytes, lines: Array) -> tuple[tuple[str, ...], Array]:
         """The distinct names given to a keyword, and which is in force at each of these lines; -1 before the first."""
         names: dict[str, int] = {}
-        found = self.statements.get(keyword, [])
+        if not (found := self.statements.get(keyword)):
+            return (), np.broadcast_to(np.int32(-1), len(lines))
         codes = np.array([-1, *(names.setdefault(decode(name), len(names)) for _, name in found)], np.int32)
         bounds = np.searchsorted(lines, [0, *(index for index, _ in found), len(self.kinds)])
         return tuple(names), np.repeat(codes, np.diff(bounds))
@@ -72,31 +100,32 @@ class ObjSource:
 
     lines: Lines
     shape: Shape
-    vertex_ends: Array
-    indices: Array
-    """(3, corners) the vertex, UV and normal of each corner, counted from 1; 0 for none."""
+    vertex_spans: Array
+    uv_indices: Array
+    normal_indices: Array
+    """(corners,) counted from 1; 0 for none."""
 
 
 def read(path: Path) -> Shape:
-    lines = Lines(read_text(path))
+    lines = Lines(path)
     vertex_lines, face_lines = lines.of(scanner.VERTEX), lines.of(scanner.FACE)
     if not len(vertex_lines):
         raise InputError("the file has no vertices: no line starts with 'v', so it is not an OBJ mesh or cloud")
     check_counts(len(vertex_lines), len(face_lines))
-    vertices, vertex_ends = lines.numbers(vertex_lines, 3)
+    vertices, vertex_spans = lines.numbers(vertex_lines, 3)
     if not np.isfinite(vertices).all():
         lines.refuse(vertex_lines[np.isfinite(vertices).all(axis=1).argmin()], "needs three finite coordinates")
     _check_complete(lines, len(face_lines))
     sizes = lines.words[face_lines]
-    indices = _read_corners(lines, face_lines, sizes)
+    corners, uv_indices, normal_indices = _read_corners(lines, face_lines, sizes)
     materials, face_materials = lines.in_force(b"usemtl", face_lines)
     groups, face_groups = lines.in_force(b"s", face_lines)
     shape = Shape(
         vertices,
-        indices[0] - 1,
+        corners,
         sizes,
         columns=_read_colors(lines, vertex_lines),
-        uvs=_look_up(lines, scanner.UV, indices[1], 2),
+        uvs=_look_up(lines, scanner.UV, uv_indices, 2),
         smooth=np.array([*(name not in ("0", "off") for name in groups), False])[face_groups] if groups else None,
         edges=_read_edges(lines, vertex_lines),
         materials=materials,
@@ -106,8 +135,8 @@ def read(path: Path) -> Shape:
         ),
         layout={"format": "obj"},
     )
-    shape = _add_objects(_add_normals(shape, lines, indices[2]), lines, vertex_lines, face_lines)
-    return replace(shape, source=ObjSource(lines, shape, vertex_ends, indices))
+    shape = _add_objects(_add_normals(shape, lines, normal_indices), lines, vertex_lines, face_lines)
+    return replace(shape, source=ObjSource(lines, shape, vertex_spans, uv_indices, normal_indices))
 
 
 def _check_complete(lines: Lines, face_count: int) -> None:
@@ -128,25 +157,29 @@ def _check_complete(lines: Lines, face_count: int) -> None:
         raise InputError("the file is cut off: it has texture coordinates, but no faces")
 
 
-def _read_corners(lines: Lines, face_lines: Array, sizes: Array) -> Array:
-    firsts = np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
-    indices = np.zeros((3, firsts[-1]), np.int32)
-    over_range(scanner.read_corners, len(sizes), lines.bytes, lines.begins[face_lines], firsts, indices)
-    for row, kind in zip(indices, (scanner.VERTEX, scanner.UV, scanner.NORMAL), strict=True):
-        declared = lines.of(kind)
+def _read_corners(lines: Lines, face_lines: Array, sizes: Array) -> tuple[Array, Array, Array]:
+    """Each corner's vertex, counted from 0, and its UV and normal, counted from 1."""
+    firsts = np.zeros(len(sizes) + 1, np.int64)
+    firsts[1:] = sizes
+    indices = np.zeros((3, np.cumsum(firsts, out=firsts)[-1]), np.int32)
+    slashes = any(over_range(scanner.read_corners, len(sizes), lines.bytes, lines.starts, face_lines, firsts, indices))
+    kinds = (scanner.VERTEX, scanner.UV, scanner.NORMAL) if slashes else (scanner.VERTEX,)
+    for row, kind in zip(indices, kinds, strict=False):
+        count = np.count_nonzero(lines.kinds == kind)
         if row.min(initial=0) < 0:
-            row += np.where(row < 0, np.repeat(np.searchsorted(declared, face_lines), sizes) + 1, 0).astype(np.int32)
-        if kind != scanner.VERTEX and (row.min(initial=0) < 0 or row.max(initial=0) > len(declared)):
-            row[(row < 0) | (row > len(declared))] = 0  # Some writers name UVs or normals that they never write.
-        elif kind == scanner.VERTEX and (row.min(initial=1) < 1 or row.max(initial=0) > len(declared)):
-            face = np.searchsorted(firsts, ((row < 1) | (row > len(declared))).argmax(), side="right") - 1
-            lines.refuse(face_lines[face], f"names something other than one of the {len(declared):,} vertices")
-    return indices
+            row += np.where(row < 0, np.repeat(np.searchsorted(lines.of(kind), face_lines), sizes) + 1, 0)
+        if kind != scanner.VERTEX and (row.min(initial=0) < 0 or row.max(initial=0) > count):
+            row[(row < 0) | (row > count)] = 0  # Some writers name UVs or normals that they never write.
+        elif kind == scanner.VERTEX and (row.min(initial=1) < 1 or row.max(initial=0) > count):
+            face = np.searchsorted(firsts, ((row < 1) | (row > count)).argmax(), side="right") - 1
+            lines.refuse(face_lines[face], f"names something other than one of the {count:,} vertices")
+    indices[0] -= 1
+    return indices[0], indices[1], indices[2]
 
 
 def _look_up(lines: Lines, kind: int, indices: Array, width: int) -> Array | None:
     """The UVs or normals that these indices name, with zeros for none."""
-    if not indices.any():
+    if kind not in lines.kinds or not indices.any():
         return None
     rows = np.nan_to_num(lines.numbers(lines.of(kind), width)[0], posinf=0, neginf=0)
     return np.concatenate([np.zeros((1, width)), rows]).take(indices, axis=0)

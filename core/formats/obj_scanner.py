@@ -8,7 +8,7 @@ from .text import POWERS
 
 BLANK, VERTEX, UV, NORMAL, FACE, OTHER = range(6)
 _LINE_FEED, _SPACE, _HASH, _PLUS, _COMMA, _MINUS, _POINT, _SLASH, _ZERO, _NINE = b"\n #+,-./09"
-_E, _F, _N, _T, _V = b"efntv"
+_BACKSLASH, _E, _F, _N, _T, _V = b"\\efntv"
 _LOWER = 32
 
 
@@ -62,49 +62,80 @@ def _number(text: Array, at: int) -> tuple[float, int]:
     return sign * (digits / scale if exponent < 0 else digits * scale), at
 
 
+@inline
+def _skip_word(text: Array, at: int) -> int:
+    while _in_word(text[at]):
+        at += 1
+    return at
+
+
+@inline
+def _after_keyword(text: Array, at: int) -> int:
+    return _skip_spaces(text, _skip_word(text, _skip_spaces(text, at)))
+
+
 @kernel
-def classify_lines(start: int, stop: int, text: Array, lines: Array, kinds: Array, begins: Array, words: Array) -> None:
-    """For each line: its kind, where the words after its keyword begin, and how many they are."""
+def survey(start: int, stop: int, text: Array) -> tuple[int, int, int, int]:
+    """A piece's start and stop, its number of lines, and its number of zero bytes and backslashes."""
+    lines, odd = 0, 0
+    for byte in text[start:stop]:
+        lines += byte == _LINE_FEED
+        odd += (byte == 0) | (byte == _BACKSLASH)
+    return start, stop, lines, odd
+
+
+@kernel
+def classify_lines(at: int, start: int, stop: int, text: Array, starts: Array, kinds: Array, words: Array) -> None:
+    """For each line from the one at `at`: where the next starts, its kind, and how many words follow its keyword."""
     for i in range(start, stop):
-        at = _skip_spaces(text, lines[i])
-        end = at
-        while _in_word(text[end]):
-            end += 1
+        at = _skip_spaces(text, at)
+        end = _skip_word(text, at)
         kind, first = OTHER if end > at else BLANK, text[at] | _LOWER
         if end == at + 1:
             kind = VERTEX if first == _V else FACE if first == _F else OTHER
         elif end == at + 2 and first == _V:
             kind = UV if text[at + 1] | _LOWER == _T else NORMAL if text[at + 1] | _LOWER == _N else OTHER
-        at, count = _skip_spaces(text, end), 0
-        kinds[i], begins[i] = kind, at
+        at, count, was_space = end, 0, True
         while text[at] != _LINE_FEED and text[at] != _HASH:
-            count += (text[at] > _SPACE) & (text[at - 1] <= _SPACE)
+            is_space = text[at] <= _SPACE
+            count, was_space, at = count + (was_space & (not is_space)), is_space, at + 1
+        while text[at] != _LINE_FEED:
             at += 1
-        words[i] = count
+        at += 1
+        starts[i + 1], kinds[i], words[i] = at, kind, count
 
 
 @kernel
-def read_numbers(start: int, stop: int, text: Array, begins: Array, rows: Array, ends: Array) -> None:
-    """Fill each row from its line, with NaN for what is missing or no number, and note where the row ends."""
+def read_numbers(start: int, stop: int, text: Array, starts: Array, lines: Array, rows: Array, spans: Array) -> None:
+    """Fill each row from its line, with NaN for what is missing or no number, and note where it begins and ends."""
     for i in range(start, stop):
-        at = begins[i]
+        at = _after_keyword(text, starts[lines[i]])
+        spans[0, i] = at
         for column in range(rows.shape[1]):
             rows[i, column], at = _number(text, _skip_spaces(text, at))
-        ends[i] = at
+        spans[1, i] = at
 
 
 @kernel
-def read_corners(start: int, stop: int, text: Array, begins: Array, firsts: Array, indices: Array) -> None:
-    """Fill (3, corners) zeros with the vertex, UV and normal of each corner. A malformed corner gets vertex 0."""
+def read_corners(
+    start: int, stop: int, text: Array, starts: Array, lines: Array, firsts: Array, indices: Array
+) -> bool:
+    """Fill (3, corners) zeros with each corner's vertex, UV and normal, and say if any has more than a vertex.
+
+    A malformed corner gets vertex 0.
+    """
+    slashes = False
     for face in range(start, stop):
-        at = begins[face]
+        at = _after_keyword(text, starts[lines[face]])
         for corner in range(firsts[face], firsts[face + 1]):
             indices[0, corner], at = _integer(text, _skip_spaces(text, at))
             for slot in range(1, 3):
                 if text[at] == _SLASH:
                     indices[slot, corner], at = _integer(text, at + 1)
+                    slashes = True
             if _in_word(text[at]):
                 indices[0, corner] = 0
+    return slashes
 
 
 @kernel

@@ -7,10 +7,11 @@ from typing import BinaryIO
 import numpy as np
 
 from ..arrays import Array
+from ..kernels import in_parallel
 from . import obj_scanner as scanner
 from .obj_reader import ObjSource
 from .shape import COLOR, NORMAL, UV_NAMES, Shape, bits, colors_of, distinct_corners, number_rows, stack
-from .text import cells, coordinate_columns, glue, ragged_table, separated, table, unpadded
+from .text import BLOCK, cells, coordinate_columns, glue, ragged_table, separated, table, unpadded
 
 Edit = tuple[Array, Array, bytes]
 """Where some spans of the source begin and end, and a line of new text for each."""
@@ -115,20 +116,44 @@ def _face_statements(shape: Shape, current_object: bytes) -> dict[int, bytes]:
 
 
 def _write_edited(shape: Shape, source: ObjSource, stream: BinaryIO) -> None:
-    edits = [_vertex_edit(shape, source), *_normal_edits(shape, source)]
+    edits = _normal_edits(shape, source)
     if shape.libraries != source.shape.libraries:
         lines = np.array([index for index, _ in source.lines.statements.get(b"mtllib", [])], np.int64)
         edits.append(_replace_lines(source, lines, b"\n" * len(lines)))
         start = np.zeros(1, np.int64)
         edits.append((start, start, _library_line(shape).replace(b"\n", b"\r") + b"\n"))
-    begins, ends = (np.concatenate([edit[side] for edit in edits]) for side in (0, 1))
+    if not _same(stack(shape.columns, COLOR), stack(source.shape.columns, COLOR)):
+        edits.append(_color_edit(shape, source))
+    elif edits:
+        edits.append(_vertex_edit(shape, source, slice(None)))
+    if edits:
+        stream.write(_spliced(source, 0, len(source.lines.bytes), edits))
+    else:
+        _write_moved(shape, source, stream)
+
+
+def _write_moved(shape: Shape, source: ObjSource, stream: BinaryIO) -> None:
+    """The usual case, a few blocks at a time so that their memory is reused. What follows the vertices is copied."""
+    bounds = [0, *source.vertex_spans[0, BLOCK::BLOCK], source.vertex_spans[1, -1]]
+
+    def block(index: int) -> memoryview:
+        edit = _vertex_edit(shape, source, slice(index * BLOCK, (index + 1) * BLOCK))
+        return _spliced(source, bounds[index], bounds[index + 1], [edit])
+
+    blocks = range(len(bounds) - 1)
+    for first in blocks[::8]:
+        stream.writelines(in_parallel(block, blocks[first : first + 8]))
+    stream.write(source.lines.bytes[bounds[-1] :].data)
+
+
+def _spliced(source: ObjSource, start: int, stop: int, edits: list[Edit]) -> memoryview:
+    begins, ends = (np.concatenate([edit[side] for edit in edits]) - start for side in (0, 1))
     # In the new text a line feed ends an edit, so a carriage return stands in for a line feed that is to be written.
     new = np.frombuffer(b"".join(edit[2] for edit in edits).translate(bytes.maketrans(b"\n\r", b"\0\n")), np.uint8)
     new_begins = np.concatenate([[0], np.flatnonzero(new == 0) + 1])
     order = np.lexsort((ends, begins)) if len(edits) > 1 else slice(len(begins))
-    result = np.empty(len(source.lines.bytes) + len(new), np.uint8)
-    length = scanner.splice(source.lines.bytes, begins[order], ends[order], new, new_begins[order], result)
-    stream.write(result[:length].data)
+    text, result = source.lines.bytes[start:stop], np.empty(stop - start + len(new), np.uint8)
+    return result[: scanner.splice(text, begins[order], ends[order], new, new_begins[order], result)].data
 
 
 def _replace_lines(source: ObjSource, lines: Array, text: bytes) -> Edit:
@@ -139,16 +164,17 @@ def _same(first: Array | None, second: Array | None) -> bool:
     return first is second or (first is not None and second is not None and np.array_equal(first, second))
 
 
-def _vertex_edit(shape: Shape, source: ObjSource) -> Edit:
-    lines = source.lines.of(scanner.VERTEX)
-    if not _same(stack(shape.columns, COLOR), stack(source.shape.columns, COLOR)):
-        colors = colors_of(shape.columns)
-        columns = [*shape.vertices.T, *(() if colors is None else np.round(colors[:, :3], 6).T)]
-        return _replace_lines(source, lines, table(columns, lead=b"v ", end=b"\r\n"))
-    differs = shape.vertices != source.shape.vertices
+def _color_edit(shape: Shape, source: ObjSource) -> Edit:
+    colors = colors_of(shape.columns)
+    columns = [*shape.vertices.T, *(() if colors is None else np.round(colors[:, :3], 6).T)]
+    return _replace_lines(source, source.lines.of(scanner.VERTEX), table(columns, lead=b"v ", end=b"\r\n"))
+
+
+def _vertex_edit(shape: Shape, source: ObjSource, part: slice) -> Edit:
+    differs = shape.vertices[part] != source.shape.vertices[part]
     moved = np.flatnonzero(differs[:, 0] | differs[:, 1] | differs[:, 2])
-    text = table(list(shape.vertices.take(moved, axis=0).T))
-    return source.lines.begins[lines[moved]], source.vertex_ends[moved], text
+    begins, ends = source.vertex_spans[:, part].take(moved, axis=1)
+    return begins, ends, table(list(shape.vertices[part].take(moved, axis=0).T))
 
 
 def _normal_edits(shape: Shape, source: ObjSource) -> list[Edit]:
@@ -156,13 +182,14 @@ def _normal_edits(shape: Shape, source: ObjSource) -> list[Edit]:
         return []
     normals, indices = _normals(shape)
     old, faces = source.lines.of(scanner.NORMAL), source.lines.of(scanner.FACE)
-    if normals is not None and len(old) == len(normals) and np.array_equal(indices, source.indices[2]):
-        return [(source.lines.begins[old], source.lines.numbers(old, 3)[1], table(list(normals.T)))]
+    if normals is not None and len(old) == len(normals) and np.array_equal(indices, source.normal_indices):
+        begins, ends = source.lines.numbers(old, 3)[1]
+        return [(begins, ends, table(list(normals.T)))]
     edits = [_replace_lines(source, old, b"\n" * len(old))]
     if normals is not None:
         at = source.lines.starts[faces[:1] if len(faces) else [-1]]
         edits.append((at, at, unpadded(glue(b"vn ", *separated(list(normals.T)), b"\r")) + b"\n"))
     if len(faces):
-        text = _corner_lines(source.indices[0], source.indices[1], indices, shape.sizes)
+        text = _corner_lines(shape.corners + 1, source.uv_indices, indices, shape.sizes)
         edits.append(_replace_lines(source, faces, text.replace(b"\n", b"\r\n")))
     return edits

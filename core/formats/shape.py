@@ -105,7 +105,9 @@ def unstack(rows: Array, names: Iterable[str]) -> dict[str, Array]:
 
 def starts_of(sizes: Array) -> Array:
     """Where each of these runs begins, when they lie end to end."""
-    return np.cumsum(sizes, dtype=np.int64) - sizes
+    starts = np.zeros(len(sizes), np.int64)
+    starts[1:] = sizes[:-1]
+    return np.cumsum(starts, out=starts)
 
 
 def runs(starts: Array, sizes: Array, step: int = 1) -> Array:
@@ -206,14 +208,17 @@ def color_bytes(colors: Array) -> dict[str, Array]:
 
 
 def tidy(vertices: Array) -> Array:
-    """Computed coordinates without the digits that are float32 noise, which would only bloat a text file."""
+    """Computed coordinates without the digits that are float32 noise, which would only bloat a text file.
+
+    They are rounded in place.
+    """
     size = float(np.ptp(vertices[:: len(vertices) // 10_000 + 1], axis=0).max()) if len(vertices) else 0.0
-    return np.round(vertices, max(5, 8 - int(np.log10(size)))) if 1e-12 < size < np.inf else vertices
+    return np.round(vertices, max(5, 8 - int(np.log10(size))), out=vertices) if 1e-12 < size < np.inf else vertices
 
 
 def fits_float32(vertices: Array) -> bool:
     """Whether float32 keeps these coordinates to a hundred-thousandth of the shape's size, and to a millimetre."""
-    error = np.abs(vertices - vertices.astype(np.float32)).max()
+    error = max(np.abs(axis - axis.astype(np.float32)).max() for axis in vertices.T)
     return bool(error <= min(1e-5 * max(np.ptp(axis) for axis in vertices.T), 5e-4))
 
 

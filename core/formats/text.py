@@ -10,12 +10,14 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import InputError
-from ..kernels import kernel, over_range
+from ..kernels import in_parallel, kernel, over_range
 from .shape import runs, starts_of
 
 POWERS = 10.0 ** np.arange(23)
 """The powers of ten that float64 holds exactly."""
 _EXACT = 2.0**52
+BLOCK = 1 << 15
+"""Rows that are printed together: few enough to stay in the cache, and for `over_range` to stay on one thread."""
 
 Field = tuple[Array, Array | None]
 """Values, and how many of them belong to each row (None for one each)."""
@@ -115,11 +117,12 @@ def unpadded(text: Array) -> bytes:
 
 def table(columns: Sequence[Array], delimiter: bytes = b" ", lead: bytes = b"", end: bytes = b"\n") -> bytes:
     """A line for each row of these columns."""
-    step = 1 << 20
-    return b"".join(
-        unpadded(glue(lead, *separated([column[start : start + step] for column in columns], delimiter), end))
-        for start in range(0, len(columns[0]), step)
-    )
+
+    def block(start: int) -> bytes:
+        return unpadded(glue(lead, *separated([column[start : start + BLOCK] for column in columns], delimiter), end))
+
+    starts = range(0, len(columns[0]), BLOCK)
+    return b"".join(in_parallel(block, starts) if len(starts) > 1 else map(block, starts))
 
 
 def ragged_table(fields: Sequence[Field]) -> bytes:

@@ -294,7 +294,7 @@ def test_a_las_is_exact_after_import_saving_reopening_and_export(tmp_path, with_
     reopen(tmp_path)
     after = laspy.read(export_points(tmp_path / "b.las"))
     np.testing.assert_array_equal(after.points.array, before.points.array)
-    assert after.header.vlrs[0].record_data == b"local grid"
+    assert (after.vlrs[0].record_data, after.evlrs[0].record_data) == (b"local grid", b"long record")
 
 
 @pytest.mark.parametrize("suffix", [".ply", ".csv"])

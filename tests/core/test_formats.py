@@ -13,7 +13,7 @@ from hypothesis.extra.numpy import arrays
 from shape_files import HOUSE, POLYGONS, house, polygons_of, survey_cloud, write_survey_las
 
 from eigenmesh import core as em
-from eigenmesh.core.formats import catalog, off
+from eigenmesh.core.formats import catalog, obj_reader, off
 from eigenmesh.core.formats.shape import number_rows
 from eigenmesh.core.formats.text import table
 
@@ -213,6 +213,15 @@ def test_only_the_moved_numbers_of_an_obj_change(tmp_path):
     moved[1] = 1.5, 0, -2
     em.write_shape(shape.with_vertices(moved), tmp_path / "b.obj")
     assert (tmp_path / "b.obj").read_bytes().decode() == text.replace("v 1.0 0 0 ", "v 1.5 0 -2 ")
+
+
+def test_a_large_obj_is_read_in_pieces_and_written_in_blocks(tmp_path, monkeypatch):
+    monkeypatch.setattr(obj_reader, "_MAPPED_FROM", 0)
+    vertices = np.random.default_rng(0).normal(size=(99_999, 3)).round(6)
+    shape = again(em.Shape(vertices, np.arange(99_999), np.full(33_333, 3)), tmp_path / "a.obj")
+    moved = np.where(vertices[:, :1] > 0, vertices * 2, vertices)
+    result = again(shape.with_vertices(moved), tmp_path / "a.obj")
+    np.testing.assert_array_equal(result.vertices[result.corners], moved)
 
 
 def test_shared_obj_normals_follow_their_own_faces(tmp_path):
