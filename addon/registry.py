@@ -12,10 +12,10 @@ from typing import Any
 import bpy
 
 from . import operators, ui
+from .entry import PACKAGE
 from .tool import MeshTool, Tool
 from .ui import menus, panels, settings
 from .worker import client
-from .worker.process import PACKAGE
 
 _undo = ExitStack()
 

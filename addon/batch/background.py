@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ...core.results import listener
-from .launch import start_blender, take_input
+from ..entry import take_input
+from .launch import start_blender
 
 _PROGRESS = "eigenmesh progress "
 _FINISHED = "eigenmesh has finished"

@@ -8,10 +8,10 @@ from importlib import import_module
 from typing import NoReturn
 
 from ...core.errors import InputError
+from ..entry import PACKAGE
 from .child import CannotStart, end_idle_children, start_early
 from .flags import HelpFormatter
 from .interrupts import interruptible
-from .launch import PACKAGE
 from .progress import progress_bar, say
 
 _INTERRUPTED = 130

@@ -1,13 +1,12 @@
-"""Starting another Blender that runs one function of this package. The file is also the script that it starts with."""
+"""Starting another Blender that runs one function of this package."""
 
-import importlib.util
-import json
 import os
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import IO, Any, BinaryIO
+from typing import IO
+
+from ..entry import SCRIPT, environment_for
 
 _THREAD_VARIABLES = (
     "NUMBA_NUM_THREADS",
@@ -18,8 +17,8 @@ _THREAD_VARIABLES = (
     "RAYON_NUM_THREADS",
 )
 
-PACKAGE = (__package__ or "").removesuffix(".addon.batch")
-"""`eigenmesh` under pip, `bl_ext.<repository>.eigenmesh` in Blender."""
+_WITH_THE_WHEEL = "import bpy, runpy, sys; runpy.run_path(sys.argv[1], run_name='__main__')"
+"""bpy comes first, since a parent that has loaded it has a folder on its path that would hide it."""
 
 
 def start_blender(
@@ -39,11 +38,10 @@ def start_blender(
     threads = threads or int(os.environ.get("NUMBA_NUM_THREADS", 0))
     if binary := "bpy" in sys.modules and sys.modules["bpy"].app.binary_path:
         command = [binary, "--background", "--factory-startup", "--disable-autoexec", "-noaudio"]
-        command += ["--threads", str(threads), "--python-exit-code", "1", "--python", __file__]
+        command += ["--threads", str(threads), "--python-exit-code", "1", "--python", SCRIPT]
     else:
-        command = [sys.executable, "-P", __file__]
-    order = {"package": PACKAGE, "path": [str(folder) for folder in sys.path], "entry": entry, "with": list(arguments)}
-    environment = {**os.environ, **(variables or {}), "EIGENMESH_LAUNCH": json.dumps(order)}
+        command = [sys.executable, "-P", "-c", _WITH_THE_WHEEL, SCRIPT]
+    environment = environment_for(entry, arguments) | dict(variables or {})
     if threads:
         environment |= dict.fromkeys(_THREAD_VARIABLES, str(threads))
     flags = 0
@@ -58,32 +56,3 @@ def start_blender(
         start_new_session=True,
         creationflags=flags,
     )
-
-
-def take_input() -> BinaryIO:
-    """The pipe from the parent, moved off standard input: on Windows a pending read there keeps DLLs from loading."""
-    pipe = os.fdopen(os.dup(0), "rb")
-    with Path(os.devnull).open("rb") as nothing:
-        os.dup2(nothing.fileno(), 0)
-    return pipe
-
-
-def resolve(name: str, package: str = PACKAGE) -> Any:
-    """The function that ".addon.batch.serve:serve" names within this package."""
-    module, _, function = name.partition(":")
-    return getattr(importlib.import_module(module, package), function)
-
-
-def _enter() -> None:
-    """Load the package from where this file lies, under the parent's name for it, which Numba's cache depends on."""
-    order = json.loads(os.environ.pop("EIGENMESH_LAUNCH"))
-    sys.path += [folder for folder in order["path"] if folder not in sys.path]
-    spec = importlib.util.spec_from_file_location(order["package"], Path(__file__).parents[2] / "__init__.py")
-    assert spec and spec.loader
-    sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(sys.modules[spec.name])
-    resolve(order["entry"], spec.name)(*order["with"])
-
-
-if __name__ == "__main__":
-    _enter()

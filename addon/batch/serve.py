@@ -14,7 +14,7 @@ from queue import SimpleQueue
 from typing import Any, BinaryIO
 
 from ...core.errors import InputError
-from .launch import PACKAGE, resolve, take_input
+from ..entry import PACKAGE, resolve, take_input
 
 GREETING = b"eigenmesh is listening\n"
 """What comes before this on standard output is Blender's; what follows is pickled replies."""

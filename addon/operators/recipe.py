@@ -11,6 +11,7 @@ from bpy_extras.io_utils import ExportHelper
 from ...core.errors import InputError
 from ...core.formats.atomic import staged
 from ..tool import MeshTool
+from ..ui.panels import SidebarPanel
 from ..ui.settings import panel_values
 
 
@@ -84,3 +85,14 @@ class SaveRecipe(bpy.types.Operator, ExportHelper):  # type: ignore[misc]
             return {"CANCELLED"}
         self.report({"INFO"}, f"Saved {', then '.join(names)} in {path.name}")
         return {"FINISHED"}
+
+
+class BatchPanel(SidebarPanel):
+    bl_idname = "EIGENMESH_PT_batch"
+    bl_label = "Batch"
+    bl_order = 20
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Any) -> None:
+        layout: Any = self.layout
+        layout.operator(SaveRecipe.bl_idname, icon="FILE_SCRIPT")

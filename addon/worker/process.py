@@ -5,10 +5,9 @@ import pickle
 import subprocess
 import sys
 from multiprocessing.connection import Client
-from pathlib import Path
 from typing import Any
 
-PACKAGE = __name__.removesuffix(".addon.worker.process")
+from ..entry import SCRIPT, environment_for
 
 
 class WorkerError(RuntimeError):
@@ -20,7 +19,8 @@ class Worker:
 
     def __init__(self) -> None:
         self.process = subprocess.Popen(
-            [sys.executable, "-I", str(Path(__file__).with_name("server.py"))],
+            [sys.executable, "-I", SCRIPT],
+            env=environment_for(".addon.worker.server:serve"),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
@@ -28,7 +28,7 @@ class Worker:
         assert self.process.stdin and self.process.stdout
         key = os.urandom(32)
         try:
-            self.process.stdin.write(pickle.dumps((PACKAGE, sys.path, key)))
+            self.process.stdin.write(pickle.dumps(key))
             self.process.stdin.flush()
             with self.process.stdout as announcement:
                 self._connection = Client(pickle.load(announcement), authkey=key)

@@ -16,7 +16,7 @@ SLOW = Job("compute_spectrum", dict(zip(("vertices", "faces"), samples.torus(300
 
 def workers(parent=None):
     children = psutil.Process(parent).children()
-    return [child for child in children if child.status() != "zombie" and "server.py" in child.cmdline()[-1]]
+    return [child for child in children if child.status() != "zombie" and "-I" in child.cmdline()]
 
 
 def test_one_worker_gives_the_results_and_refusals_of_core(with_worker):
