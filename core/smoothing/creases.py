@@ -102,7 +102,8 @@ def _plain_creases(surface: Surface, spacing: float) -> tuple[Array, Array]:
     chains = label_chains(edges, count)[edges[:, 0]]
     long = (np.bincount(chains) >= _FEWEST_EDGES) | (np.bincount(chains, lengths) > _FEWEST_EDGES * spacing)
     edges = edges[long[chains]]
-    return edges, 4 * spacing * roughness[edges]
+    # Where a quarter of the triangles are flat with a neighbour, the mesh is clean and its creases are exact.
+    return edges, 4 * spacing * np.minimum(roughness[edges], 3 * np.quantile(own, 0.25))
 
 
 def label_chains(edges: Array, count: int) -> Array:

@@ -1,20 +1,27 @@
 """The default way to smooth a shape, and its automatic size."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..arrays import Array
 from ..geometry.surface import Surface
 from .creases import Creases
 from .diffusion import Diffusion, time_of
+from .folds import unfold
 from .lines import smooth_lines
-from .moves import row_lengths, row_products
+from .moves import island_volumes, offset_volumes, row_lengths, row_products, swept_volumes
 from .scope import Scope
 
 SIZE_IN_SPACINGS = 7.5
 """The filter leaves pi / 2 spacings over its size of white noise: a fifth at this size."""
 _CLOUD_STRETCH = 1.25  # A cloud's overlapping triangles make its Laplacian softer at the finest scale.
-_OVER_NOISE = 1.35  # A mean move of more than this many times the noise is taken from the shape.
-_HARMLESS = 1e-3  # A mean move of this share of the root of the area leaves any shape as it was.
+_THIN = 0.3  # Where the time had to be cut to less than this share, sliding would cut corners off the shape.
+_HARMLESS = 2e-3  # A mean move of this share of the root of the area leaves any shape as it was.
+_VOLUME_SLACK = 0.003  # The filter keeps volume to first order. What exceeds this share is put back.
+_WHITE_GAIN = 1.36  # Of fourth differences, on white noise.
+_OVER_NOISE = (0.02, 0.12, 0.4, 0.55), (2.2, 1.25, 1.15, 0.6)
+"""By the share of a shape that is thin at the size: how many times the noise a mean move may be, and still be noise."""
 
 
 def size_for_noise(scope: Scope) -> float:
@@ -22,52 +29,90 @@ def size_for_noise(scope: Scope) -> float:
     return SIZE_IN_SPACINGS * scope.spacing * (_CLOUD_STRETCH if scope.surface.is_cloud else 1)
 
 
-class ImplicitSmoother:
-    """Filters one scope at any size, in the units of its surface."""
+class _Filtered(NamedTuple):
+    shifts: Array
+    normals: Array
+    shares: Array
+    """(N,) the share of the size's time that each point got: below 1 where the shape is thin."""
 
-    def __init__(self, scope: Scope, creases: Creases, weights: str = "delaunay", along_normals: bool = True) -> None:
-        self._scope, self._surface, self._creases, self._along_normals = scope, scope.surface, creases, along_normals
+
+class ImplicitSmoother:
+    """Filters one scope at any size, in the units of its surface. `direction` is that of `SmoothOptions`."""
+
+    def __init__(self, scope: Scope, creases: Creases, weights: str = "delaunay", direction: str = "normal") -> None:
+        self._scope, self._surface, self._creases, self._direction = scope, scope.surface, creases, direction
         self._free = scope.selected & ~creases.fixed
         self._diffusion = Diffusion.on(scope.surface, weights, creases.fixed, scope.selected)
 
     def shifts(self, size: float) -> Array:
         """(N, 3) the move of each point, before its influence is applied."""
+        return self._finish(self._filter(size))
+
+    def automatic(self) -> tuple[float, Array]:
+        """The size for noise, or less if the mesh is so coarse that its shape would go too; and the shifts.
+
+        A large move is accepted as far as the noise explains it.
+        """
+        size = size_for_noise(self._scope)
+        filtered = self._filter(size)
+        if (harm := self._harm(filtered)) > 1:
+            allowed = harm ** self._likeness_to_noise(filtered)
+            for _ in range(4):
+                if harm <= 1.1 * allowed:
+                    break
+                size *= np.sqrt(allowed / harm)
+                filtered = self._filter(size)
+                harm = self._harm(filtered)
+        return float(size), self._finish(filtered)
+
+    def _filter(self, size: float) -> _Filtered:
         surface, diffusion = self._surface, self._diffusion
         shifts = smooth_lines(surface.points, self._creases, size)
         if not self._free.any():
-            return shifts
+            return _Filtered(shifts, shifts, np.ones(len(shifts)))
         points = surface.points + shifts
-        times = time_of(
-            np.minimum(max(size, 1e-12), surface.remember("greatest sizes", lambda: _greatest_sizes(surface)))
-        )
-        normals, times = diffusion.smooth_normals(_agreeing_normals(surface), times)
+        asked = time_of(np.clip(size, 1e-12, surface.remember("greatest sizes", lambda: _greatest_sizes(surface))))
+        normals, times = diffusion.smooth_normals(_agreeing_normals(surface), asked)
         shifts += normals * diffusion.heights(points, normals, times)[:, None]
-        if not self._along_normals:
+        if self._direction == "free":
             slides = diffusion.filter(points, times)
             shifts += slides - normals * row_products(normals, slides)[:, None]
-        return shifts
+        return _Filtered(shifts, normals, times / asked)
 
-    def automatic(self) -> tuple[float, Array]:
-        """The size for noise, or less if the mesh is so coarse that its shape would go too; and the shifts."""
-        size = size_for_noise(self._scope)
-        shifts = self.shifts(size)
-        allowed = _HARMLESS * np.sqrt(self._scope.whole.area) * self._scope.whole.scale / self._scope.unit
-        for attempt in range(4):
-            moved = row_lengths(shifts)[self._free].mean() if self._free.any() else 0.0
-            if attempt == 0 and moved > allowed:
-                allowed = max(allowed, _OVER_NOISE * self._noise())
-            if moved <= 1.05 * allowed:
-                break
-            size *= np.sqrt(allowed / moved)
-            shifts = self.shifts(size)
-        return float(size), shifts
+    def _finish(self, filtered: _Filtered) -> Array:
+        surface, shifts = self._surface, filtered.shifts
+        if surface.is_cloud or not self._free.any():
+            return shifts
+        if self._direction != "normal":
+            shifts = unfold(surface, shifts, filtered.normals, self._free, filtered.shares > _THIN)
+        volumes = np.abs(island_volumes(surface))
+        is_whole = np.bincount(surface.islands, ~self._scope.selected) == 0
+        return offset_volumes(
+            surface, shifts, self._free * 1.0, np.where(is_whole & (volumes > 0), _VOLUME_SLACK * volumes, np.inf)
+        )
 
-    def _noise(self) -> float:
-        """The mean height of the noise, from fourth differences, which a smooth shape has next to none of."""
-        stiffness, normals = self._diffusion.stiffness, _agreeing_normals(self._surface)
-        inverse = 1 / np.maximum(stiffness.diagonal(), 1e-12)
-        bulge = row_products(normals, stiffness @ self._surface.points) * inverse * ~self._creases.fixed
-        return float(np.abs(stiffness @ bulge * inverse)[self._free].mean() / 1.36)
+    def _mean_move(self, filtered: _Filtered) -> float:
+        return float(row_lengths(filtered.shifts)[self._free].sum() / max(self._free.sum(), 1))
+
+    def _likeness_to_noise(self, filtered: _Filtered) -> float:
+        """From 0 to 1. Noise is measured by fourth differences, of which a smooth shape has next to none.
+
+        The facets of a low-poly model have them too, but much of such a model is thinner than the size.
+        """
+        stiffness, free = self._diffusion.stiffness, self._free
+        inverse = free / np.maximum(stiffness.diagonal(), 1e-12)
+        bulges = row_products(_agreeing_normals(self._surface), stiffness @ self._surface.points) * inverse
+        noise = np.abs(stiffness @ bulges * inverse).sum() / max(free.sum(), 1) / _WHITE_GAIN
+        explained = noise * np.interp(np.count_nonzero(filtered.shares < 0.99) / max(free.sum(), 1), *_OVER_NOISE)
+        return float(np.interp(self._mean_move(filtered) / max(explained, 1e-300), (1, 1.25), (1, 0)))
+
+    def _harm(self, filtered: _Filtered) -> float:
+        """How many times over the move exceeds a harmless one, in distance or in volume."""
+        scope = self._scope
+        harm = self._mean_move(filtered) * scope.unit / (_HARMLESS * np.sqrt(scope.whole.area) * scope.whole.scale)
+        if scope.selected.all() and (volume := np.abs(island_volumes(self._surface)).sum()):
+            harm = max(harm, abs(swept_volumes(self._surface, filtered.shifts).sum()) / (2 * _VOLUME_SLACK * volume))
+        return float(harm)
 
 
 def _greatest_sizes(surface: Surface) -> Array:

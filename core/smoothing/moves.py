@@ -12,7 +12,7 @@ from ..kernels import fast_kernel, inline, over_range
 from ..results import Result
 
 _UNSEEN = 1e-6  # A move below this share of the shape's size is lost in single precision.
-_FLAT = 0.002  # An open surface with less volume than this times its area to the 1.5 encloses none. A ball has 0.094.
+_WIDEST_OPENING = 0.6  # As a share of the area. A sheet, with 1, encloses nothing; half a ball has 0.5.
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,13 +91,20 @@ def keep_volume(surface: Surface, shifts: Array, freedom: Array, limit: float) -
 
     An island that is wholly free first gets back its place and extent. The rest is an offset along the normals.
     """
+    whole = np.bincount(surface.islands, freedom < 1) == 0
+    shifts = limited(np.where(whole[surface.islands, None], _with_old_extent(surface, shifts), shifts), limit)
+    return offset_volumes(surface, shifts, freedom, np.zeros(surface.island_count), limit)
+
+
+def offset_volumes(surface: Surface, shifts: Array, freedom: Array, slack: Array, limit: float = np.inf) -> Array:
+    """`shifts`, offset along the normals until each island's volume changes by no more than its `slack`."""
     islands, count = surface.islands, surface.island_count
-    owners = islands[surface.triangles[:, 0]]
-    whole = np.bincount(islands, freedom < 1, count) == 0
-    shifts = limited(np.where(whole[islands, None], _with_old_extent(surface, shifts), shifts), limit)
     for _ in range(12):
+        excess = _by_island(surface, swept_volumes(surface, shifts))
+        excess -= np.clip(excess, -slack, slack)
+        if not excess.any():
+            break
         gradient = area_vectors(surface, shifts)
-        excess = np.bincount(owners, swept_volumes(surface, shifts), count)
         slopes = np.bincount(islands, freedom * row_lengths(gradient), count)
         offsets = np.divide(excess, slopes, out=np.zeros(count), where=slopes > 0)
         if np.abs(offsets).max() < 1e-9:
@@ -106,6 +113,29 @@ def keep_volume(surface: Surface, shifts: Array, freedom: Array, limit: float) -
         offsets = np.clip(offsets, -reach, reach)
         shifts = limited(shifts - unit_rows(gradient) * (freedom * offsets[islands])[:, None], limit)
     return shifts
+
+
+def island_volumes(surface: Surface) -> Array:
+    """What each island encloses, seen from its middle; 0 for a sheet or a cloud."""
+
+    def measure() -> Array:
+        islands, count = surface.islands, surface.island_count
+        middles = sum_by(islands, surface.points, count) / np.bincount(islands)[:, None]
+        volumes = -_by_island(surface, swept_volumes(surface, middles.take(islands, axis=0) - surface.points))
+        areas, openings = _by_island(surface, surface.areas), np.zeros(count)
+        if surface.border.any():
+            openings = row_lengths(
+                sum_by(islands.take(surface.triangles[:, 0]), surface.triangle_normals * surface.areas[:, None], count)
+            )
+        return np.where(_encloses(volumes, areas, openings), volumes, 0.0)
+
+    return np.zeros(1) if surface.is_cloud else surface.remember("island volumes", measure)
+
+
+def _by_island(surface: Surface, values: Array) -> Array:
+    if surface.island_count == 1:
+        return np.array([values.sum()])
+    return np.bincount(surface.islands.take(surface.triangles[:, 0]), values, surface.island_count)
 
 
 def _with_old_extent(surface: Surface, shifts: Array) -> Array:
@@ -136,12 +166,17 @@ def _enclosed_volume(surface: Surface) -> float:
         return 0.0
     middle = np.einsum("ij->j", surface.points) / len(surface.points)
     volume = -float(swept_volumes(surface, middle - surface.points).sum())
-    is_open = surface.edge_uses.min() == 1
-    return volume if abs(volume) > (_FLAT if is_open else 1e-9) * surface.area**1.5 else 0.0
+    opening = np.einsum("i,ij->j", surface.areas, surface.triangle_normals) if surface.edge_uses.min() == 1 else 0.0
+    return volume if _encloses(volume, surface.area, np.linalg.norm(opening)) else 0.0
+
+
+def _encloses(volume: Any, area: Any, opening: Any) -> Any:
+    """`opening` is the length of the sum of the area vectors."""
+    return (opening < _WIDEST_OPENING * area) & (np.abs(volume) > 1e-6 * area**1.5)
 
 
 @inline
-def _side(field: Array, start: int, end: int) -> tuple[float, float, float]:
+def side_of(field: Array, start: int, end: int) -> tuple[float, float, float]:
     return field[end, 0] - field[start, 0], field[end, 1] - field[start, 1], field[end, 2] - field[start, 2]
 
 
@@ -155,7 +190,7 @@ def _sweep(start: int, stop: int, points: Array, shifts: Array, triangles: Array
     """The mean move times the area vector, which is quadratic in time and integrated exactly."""
     for t in range(start, stop):
         a, b, c = np.uint32(triangles[t, 0]), np.uint32(triangles[t, 1]), np.uint32(triangles[t, 2])
-        u, v, du, dv = _side(points, a, b), _side(points, a, c), _side(shifts, a, b), _side(shifts, a, c)
+        u, v, du, dv = side_of(points, a, b), side_of(points, a, c), side_of(shifts, a, b), side_of(shifts, a, c)
         move = (
             shifts[a, 0] + shifts[b, 0] + shifts[c, 0],
             shifts[a, 1] + shifts[b, 1] + shifts[c, 1],

@@ -90,16 +90,12 @@ class SmoothOptions(FilterOptions):
         "default",
         "Which way vertices may move",
         choices={
-            "default": "Along normals for the implicit method, freely for the rest",
+            "default": "Along normals for the implicit method, except to undo a fold; freely for the rest",
             "normal": "Along normals only, so that loops and textures stay in place",
             "free": "Also along the surface, which evens out the spacing if the weights are uniform",
         },
         advanced=True,
     )
-
-    @property
-    def along_normals(self) -> bool:
-        return self.direction == "normal" or (self.direction == "default" and self.method == "implicit")
 
 
 @dataclass(frozen=True)

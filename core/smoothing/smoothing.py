@@ -66,7 +66,7 @@ def smooth(
 
 
 def _implicit(scope: Scope, lines: Creases, freedom: Array, settings: SmoothOptions) -> tuple[float, Array]:
-    smoother = ImplicitSmoother(scope, lines, settings.edge_weights, settings.along_normals)
+    smoother = ImplicitSmoother(scope, lines, settings.edge_weights, settings.direction)
     size = settings.size / scope.unit
     size, shifts = smoother.automatic() if size == AUTO else (size, smoother.shifts(size))
     return size, shifts * scope.influence[:, None]
@@ -83,6 +83,6 @@ def _classic(scope: Scope, lines: Creases, freedom: Array, settings: SmoothOptio
         shifts = flow(surface, points, lines.fixed, freedom > 0, size, settings, moving=True) * freedom[:, None]
     else:
         shifts = classic_change(surface, points, lines.fixed, freedom, settings)
-    if settings.along_normals:
+    if settings.direction == "normal":
         shifts = along_normals(surface, shifts)
     return size, shifts if line_shifts is None else shifts + line_shifts

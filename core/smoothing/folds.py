@@ -1,0 +1,70 @@
+"""Undoing the folds that moving along normals leaves: noise that made a triangle overhang is flattened, not removed."""
+
+import numpy as np
+
+from ..arrays import Array
+from ..geometry.surface import Surface
+from ..kernels import fast_kernel, over_range
+from ..laplacian.matrices import weak_laplacian
+from ..laplacian.options import LaplacianOptions
+from .moves import limited, row_lengths, row_products, side_of
+
+_ROUNDS = 12
+_REACH = 3.0  # How far a point may slide, in mean heights that it and its neighbours moved.
+_CRUSHED = 0.3  # A triangle left with less than this share of its area has a normal that is mostly chance.
+
+
+def unfold(surface: Surface, shifts: Array, normals: Array, free: Array, may_slide: Array) -> Array:
+    """`shifts` (N, 3), changed at the `free` corners of triangles that would face against the smooth `normals`.
+
+    Those that `may_slide` go toward their neighbours' mean, across their normal, and no further than noise of the
+    height that was removed could have thrown them. The others move less, if it is the move that turns the triangle.
+    """
+    points, guides, slides = surface.points + shifts, normals * free[:, None], np.zeros_like(shifts)
+    heights = row_lengths(shifts)
+    for _ in range(_ROUNDS):
+        faults = np.zeros((2, len(points)), bool)
+        over_range(
+            _find_folds,
+            len(surface.areas),
+            points,
+            surface.triangles,
+            surface.areas,
+            surface.triangle_normals,
+            guides,
+            faults,
+        )
+        sliding, braked = np.flatnonzero(faults[0] & free & may_slide), np.flatnonzero(faults[1] & free & ~may_slide)
+        if not len(sliding) and not len(braked):
+            break
+        if len(sliding):
+            graph, degrees = weak_laplacian(surface, LaplacianOptions(weights="normalized"))
+            rows, across = graph[sliding], normals[sliding]
+            pulls = rows @ points / degrees[sliding, None]
+            pulls -= across * row_products(across, pulls)[:, None]
+            reach = _REACH * (abs(rows) @ heights) / (2 * degrees[sliding])
+            slides[sliding] = limited(slides[sliding] - pulls / 2, reach)
+        shifts[braked] *= 0.7
+        for moved in (sliding, braked):
+            points[moved] = surface.points[moved] + shifts[moved] + slides[moved]
+    return shifts + slides
+
+
+@fast_kernel
+def _find_folds(
+    start: int, stop: int, points: Array, triangles: Array, areas: Array, normals: Array, guides: Array, faults: Array
+) -> None:
+    """Flag the corners of folded or crushed triangles in `faults[0]`, and of those newly turned over in `faults[1]`."""
+    for t in range(start, stop):
+        a, b, c = np.uint32(triangles[t, 0]), np.uint32(triangles[t, 1]), np.uint32(triangles[t, 2])
+        u, v = side_of(points, a, b), side_of(points, a, c)
+        x, y, z = u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], u[0] * v[1] - u[1] * v[0]
+        gx = guides[a, 0] + guides[b, 0] + guides[c, 0]
+        gy = guides[a, 1] + guides[b, 1] + guides[c, 1]
+        gz = guides[a, 2] + guides[b, 2] + guides[c, 2]
+        facing, square = x * gx + y * gy + z * gz, x * x + y * y + z * z
+        is_crushed = square < (2 * _CRUSHED * areas[t]) ** 2
+        if facing < 0 or (is_crushed and facing**2 < 0.95 * square * (gx * gx + gy * gy + gz * gz)):
+            faults[0, a] = faults[0, b] = faults[0, c] = True
+            if x * normals[t, 0] + y * normals[t, 1] + z * normals[t, 2] < 0:
+                faults[1, a] = faults[1, b] = faults[1, c] = True
