@@ -9,7 +9,7 @@ from ...core.arrays import Array
 from ...core.errors import InputError
 from ...core.normals.options import OutlierOptions, PointDisplayOptions
 from ..bridge import display, meshes, objects, points
-from ..bridge.attributes import read_attribute, store, write_attribute
+from ..bridge.attributes import read_attribute, write_attribute
 from ..bridge.series import store_field
 from ..tool import MeshTool, Tool
 from ..worker.client import Job

@@ -12,8 +12,8 @@ import numpy as np
 
 from ..arrays import Array
 from ..kernels import THREADS, in_parallel, inline
+from ..lanes import WIDTH, Lanes, lane_array, lane_kernel, larger, load, smaller, spread, store, tagged, tally
 from ..results import report_progress
-from .lanes import WIDTH, Lanes, lane_array, lane_kernel, larger, load, smaller, spread, store, tagged, tally
 from .point_tree import Tree
 
 BLOCK = 251

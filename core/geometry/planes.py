@@ -4,7 +4,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..kernels import inline
-from .lanes import WIDTH, Lanes, lane_array, lane_kernel, larger, load, magnitude, root, spread, store, tally, where
+from ..lanes import WIDTH, Lanes, lane_array, lane_kernel, larger, load, magnitude, root, spread, store, tally, where
 from .neighbors import Patches, load_vector, store_vector
 
 NORMAL, AXES, SPREADS, CENTROID, WEIGHT = slice(0, 3), slice(0, 9), slice(9, 12), slice(12, 15), 15

@@ -7,7 +7,8 @@ import numpy as np
 
 from ..arrays import Array
 from ..kernels import kernel, over_range
-from .lanes import TILE, add_product, aligned_zeros, filled, load, store
+from ..lanes import aligned_zeros, filled, load_flat, store_flat
+from .tiles import TILE, add_product
 
 LANES = 16
 _CHUNK = 128
@@ -81,5 +82,5 @@ def _combine(start: int, stop: int, basis: Array, tiles: Array, sums: Array, out
         for target in range(len(out)):
             for row in range(rows):
                 at = (target * _CHUNK + row) * lanes
-                store(out, (target * size + first + row) * lanes, load(sums, at))
-                store(sums, at, filled(sums, 0.0))
+                store_flat(out, (target * size + first + row) * lanes, load_flat(sums, at))
+                store_flat(sums, at, filled(sums, 0.0))

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import linalg, sparse
 
 from ..arrays import Array
+from ..lanes import aligned_zeros, lane_count
 from .elimination import eliminate
-from .lanes import aligned_zeros, lane_count
 from .structure import Structure
 from .substitution import substitute
 

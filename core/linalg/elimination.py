@@ -9,8 +9,9 @@ from scipy.sparse import csr_array
 
 from ..arrays import Array
 from ..kernels import in_parallel, inline, kernel
-from .lanes import TILE, add_product, aligned_zeros, filled, load, spread, store
+from ..lanes import aligned_zeros, filled, load_flat, spread_flat, store_flat
 from .structure import PANEL, Fronts, Structure, compressed_rows, front_of
+from .tiles import TILE, add_product
 
 GROUP = 32
 """The pivots that update the rest of a front together, so that a large one crosses the cache fewer times."""
@@ -64,7 +65,7 @@ def _eliminate_nodes(
             _pass_up(front, rows, pivots, workspace[front_starts[parent] :], parent_rows, places)
             if not trunk:
                 for at in range(0, size * _padded(size), TILE):
-                    store(front, at, filled(front, 0.0))
+                    store_flat(front, at, filled(front, 0.0))
 
 
 @inline
@@ -127,11 +128,11 @@ def _factor_rows(front: Array, step: int, first: int, stop: int) -> None:
             raise np.linalg.LinAlgError("the matrix is not positive definite")
         scale = filled(front, 1 / np.sqrt(front[at + pivot]))
         for column in range(first, step, TILE):
-            lanes = load(front, at + column) * scale
-            store(front, at + column, lanes)
+            lanes = load_flat(front, at + column) * scale
+            store_flat(front, at + column, lanes)
             for row in range(pivot + 1, stop):
                 below = row * step + column
-                store(front, below, load(front, below) - spread(front, at + row) * lanes)
+                store_flat(front, below, load_flat(front, below) - spread_flat(front, at + row) * lanes)
 
 
 @inline

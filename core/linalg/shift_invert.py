@@ -11,11 +11,11 @@ from scipy import linalg, sparse
 
 from ..arrays import Array
 from ..kernels import in_parallel, over_range
+from ..lanes import aligned_zeros, lane_count
 from ..results import report_progress
 from .blocks import LANES
 from .elimination import eliminate
 from .lanczos import BlockLanczos
-from .lanes import aligned_zeros, lane_count
 from .structure import Structure
 from .substitution import substitute
 

@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from ..arrays import Array
 from ..kernels import inline, kernel
 from .dissection import dissect
-from .lanes import TILE
+from .tiles import TILE
 
 PANEL = 4
 BRANCHES = 5

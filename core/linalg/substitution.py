@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..kernels import in_parallel, kernel
-from .lanes import filled, load, spread, store
+from ..lanes import filled, load_flat, spread_flat, store_flat
 from .structure import PANEL, Fronts, Structure, front_of
 
 SHARED_FROM = 10_000
@@ -44,17 +44,17 @@ def _forward(nodes: Array, fronts: Fronts, panels: Array, block: Array, slots: A
         at = fronts.panel_starts[node]
         for pivot in range(0, pivots, PANEL):
             last, own = min(PANEL, pivots - pivot) - 1, (fronts.starts[node] + pivot) * lanes
-            a, b = load(block, own), load(block, own + min(1, last) * lanes)
-            c, d = load(block, own + min(2, last) * lanes), load(block, own + last * lanes)
+            a, b = load_flat(block, own), load_flat(block, own + min(1, last) * lanes)
+            c, d = load_flat(block, own + min(2, last) * lanes), load_flat(block, own + last * lanes)
             at += PANEL * (last + 1)
             for slot in range(first + pivot + last + 1, first + size):
                 row = fronts.rows[np.uint64(slot)]
-                share = spread(panels, at) * a + spread(panels, at + 1) * b
-                share = share + spread(panels, at + 2) * c + spread(panels, at + 3) * d
+                share = spread_flat(panels, at) * a + spread_flat(panels, at + 1) * b
+                share = share + spread_flat(panels, at + 2) * c + spread_flat(panels, at + 3) * d
                 if row < end:
-                    store(block, row * lanes, load(block, row * lanes) + share)
+                    store_flat(block, row * lanes, load_flat(block, row * lanes) + share)
                 else:
-                    store(spill, slots[row] * lanes, load(spill, slots[row] * lanes) + share)
+                    store_flat(spill, slots[row] * lanes, load_flat(spill, slots[row] * lanes) + share)
                 at += PANEL
 
 
@@ -70,14 +70,14 @@ def _backward(nodes: Array, fronts: Fronts, panels: Array, block: Array) -> None
             a = b = c = d = filled(block, 0.0)
             for slot in range(first + size - 1, first + pivot - 1, -1):
                 at -= PANEL
-                solved = load(block, fronts.rows[np.uint64(slot)] * lanes)
-                a += spread(panels, at) * solved
-                b += spread(panels, at + 1) * solved
-                c += spread(panels, at + 2) * solved
-                d += spread(panels, at + 3) * solved
+                solved = load_flat(block, fronts.rows[np.uint64(slot)] * lanes)
+                a += spread_flat(panels, at) * solved
+                b += spread_flat(panels, at + 1) * solved
+                c += spread_flat(panels, at + 2) * solved
+                d += spread_flat(panels, at + 3) * solved
             # Padding lands on the last pivot's row, and is overwritten by it.
             last, own = min(PANEL, pivots - pivot) - 1, (fronts.starts[node] + pivot) * lanes
-            store(block, own + last * lanes, d)
-            store(block, own + min(2, last) * lanes, c)
-            store(block, own + min(1, last) * lanes, b)
-            store(block, own, a)
+            store_flat(block, own + last * lanes, d)
+            store_flat(block, own + min(2, last) * lanes, c)
+            store_flat(block, own + min(1, last) * lanes, b)
+            store_flat(block, own, a)

@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..geometry.lanes import (
+from ..geometry.neighbors import Patches, load_vector, store_vector
+from ..geometry.planes import CENTROID, NORMAL, SPREADS, dot, fit_planes
+from ..lanes import (
     WIDTH,
     lane_array,
     lane_kernel,
@@ -18,8 +20,6 @@ from ..geometry.lanes import (
     store,
     where,
 )
-from ..geometry.neighbors import Patches, load_vector, store_vector
-from ..geometry.planes import CENTROID, NORMAL, SPREADS, dot, fit_planes
 
 
 class Trial(NamedTuple):

@@ -11,7 +11,6 @@ from threadpoolctl import threadpool_limits
 from ..arrays import Array, as_points
 from ..errors import InputError
 from ..geometry.neighbors import BLOCK, find_patches, over_leaves
-from ..geometry.planes import NORMAL
 from ..geometry.point_tree import SortedCloud, Tree, sort_cloud, thin_out
 from ..results import Result
 from .methods import FEWEST, METHODS, Reach
@@ -138,9 +137,9 @@ def _face_outward(cloud: SortedCloud, table: Array, is_guide: bool) -> None:
         orient_outward(cloud.tree, table, up)
         return
     sample = thin_out(cloud.tree, step)
-    guide = fit_table(sample, "robust", Reach())
+    guide = table[::step].copy() if is_guide else fit_table(sample, "robust", Reach())
     orient_outward(sample, guide, up)
-    follow_guide(cloud.tree, table[:, NORMAL], sample, guide)
+    follow_guide(cloud.tree, table, sample, guide)
 
 
 def _face_target(normals: Array, points: Array, settings: NormalOptions, existing: Any) -> None:

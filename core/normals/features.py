@@ -10,7 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..geometry.lanes import (
+from ..geometry.neighbors import Patches, load_vector, store_vector
+from ..geometry.planes import AXES, CENTROID, SPREADS
+from ..kernels import inline
+from ..lanes import (
     WIDTH,
     Lanes,
     lane_array,
@@ -24,9 +27,6 @@ from ..geometry.lanes import (
     store,
     where,
 )
-from ..geometry.neighbors import Patches, load_vector, store_vector
-from ..geometry.planes import AXES, CENTROID, SPREADS
-from ..kernels import inline
 from .edges import FLAT_FACE, SMOOTH_FACE, fit_own_face, refit
 from .scales import CLOSEST, SCALE_COUNT, Scale, pick
 
@@ -54,8 +54,6 @@ class Description(NamedTuple):
     """(columns,) how far the answer may stray from a blend of the candidates: 0 on an exact plane."""
     frame: Array
     """(9, columns) three axes, the likely normal first."""
-    own_faces: tuple[Array, ...]
-    """The smooth and the flat fit of `edges.fit_own_face`, for the caller to use again."""
 
 
 def describe(scales: Sequence[Scale], ranks: Array, usable: Array, choice: Array) -> Description:
@@ -93,7 +91,7 @@ def describe(scales: Sequence[Scale], ranks: Array, usable: Array, choice: Array
         candidates[-3:] *= len(scales) > 2 and usable[2]
     thickness, width, _ = scales[1].fit[SPREADS]
     leeway = np.sqrt(thickness / (width + 1e-12)).clip(0, 0.3)
-    return Description(features, candidates.reshape(CANDIDATE_COUNT, 3, columns), leeway, frame, edge_fits[1:3])
+    return Description(features, candidates.reshape(CANDIDATE_COUNT, 3, columns), leeway, frame)
 
 
 @inline

@@ -67,11 +67,11 @@ def robust(pyramid: Sequence[Tree], leaves: Array, reach: Reach) -> tuple[Array,
     if any(reach):
         patches = reach.find(pyramid[0], leaves, True)
         ranks = rank_candidates(patches, min(reach.count or FEWEST + 1, CLOSE, len(pyramid[0].points)))
-        members, rows = reach.distrust_widened(patches, reweighted(Scale.of(patches)))
+        members, rows = reach.distrust_widened(patches, reweighted(close := Scale.of(patches)))
     else:
         scales, ranks = close_scales(pyramid[0], leaves)
-        patches, (members, rows) = scales[1].patches, _climb(pyramid, leaves, scales, reweighted, True)
-    _prefer_own_face(rows, patches, *(fit_own_face(patches, ranks, trial) for trial in (SMOOTH_FACE, FLAT_FACE)))
+        close, (members, rows) = scales[1], _climb(pyramid, leaves, scales, reweighted, True)
+    _prefer_own_face(rows, close, *(fit_own_face(close.patches, ranks, trial) for trial in (SMOOTH_FACE, FLAT_FACE)))
     return members, rows
 
 
@@ -91,7 +91,6 @@ def learned(pyramid: Sequence[Tree], leaves: Array, reach: Reach) -> tuple[Array
     choice = first_flat([scale.fit for scale in scales], np.array(usable))
     rows = pick([summarize(scale.patches, scale.fit) for scale in scales[: choice.max() + 1]], choice)
     description = describe(scales, ranks, np.array(usable), choice)
-    _prefer_own_face(rows, scales[1].patches, *description.own_faces)
     is_new = np.r_[True, members[1:] != members[:-1]]
     normals = predict(description, np.flatnonzero(is_new)).take(is_new.cumsum() - 1, axis=1)
     rows[HEIGHT] *= np.sign(dot(normals, rows[NORMAL]))
@@ -127,13 +126,17 @@ def _replace_plane(rows: Array, others: Array, share: Array) -> None:
     rows[NORMAL], rows[NOISE], rows[HEIGHT] = mixed[NORMAL], mixed[NOISE], mixed[HEIGHT]
 
 
-def _prefer_own_face(rows: Array, patches: Patches, smooth: Array, flat: Array) -> None:
-    """Where a point's own face is thin, or exactly flat with more points than chance would put there, take it."""
-    _replace_plane(rows, summarize(patches, smooth), (0.5 + 0.7 * np.tanh(_FACE_LIMIT - flatness(smooth))).clip(0, 1))
-    _, width, length = flat[SPREADS]
-    _replace_plane(
-        rows, summarize(patches, flat), ((flat[WITNESSES] > 2.5) & (width > 0.05 * length)).astype(np.float32)
-    )
+def _prefer_own_face(rows: Array, scale: Scale, smooth: Array, flat: Array) -> None:
+    """Where a point's own face is thin, or exactly flat with more points than chance would put there, take it.
+
+    A scan line lies exactly in a plane too, so a face that cuts across a thin neighbourhood is not believed.
+    """
+    thin = (0.5 + 0.7 * np.tanh(_FACE_LIMIT - flatness(smooth))).clip(0, 1)
+    exact = (flat[WITNESSES] > 2.5) & (flat[SPREADS][1] > 0.05 * flat[SPREADS][2])
+    thick = flatness(scale.fit) > -2.2
+    for face, share in ((smooth, thin), (flat, exact.astype(np.float32))):
+        believed = thick | (np.abs(dot(face[NORMAL], scale.fit[NORMAL])) > 0.5)
+        _replace_plane(rows, summarize(scale.patches, face), share * believed)
 
 
 METHODS = {"pca": pca, "weighted": weighted, "robust": robust, "learned": learned}

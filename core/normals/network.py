@@ -29,7 +29,7 @@ def _layer(name: str, values: Array) -> Array:
 
 def predict(description: Description, columns: Array) -> Array:
     """The normals (3, len(columns)) of those columns, not yet of unit length."""
-    features, candidates, leeway, frame = (array.take(columns, axis=-1) for array in description[:4])
+    features, candidates, leeway, frame = (array.take(columns, axis=-1) for array in description)
     state = _layer("entry", features)
     for block in range(BLOCKS):
         gated = _layer(f"gate.{block}", state)

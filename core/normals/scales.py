@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Array
-from ..geometry.lanes import WIDTH
 from ..geometry.neighbors import Patches, find_patches, rank_candidates
 from ..geometry.planes import SPREADS, fit_planes
 from ..geometry.point_tree import Tree, coarsen
+from ..lanes import WIDTH
 
 CLOSEST, CLOSE = 14, 32
 """The points in the two smallest neighbourhoods."""

@@ -5,10 +5,10 @@ from itertools import product
 import numpy as np
 
 from ..arrays import Array
-from ..geometry.lanes import WIDTH, Lanes, lane_array, lane_kernel, larger, load, magnitude, spread, store, tally, where
 from ..geometry.neighbors import load_leaf, load_vector, over_leaves
 from ..geometry.point_tree import Tree
 from ..kernels import inline
+from ..lanes import WIDTH, Lanes, lane_array, lane_kernel, larger, load, magnitude, spread, store, tally, where
 
 _GOLDEN = (1 + 5**0.5) / 2
 _CORNERS = [np.roll([0, a / _GOLDEN, b * _GOLDEN], turn) for a, b in product((-1, 1), repeat=2) for turn in range(3)]

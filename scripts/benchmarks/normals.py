@@ -152,7 +152,7 @@ def memory() -> Iterator[list[Any]]:
         for orient in orientations:
             seconds = timed(
                 lambda: len(em.estimate_normals(points, method="pca", neighbors=30, orient=orient).normals)
-            )[0]  # noqa: B023
+            )[0]
             yield [f"{len(points):,}", orient, seconds, peak_memory()]
 
 

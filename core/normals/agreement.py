@@ -1,0 +1,116 @@
+"""Making neighbouring normals agree.
+
+Groups of points merge round by round on the sum of all the evidence between them, so that no single bad link can turn
+half a shape inside out, as it does in a spanning tree.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from ..arrays import Array
+from ..kernels import fast_kernel, inline, kernel, over_range
+
+_HINT_LIMIT = 3.0
+"""A group's hints count for at most this times the root of its size: less than a smooth border with another group."""
+
+
+def link_neighbors(points: Array, normals: Array, neighbors: Array) -> tuple[sparse.csr_array, Array]:
+    """A symmetric matrix, positive where two normals agree as they are and negative where one should be flipped.
+
+    Also returns each point's roughness (m,), a length that is a fraction of the noise. `neighbors` start with the point.
+    """
+    count, width = neighbors.shape
+    pairs = np.empty((4, count, width), np.float32)
+    over_range(_measure_pairs, count, points, normals, neighbors, pairs)
+    cosines, ahead, behind, squared = pairs
+    # On any sphere or plane the two heights are equal. The low quantile ignores neighbours on another face.
+    misfits = np.sort(np.abs(ahead - np.copysign(np.float32(1), cosines) * behind), axis=1)[:, min(2, width - 1)]
+    roughness = np.sort(misfits.take(neighbors), axis=1)[:, width // 3]
+    roughness = np.maximum(roughness, 0.8 * misfits)
+    agreements = np.empty((count, width), np.float32)
+    over_range(_compare, count, pairs, 5 * roughness, neighbors, agreements)
+    starts = np.arange(0, neighbors.size + 1, width, dtype=np.int32)
+    links = sparse.csr_array((agreements.ravel(), neighbors.ravel(), starts), shape=(count, count))
+    return links + links.T, roughness
+
+
+def merge_groups(links: sparse.csr_array, firm: Array, hints: Array) -> tuple[Array, Array]:
+    """A sign for each point, consistent within each connected piece, and its piece (Boruvka's rounds).
+
+    `firm` and `hints` (m,) are positive for a normal that seems right as it is. Only the first can outvote good links.
+    """
+    signs, groups = np.ones(len(firm), np.float32), np.arange(len(firm), dtype=np.int32)
+    sizes, votes = np.ones(len(firm)), np.column_stack([firm, hints])
+    while True:
+        count, limit = len(sizes), _HINT_LIMIT * np.sqrt(sizes)
+        roots, flips = np.arange(count, dtype=np.int32), np.ones(count, np.float32)
+        leanings = votes[:, 0] + votes[:, 1].clip(-limit, limit)
+        if not _join_strongest(links.indptr, links.indices, links.data, leanings, roots, flips):
+            return signs, groups
+        numbers = (roots == np.arange(count)).cumsum(dtype=np.int32) - 1
+        merge = sparse.csr_array(
+            (flips, numbers[roots], np.arange(count + 1, dtype=np.int32)), (count, numbers[-1] + 1)
+        )
+        signs, groups = signs * flips[groups], merge.indices[groups]
+        links, votes, sizes = merge.T.tocsr() @ links @ merge, merge.T @ votes, np.bincount(merge.indices, sizes)
+
+
+@fast_kernel
+def _measure_pairs(start: int, stop: int, points: Array, normals: Array, neighbors: Array, pairs: Array) -> None:
+    """The cosine between two normals, each point's height above the other's plane, and their squared distance."""
+    for i in range(start, stop):
+        for rank in range(neighbors.shape[1]):
+            j = np.uint32(neighbors[i, rank])
+            cosine = ahead = behind = squared = 0.0
+            for axis in range(3):
+                step = points[j, axis] - points[i, axis]
+                cosine, squared = cosine + normals[i, axis] * normals[j, axis], squared + step * step
+                ahead, behind = ahead + normals[i, axis] * step, behind - normals[j, axis] * step
+            pairs[0, i, rank], pairs[1, i, rank], pairs[2, i, rank], pairs[3, i, rank] = cosine, ahead, behind, squared
+
+
+@fast_kernel
+def _compare(start: int, stop: int, pairs: Array, roughness: Array, neighbors: Array, agreements: Array) -> None:
+    """Points in each other's planes should have parallel normals. Otherwise each should lie behind the other, or each
+    in front: that holds round a sharp edge, through a thin wall and across a narrow gap alike.
+    """
+    for i in range(start, stop):
+        for rank in range(neighbors.shape[1]):
+            cosine, ahead, behind = pairs[0, i, rank], np.float64(pairs[1, i, rank]), np.float64(pairs[2, i, rank])
+            tolerance = 0.01 * pairs[3, i, rank] + roughness[i] * roughness[neighbors[i, rank]] + 1e-60
+            level = 1 / (1 + (ahead * ahead + behind * behind) / (2 * tolerance)) ** 2
+            facing = 2 * ahead * behind / (ahead * ahead + behind * behind + 2 * tolerance)
+            agreements[i, rank] = (cosine**3 * abs(cosine) * level + 0.6 * facing * (1 - level)) * (rank > 0)
+
+
+@inline
+def _find_root(roots: Array, flips: Array, group: int) -> tuple[int, float]:
+    """The root of a group's tree, and the group's sign relative to it. Halves the path on the way."""
+    sign = 1.0
+    while roots[group] != group:
+        flips[group] *= flips[roots[group]]
+        roots[group] = roots[roots[group]]
+        sign *= flips[group]
+        group = roots[group]
+    return group, sign
+
+
+@kernel
+def _join_strongest(starts: Array, others: Array, sums: Array, leanings: Array, roots: Array, flips: Array) -> int:
+    """Join every group to the neighbour about which it is surest, and return the number of joins."""
+    joins = 0
+    for group in range(len(roots)):
+        best, partner = 0.0, group
+        for entry in range(starts[group], starts[group + 1]):
+            other = others[entry]
+            seen = min(abs(leanings[group]), abs(leanings[other]))
+            evidence = sums[entry] + (seen if leanings[group] * leanings[other] > 0 else -seen)
+            if other != group and abs(evidence) > abs(best):
+                best, partner = evidence, other
+        (first, first_sign), (second, second_sign) = _find_root(roots, flips, group), _find_root(roots, flips, partner)
+        if first != second:
+            roots[first], flips[first] = second, first_sign * second_sign * (1 if best > 0 else -1)
+            joins += 1
+    for group in range(len(roots)):
+        roots[group], flips[group] = _find_root(roots, flips, group)
+    return joins

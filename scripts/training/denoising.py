@@ -1,0 +1,180 @@
+"""Train Denoise on generated meshes, and write core/smoothing/denoise_weights.npz.
+
+    pip install "torch>=2.9" manifold3d pymeshlab scikit-image
+    python scripts/training/denoising.py
+
+One thread and about twelve minutes. The same seed gives the same weights on the same processor and library versions.
+"""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+from denoising_examples import Source, joined, noise_level, with_noise
+from denoising_gradients import Fit, Pass, Spread, tensors_of
+from numpy.random import Generator
+from shapes import area_vectors, log_uniform, unit
+from threadpoolctl import threadpool_limits
+
+from eigenmesh.core.arrays import Array
+from eigenmesh.core.smoothing.denoise_features import FEATURE_COUNT, look, measure_roughness
+from eigenmesh.core.smoothing.denoise_network import HIDDEN, STATE, WEIGHTS, Layer
+from eigenmesh.core.smoothing.denoise_steps import CONTROL_COUNT, STAGES, STRIDE, steer
+
+
+class Network(torch.nn.Module):
+    """The network of `run_network`, in a form that can be trained."""
+
+    def __init__(self, layers: int, outputs: int) -> None:
+        super().__init__()
+
+        def weights(rows: int, columns: int, gain: float) -> torch.nn.ParameterList:
+            return torch.nn.ParameterList(torch.randn(rows, columns) * gain / rows**0.5 for _ in range(layers))
+
+        self.side, self.merge = weights(FEATURE_COUNT, HIDDEN, 0.8), weights(HIDDEN, STATE, 0.15)
+        self.own, self.other = weights(STATE, HIDDEN, 0.5), weights(STATE, HIDDEN, 0.5)
+        self.exit = torch.nn.Parameter(torch.zeros(HIDDEN, outputs))
+
+    def forward(self, features: Array, neighbors: Array, state: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        for index, layer in enumerate(zip(self.side, self.own, self.other, self.merge, strict=True)):
+            exit = self.exit if index == len(self.side) - 1 else torch.empty(HIDDEN, 0)
+            state, outputs = Pass.apply(features, neighbors, state, exit, *layer)
+        return outputs.T.contiguous().view(-1, len(state), 3), state
+
+    def arrays(self, name: str) -> dict[str, Array]:
+        parts = {part: torch.stack(list(getattr(self, part))) for part in Layer._fields} | {"exit": self.exit}
+        return {f"{name}.{part}": tensor.detach().half().numpy() for part, tensor in parts.items()}
+
+
+def lengths(vectors: torch.Tensor, floor: float) -> torch.Tensor:
+    return ((vectors * vectors) @ torch.ones(3) + floor**2).sqrt()
+
+
+def gauge_loss(gauge: Network, random: Generator, dense: list[Source], coarse: list[Source]) -> torch.Tensor:
+    """The gauge says whether there is noise, how far off the first guess at it is, and how sure that is."""
+    examples = []
+    for _ in range(8):
+        is_coarse = random.random() < 0.3
+        level = noise_level(random) if random.random() < (0.08 if is_coarse else 0.62) else 0.0
+        sources = coarse if is_coarse else dense
+        examples.append(with_noise(random, *sources[random.integers(len(sources))].patch(random, 400), level))
+    batch, graph = joined(examples)
+    guess = measure_roughness(graph, batch.noisy)[1]
+    features = look(graph, batch.noisy, batch.noisy, None, guess).features
+    odds, correction, doubt = gauge(features, graph.neighbors, torch.zeros(len(guess), STATE))[0].sum(dim=2)
+    is_noisy, truth = (torch.tensor(array).float() for array in (batch.level > 1e-3, np.log(batch.noise / guess)))
+    misfit = (correction - truth).abs() * (-doubt).exp() + doubt
+    return torch.nn.functional.binary_cross_entropy_with_logits(odds, is_noisy) + 0.5 * (is_noisy * misfit).mean()
+
+
+def stages_loss(stages: torch.nn.ModuleList, random: Generator, dense: list[Source], coarse: list[Source]) -> torch.Tensor:
+    """Every stage answers for its own normals, positions and folds. Only the state carries gradients between them."""
+    examples = []
+    for _ in range(5):
+        sources, share = (coarse, 0.3) if random.random() < 0.07 else (dense, 1.0)
+        patch = sources[random.integers(len(sources))].patch(random, 640)
+        examples.append(with_noise(random, *patch, share * noise_level(random)))
+    batch, graph = joined([one._replace(noise=one.noise * log_uniform(random, 0.85, 1.18)) for one in examples])
+    true_areas = area_vectors(batch.clean, batch.triangles)
+    truth, clean = torch.tensor(unit(true_areas)).float(), torch.tensor(batch.clean).float()
+    areas = torch.tensor(np.linalg.norm(true_areas, axis=1)).float()
+    weights = torch.tensor(1 / (batch.level + 0.2)).float() * areas / (areas + 0.03)
+    corners, inner = torch.tensor(graph.triangles).long().ravel(), torch.tensor(graph.inner[graph.triangles])
+    points, guides, state, loss = batch.noisy, None, torch.zeros(len(areas), STATE), torch.zeros(())
+    for index, stage in enumerate(stages):
+        view = look(graph, batch.noisy, points, guides, batch.noise)
+        outputs, state = stage(view.features, graph.neighbors, state)
+        *spreading, pulls = steer(outputs, *tensors_of(*view[1:]), inner, torch)
+        normals = Spread.apply(graph, *spreading)
+        normals = normals / lengths(normals, 1e-6)[:, None]
+        totals = torch.zeros(len(points)).index_add(0, corners, pulls.sum(dim=0).ravel())
+        moved = Fit.apply(
+            graph, batch.noisy, points, normals, pulls * (STRIDE / totals).index_select(0, corners).view(-1, 3)
+        )
+        a, b, c = moved.float().index_select(0, corners).view(-1, 3, 3).unbind(1)
+        crossed = torch.linalg.cross(b - a, c - a) / (2 * areas[:, None] + 1e-3)
+        errors = lengths(crossed / lengths(crossed, 0.02)[:, None] - truth, 0.004)
+        folds = (0.25 - (crossed * truth) @ torch.ones(3)).relu()
+        total = (weights * (errors + 0.3 * lengths(normals - truth, 0.004) + folds.clamp(max=2))).mean()
+        loss = loss + 1.6 ** (index + 1 - STAGES) * (total + 0.5 * lengths(moved.float() - clean, 0.01).mean())
+        points, guides = moved.detach().numpy(), normals.detach().numpy()
+    return loss
+
+
+def train(network: torch.nn.Module, loss_of: Callable[[], torch.Tensor], steps: int) -> None:
+    """Muon (Jordan et al. 2024) for the hidden layers, with all matrices of a shape orthogonalised at once."""
+    exits = [array for name, array in network.named_parameters() if name.endswith("exit")]
+    hidden = [array for name, array in network.named_parameters() if not name.endswith("exit")]
+    adam, momenta, recent = torch.optim.Adam(exits, betas=(0.9, 0.98)), torch.zeros(len(hidden), STATE, HIDDEN), []
+    for step in range(steps):
+        network.zero_grad()
+        loss = loss_of()
+        loss.backward()
+        if not torch.nn.utils.clip_grad_norm_(network.parameters(), 0.5).isfinite():
+            continue
+        rate = min((step + 1) / 30, 1.3 * (1 - step / steps), 1)
+        adam.param_groups[0]["lr"] = 0.005 * rate
+        adam.step()
+        with torch.no_grad():
+            gradients = torch.zeros_like(momenta)
+            for array, gradient in zip(hidden, gradients, strict=True):
+                window(gradient, array).copy_(array.grad)
+            updates = orthogonalised(gradients.lerp(momenta.lerp_(gradients, 0.08), 0.92))
+            for array, update in zip(hidden, updates, strict=True):
+                array.mul_(1 - 3e-4 * rate).sub_(window(update, array), alpha=0.018 * rate)
+        recent.append(loss.item())
+        if len(recent) == 250:
+            print(f"step {step + 1}: loss {np.mean(recent):.4f}", flush=True)
+            recent.clear()
+
+
+def window(matrix: torch.Tensor, like: torch.Tensor) -> torch.Tensor:
+    """The part of a (STATE, HIDDEN) matrix that stands for a weight matrix."""
+    return matrix.T if len(like) == HIDDEN else matrix[: len(like)]
+
+
+def orthogonalised(matrices: torch.Tensor) -> torch.Tensor:
+    matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
+    for _ in range(5):
+        gram = matrices @ matrices.mT
+        matrices = 3.4445 * matrices + (2.0315 * gram @ gram - 4.775 * gram) @ matrices
+    return matrices
+
+
+def train_gauge(dense: list[Source], coarse: list[Source], steps: int, seed: int) -> dict[str, Array]:
+    torch.manual_seed(seed)
+    gauge, random = Network(4, 3), np.random.default_rng([seed, 2])
+    train(gauge, lambda: gauge_loss(gauge, random, dense, coarse), steps)
+    return gauge.arrays("gauge")
+
+
+def train_stages(dense: list[Source], coarse: list[Source], steps: int, seed: int) -> dict[str, Array]:
+    torch.manual_seed(seed)
+    stages = torch.nn.ModuleList(Network(3, CONTROL_COUNT) for _ in range(STAGES))
+    random = np.random.default_rng([seed, 3])
+    train(stages, lambda: stages_loss(stages, random, dense, coarse), steps)
+    return {name: array for index, stage in enumerate(stages) for name, array in stage.arrays(f"stage{index}").items()}
+
+
+def main() -> None:
+    from denoising_meshes import coarse_mesh, dense_mesh
+
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--gauge-steps", type=int, default=3000)
+    parser.add_argument("--steps", type=int, default=6000)
+    parser.add_argument("--output", type=Path, default=WEIGHTS)
+    arguments = parser.parse_args()
+    seed = arguments.seed
+    torch.set_num_threads(1)
+    threadpool_limits(1)
+    dense = [Source(*dense_mesh(np.random.default_rng([seed, 0, index]))) for index in range(500)]
+    coarse = [Source(*coarse_mesh(np.random.default_rng([seed, 1, index]))) for index in range(200)]
+    gauge = train_gauge(dense, coarse, arguments.gauge_steps, seed)
+    np.savez(arguments.output, **gauge, **train_stages(dense, coarse, arguments.steps, seed))
+
+
+if __name__ == "__main__":
+    main()

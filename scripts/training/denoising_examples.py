@@ -1,0 +1,82 @@
+"""Patches of clean meshes with noise added, gathered into batches for the denoiser's training."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from scipy.sparse import csgraph, csr_array
+from shapes import area_vectors, log_uniform, unit, waves
+
+from eigenmesh.core.arrays import Array
+from eigenmesh.core.geometry.connectivity import connect
+from eigenmesh.core.geometry.surface import Surface
+from eigenmesh.core.smoothing.denoise_features import Graph
+
+
+class Example(NamedTuple):
+    clean: Array
+    noisy: Array
+    triangles: Array
+    noise: Array
+    """(M,) its standard deviation. Edges have a mean length of 1."""
+    level: Array
+    """(M,) the same over the whole patch."""
+
+
+class Source:
+    """A clean mesh to cut patches from."""
+
+    def __init__(self, vertices: Array, faces: Array) -> None:
+        surface = Surface(vertices, faces)
+        self.points, self.triangles = surface.points, surface.triangles
+        neighbors = Graph.of(surface.triangles, surface.twins, len(surface.points)).neighbors.ravel()
+        self.links = csr_array((np.ones(len(neighbors)), neighbors, np.arange(0, len(neighbors) + 1, 3)))
+
+    def patch(self, random: Generator, count: int) -> tuple[Array, Array]:
+        order = csgraph.breadth_first_order(self.links, random.integers(len(self.triangles)), return_predecessors=False)
+        used, triangles = np.unique(self.triangles[order[:count]], return_inverse=True)
+        triangles, points = triangles.reshape(-1, 3)[:, :: random.choice([1, 1, -1])], self.points[used]
+        edge = np.linalg.norm(points[triangles] - points[np.roll(triangles, 1, axis=1)], axis=2).mean()
+        return (points - points.mean(axis=0)) / edge, np.ascontiguousarray(triangles, np.int32)
+
+
+def graph_of(triangles: Array, count: int) -> Graph:
+    return Graph.of(triangles, connect(triangles, count).twins, count)
+
+
+def with_noise(random: Generator, points: Array, triangles: Array, level: float) -> Example:
+    """Noise along normals, in any direction or along a line of sight; white, in spikes, in lumps or in places."""
+    graph, count = graph_of(triangles, len(points)), len(points)
+    normals = unit(graph.on_points(unit(area_vectors(points, triangles))))
+    heights = random.normal(size=(count, 1)) if random.random() < 0.85 else random.uniform(-1.73, 1.73, (count, 1))
+    direction, pattern, spread = random.random(), random.random(), np.ones((count, 1))
+    if direction < 0.5:
+        shifts = heights * normals
+    elif direction < 0.72:
+        shifts = heights * unit(random.normal(size=(count, 3))) * 1.5
+    elif direction < 0.92:
+        shifts = random.normal(size=(count, 3)) * min(1, 0.45 / (level + 1e-9))
+    else:
+        shifts = heights * unit(normals.mean(axis=0, keepdims=True) + random.normal(0, 0.2, 3))
+    if pattern < 0.14:
+        shifts *= np.where(random.random((count, 1)) < log_uniform(random, 0.03, 0.6), 1.5, random.choice([0, 0, 0.2]))
+    elif pattern < 0.24:
+        for _ in range(random.integers(1, 3)):
+            shifts += graph.umbrellas(shifts) * random.uniform(0.6, 1.1)
+    elif pattern < 0.32:
+        spread = 1 / (1 + np.exp(3 * waves(random, points, 0.15)[:, None] - 1)) + 0.05
+    deviation = level * np.sqrt(np.square(np.einsum("ij,ij->i", shifts, normals)).mean()) + 1e-4
+    noise = deviation * graph.on_triangles(spread)[:, 0]
+    return Example(points, points + level * spread * shifts, triangles, noise, np.full(len(noise), noise.mean()))
+
+
+def noise_level(random: Generator) -> float:
+    return float(log_uniform(random, 0.015, 0.12) if random.random() < 0.22 else log_uniform(random, 0.1, 0.8))
+
+
+def joined(examples: list[Example]) -> tuple[Example, Graph]:
+    """Several patches as the islands of one mesh."""
+    starts = np.cumsum([0, *(len(example.clean) for example in examples)]).tolist()
+    moved = [one._replace(triangles=one.triangles + start) for one, start in zip(examples, starts, strict=False)]
+    batch = Example(*map(np.concatenate, zip(*moved, strict=True)))
+    return batch, graph_of(batch.triangles, starts[-1])

@@ -1,0 +1,143 @@
+"""The denoiser's own kernels as PyTorch functions. Each runs the library's code forward, and its adjoint backward."""
+
+import numpy as np
+import torch
+
+from eigenmesh.core.kernels import fast_kernel
+from eigenmesh.core.smoothing.denoise_features import FEATURE_COUNT, dot, minus, row
+from eigenmesh.core.smoothing.denoise_network import HIDDEN, Layer, send_messages
+from eigenmesh.core.smoothing.denoise_steps import FIT_STEPS, SPREAD_STEPS, fit_step, spread_step
+
+
+def arrays_of(*tensors):
+    return [np.ascontiguousarray(tensor.detach().numpy()) for tensor in tensors]
+
+
+def tensors_of(*arrays):
+    return tuple(map(torch.from_numpy, arrays))
+
+
+class Pass(torch.autograd.Function):
+    """One layer: the new state, and the outputs (3 M, k) that `exit` makes of its messages."""
+
+    @staticmethod
+    def forward(context, features, neighbors, *tensors):
+        state, exit, *weights = arrays_of(*tensors)
+        layer = Layer(*weights)
+        messages, sums = send_messages(layer, features, neighbors, state, state @ layer.other)
+        context.kept = features.reshape(-1, FEATURE_COUNT), neighbors, state, exit, layer, messages, sums
+        return tensors_of(state + sums @ layer.merge, messages @ exit)
+
+    @staticmethod
+    def backward(context, *gradients):
+        (features, neighbors, state, exit, layer, messages, sums), (by_state, by_outputs) = (
+            context.kept,
+            arrays_of(*gradients),
+        )
+        by_messages = by_outputs @ exit.T if exit.size else np.zeros_like(messages)
+        by_own, by_offers = np.zeros_like(sums), np.zeros_like(sums)
+        _unrectify(messages, neighbors, by_state @ layer.merge.T, by_messages, by_own, by_offers)
+        by_layer = features.T @ by_messages, state.T @ by_own, state.T @ by_offers, sums.T @ by_state
+        by_state = by_state + by_own @ layer.own.T + by_offers @ layer.other.T
+        return None, None, *tensors_of(by_state, messages.T @ by_outputs, *by_layer)
+
+
+@fast_kernel
+def _unrectify(messages, neighbors, by_sums, by_messages, by_own, by_offers):
+    for t in range(len(neighbors)):
+        for k in range(3):
+            side, other = np.uint32(3 * t + k), np.uint32(neighbors[t, k])
+            for d in range(HIDDEN):
+                by_messages[side, d] = (by_messages[side, d] + by_sums[t, d]) * np.float32(messages[side, d] > 0)
+            for d in range(HIDDEN):
+                by_own[t, d] += by_messages[side, d]
+            for d in range(HIDDEN):
+                by_offers[other, d] += by_messages[side, d]
+
+
+class Spread(torch.autograd.Function):
+    @staticmethod
+    def forward(context, graph, *tensors):
+        controls = arrays_of(*tensors)
+        history = [controls[0]]
+        for _ in range(SPREAD_STEPS):
+            history.append(spread_step(graph, *controls, history[-1]))
+        context.kept = graph, controls, history[:-1]
+        return torch.from_numpy(history[-1])
+
+    @staticmethod
+    def backward(context, gradient):
+        (graph, controls, history), (after,) = context.kept, arrays_of(gradient)
+        totals = [np.zeros_like(control) for control in controls]
+        for normals in reversed(history):
+            before = np.zeros_like(after)
+            _unspread(graph.neighbors, *controls, normals, after, before, *totals)
+            after = before
+        totals[0] += after
+        return None, *tensors_of(*totals)
+
+
+@fast_kernel
+def _unspread(neighbors, sources, flows, anchors, normals, after, before, by_sources, by_flows, by_anchors):
+    for t in range(len(normals)):
+        gradient, normal, kept = row(after, t), row(normals, t), 1 - anchors[t]
+        by_anchors[t] += dot(gradient, minus(row(sources, t), normal))
+        for k in range(3):
+            other, flow = np.uint32(neighbors[t, k]), flows[t, k]
+            by_flows[t, k] += dot(gradient, minus(row(normals, other), normal))
+            kept -= flow
+            for d in range(3):
+                before[other, d] += flow * gradient[d]
+        for d in range(3):
+            before[t, d] += kept * gradient[d]
+            by_sources[t, d] += anchors[t] * gradient[d]
+
+
+class Fit(torch.autograd.Function):
+    @staticmethod
+    def forward(context, graph, noisy, points, *tensors):
+        controls, history = arrays_of(*tensors), [points]
+        for _ in range(FIT_STEPS):
+            history.append(fit_step(graph, noisy, *controls, history[-1]))
+        context.kept = graph, noisy, controls, history[:-1]
+        return torch.from_numpy(history[-1])
+
+    @staticmethod
+    def backward(context, gradient):
+        (graph, noisy, controls, history), (after,) = context.kept, arrays_of(gradient)
+        totals = [np.zeros_like(control) for control in controls]
+        for points in reversed(history):
+            before = after.copy()
+            _unfit(graph.triangles, noisy, *controls, points, after, before, *totals)
+            after = before
+        return None, None, None, *tensors_of(*totals)
+
+
+@fast_kernel
+def _unfit(triangles, noisy, normals, pulls, points, after, before, by_normals, by_pulls):
+    for t in range(len(triangles)):
+        a, b, c = row(points, triangles[t, 0]), row(points, triangles[t, 1]), row(points, triangles[t, 2])
+        middle, normal = ((a[0] + b[0] + c[0]) / 3, (a[1] + b[1] + c[1]) / 3, (a[2] + b[2] + c[2]) / 3), row(normals, t)
+        x = y = z = 0.0
+        for k in range(3):
+            v = np.uint32(triangles[t, k])
+            inward, back, gradient = minus(middle, row(points, v)), minus(row(noisy, v), row(points, v)), row(after, v)
+            even, hold = pulls[2, t, k], pulls[3, t, k]
+            flatten, restore, rise = pulls[0, t, k] - even, pulls[1, t, k] - hold, dot(gradient, normal)
+            depth, height = dot(inward, normal), dot(back, normal)
+            by_pulls[0, t, k] += rise * depth
+            by_pulls[1, t, k] += rise * height
+            by_pulls[2, t, k] += dot(gradient, inward) - rise * depth
+            by_pulls[3, t, k] += dot(gradient, back) - rise * height
+            lift = flatten * depth + restore * height
+            for d in range(3):
+                by_normals[t, d] += lift * gradient[d] + rise * (flatten * inward[d] + restore * back[d])
+                before[v, d] -= (flatten + restore) * rise * normal[d] + (even + hold) * gradient[d]
+            x += flatten * rise * normal[0] + even * gradient[0]
+            y += flatten * rise * normal[1] + even * gradient[1]
+            z += flatten * rise * normal[2] + even * gradient[2]
+        for k in range(3):
+            v = np.uint32(triangles[t, k])
+            before[v, 0] += x / 3
+            before[v, 1] += y / 3
+            before[v, 2] += z / 3
