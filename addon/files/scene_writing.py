@@ -91,7 +91,8 @@ def write_blend(staging: Staging, from_blend: bool) -> list[str]:
             if block.filepath.startswith("//") and not block.library:
                 moved = bpy.path.relpath(bpy.path.abspath(block.filepath), start=str(staging.destination.parent))
                 change(undo, block, "filepath_raw" if hasattr(block, "filepath_raw") else "filepath", moved)
-        settings = {"filepath": str(staging.path), "copy": True, "relative_remap": False}
+        # When it compresses, Blender reports success even though the disk was full.
+        settings = {"filepath": str(staging.path), "copy": True, "compress": False, "relative_remap": False}
         run(bpy.ops.wm.save_as_mainfile, "the .blend file cannot be written", **settings)
     return notes
 

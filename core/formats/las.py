@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 import laspy
+import lazrs  # type: ignore[import-untyped]
 import numpy as np
 
 from ..arrays import Array
@@ -116,13 +117,22 @@ def write(shape: Shape, stream: BinaryIO, compress: bool) -> list[str]:
     if not layout:
         once = np.broadcast_to(np.uint8(1), len(shape.vertices))
         values = dict.fromkeys(("return_number", "number_of_returns"), once) | values
-    with laspy.LasWriter(stream, header, do_compress=compress, closefd=False) as writer:
-        for start in range(0, len(shape.vertices), _CHUNK):
+    try:
+        _write_points(stream, header, compress, shape.vertices, values)
+    except lazrs.LazrsError as error:  # It hides the system's reason.
+        raise OSError(f"the disk may be full ({error})") from error
+    return lost + list(shape.face_columns)
+
+
+def _write_points(
+    stream: BinaryIO, header: laspy.LasHeader, compress: bool, vertices: Array, values: dict[str, Array]
+) -> None:
+    with laspy.LasWriter(stream, header, do_compress=compress, closefd=False, encoding_errors="replace") as writer:
+        for start in range(0, len(vertices), _CHUNK):
             part = {name: column[start : start + _CHUNK] for name, column in values.items()}
-            writer.write_points(_record(header, shape.vertices[start : start + _CHUNK], part))
+            writer.write_points(_record(header, vertices[start : start + _CHUNK], part))
         if header.evlrs:
             writer.write_evlrs(header.evlrs)
-    return lost + list(shape.face_columns)
 
 
 def _record(header: laspy.LasHeader, vertices: Array, values: dict[str, Array]) -> laspy.ScaleAwarePointRecord:

@@ -80,7 +80,9 @@ def cells(column: Array) -> Array:
     over_range(_count_decimals, len(values), values, column.dtype == np.float32, decimals)
     odd = decimals < 0
     most, largest = int(decimals.max(initial=0)), np.abs(values).max(initial=1, where=~odd)
-    if most <= 9 and largest * POWERS[most] < _EXACT / 8 and column.dtype != np.float32:
+    # A column that was printed with a fixed number of decimals gets its trailing zeros back.
+    fixed = column.dtype != np.float32 and 4 * np.count_nonzero(decimals == most) >= len(values)
+    if fixed and most <= 9 and largest * POWERS[most] < _EXACT / 8:
         decimals[~odd] = most
     width = max(len(str(int(largest) + 1)) + most + 2, 24 if odd.any() else 0)
     text = np.zeros((len(values), width), np.uint8)

@@ -34,11 +34,11 @@ def noisy_mesh(count: int) -> em.Shape:
     return em.Shape(np.round(vertices + noise, 6), faces.ravel(), np.full(len(faces), 3))
 
 
-def run(*arguments: object) -> None:
-    subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True)
+def run(*arguments: object, python: str = sys.executable) -> None:
+    subprocess.run([python, *map(str, arguments)], check=True, capture_output=True)
 
 
-def smooth_rows(folder: Path, count: int, repeats: int) -> Iterator[list[object]]:
+def smooth_rows(folder: Path, count: int, repeats: int, peer_python: str) -> Iterator[list[object]]:
     """Whole processes, from start to exit. Both run ten steps of Taubin's filter; our default method is timed too."""
     source, output = folder / "scan.obj", folder / "smooth.obj"
 
@@ -51,7 +51,7 @@ def smooth_rows(folder: Path, count: int, repeats: int) -> Iterator[list[object]
     ours(*taubin)  # Compile the kernels, as the first run after installing does.
     ours()
     em.write_shape(noisy_mesh(count), source, overwrite=True)
-    peer = timed(lambda: run("-c", MESHLAB, source, folder / "peer.obj"), repeats)[0]
+    peer = timed(lambda: run("-c", MESHLAB, source, folder / "peer.obj", python=peer_python), repeats)[0]
     yield ["PyMeshLab, Taubin", peer, 1.0]
     for name, flags in ("Eigenmesh, Taubin", taubin), ("Eigenmesh, default", ()):
         seconds = timed(lambda flags=flags: ours(*flags), repeats)[0]
@@ -84,12 +84,14 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", default=["smooth", "small", "large"])
     parser.add_argument("--vertices", type=int, default=1_000_000)
     parser.add_argument("--repeats", type=int, default=2)
+    parser.add_argument("--peer-python", default=sys.executable, help="a Python that has PyMeshLab")
     arguments = parser.parse_args()
     print(f"{len(os.sched_getaffinity(0))} cores")
     with tempfile.TemporaryDirectory() as name:
         folder, tables = Path(name), [".obj", ".ply", ".stl", ".off", ".xyz", ".laz"]
         if "smooth" in arguments.parts:
-            print_table(["File to file", "s", "Speed-up"], smooth_rows(folder, arguments.vertices, arguments.repeats))
+            rows = list(smooth_rows(folder, arguments.vertices, arguments.repeats, arguments.peer_python))
+            print_table(["File to file", "s", "Speed-up"], rows)
         if "small" in arguments.parts:
             rows = list(format_rows(folder, 2_000, [*tables, ".glb", ".fbx", ".blend"], 10, 1e3))
             print_table(["2,000 vertices", "MB", "Load, ms", "Save, ms"], rows)

@@ -16,6 +16,7 @@ from eigenmesh.addon.bridge import display
 from eigenmesh.addon.bridge.attributes import store, write_attribute
 from eigenmesh.addon.files.loading import add_to_scene, load
 from eigenmesh.addon.files.saving import save
+from eigenmesh.core.geometry.samples import sphere
 
 pytestmark = pytest.mark.usefixtures("blender")
 SURVEY = np.array([500_000.001, 5_400_000.002, 300.003])
@@ -235,6 +236,22 @@ def test_a_cut_off_or_junk_scene_is_refused(tmp_path, suffix):
         (tmp_path / f"c{suffix}").write_bytes(content)
         with pytest.raises(em.InputError, match="cut off"):
             load(tmp_path / f"c{suffix}")
+
+
+@pytest.mark.parametrize("suffix", [".obj", ".ply", ".laz", ".glb", ".gltf", ".fbx", ".blend"])
+def test_a_disk_that_fills_up_leaves_no_file(tmp_path, suffix):
+    resource = pytest.importorskip("resource")
+    vertices, faces = sphere(3000)
+    loaded = load(written(em.Shape(vertices, faces.ravel(), np.full(len(faces), 3)), tmp_path / "a.off"))
+    save(loaded, tmp_path / f"whole{suffix}")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, limits[1]))
+    try:
+        with pytest.raises(em.InputError, match="cannot be written"):
+            save(loaded, tmp_path / "out" / f"b{suffix}")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not list((tmp_path / "out").iterdir())
 
 
 @pytest.mark.parametrize("read", [load, add_to_scene])
