@@ -3,4 +3,5 @@
 PUBLIC: dict[str, list[str]] = {
     "cuts": ["normalized_cut", "measure_cut"],
     "shapes": ["segment"],
+    "images": ["segment_image"],
 }

@@ -10,10 +10,8 @@ from ..kernels import fast_kernel
 from .graph import Graph
 from .patches import Patches
 
-_THINNEST, _THICKEST = 0.003, 0.4
+_THINNEST, _USUAL, _THICKEST = 0.003, 0.082, 0.4
 """Thickness is in units of the root of the area, in which a ball is 0.56 across."""
-
-P = dict(a=5.0, b=2.7, t=1.0, sad=2.0, fl=0.01, tn=0.6, dg=0.5, v=0.0, pw=2.0, ch=0.7, sh=0.0, hp=0.0, ed=0.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +21,8 @@ class Cues:
     patches: Patches
     bends: Array
     """(e,) see `Patches.bends`."""
-    turns: Array
-    """(n, 2) the least and the greatest turn of the normal from each patch to the next, over all directions."""
+    least_turns: Array
+    """(n,) the normal's turn from each patch to the next, in the direction where it is most concave."""
     log_thickness: Array
 
     @classmethod
@@ -33,29 +31,22 @@ class Cues:
         _measure_thickness(
             *(np.array(a.T, np.float32, order="C") for a in (patches.centers, normals, patches.areas)), thickness
         )
-        return cls(
-            patches, patches.bends(), _principal_turns(patches, normals), np.log(thickness + _THINNEST, dtype=float)
-        )
+        return cls(patches, patches.bends(), _least_turns(patches, normals), np.log(thickness + _THINNEST, dtype=float))
 
-    def graph(self, concavity: float, thickness: float) -> Graph:
-        """An edge weighs its border's length, less in a crease and at a step in thickness. 1 is the usual strength."""
+    def graphs(self, concavity: float, thickness: float) -> tuple[Graph, Graph]:
+        """The graph to cut, and the same without its creases and steps in thickness. 1 is each cue's usual strength."""
         patches, pairs = self.patches, self.patches.pairs
-        least, most = self.turns[pairs].mean(axis=1).T
-        sizes = self.log_thickness[pairs] * thickness
-        # A saddle, as round the root of a limb, counts for more than a bowl, as inside a cup.
-        crease = (P["a"] * np.maximum(-self.bends, 0) + P["b"] * np.maximum(-least, 0)) * np.exp(
-            P["sad"] * most.clip(-0.3, 0.5)
-        )
-        ease = (
-            concavity * crease + P["t"] * np.abs(sizes[:, 0] - sizes[:, 1]) + P["v"] * np.maximum(self.bends - 0.8, 0)
-        )
-        strength = 1 / (1 + ease ** P["pw"]) + P["fl"]
+        sizes = thickness * (self.log_thickness[pairs] - np.log(_USUAL))
+        crease = 6 * np.maximum(-self.bends, 0) + 2.7 * np.maximum(-self.least_turns[pairs].mean(axis=1), 0)
+        strength = 1 / (1 + (concavity * crease + 0.3 * np.abs(sizes[:, 0] - sizes[:, 1])) ** 1.2) + 0.017
         # A border's chord leaves out the zigzag of the triangles.
-        lengths = P["ch"] * np.linalg.norm(patches.borders[:, :3], axis=1) + (1 - P["ch"]) * patches.borders[:, 3]
+        lengths = 0.7 * np.linalg.norm(patches.borders[:, :3], axis=1) + 0.3 * patches.borders[:, 3]
         # Patches in a crease count for less, or the crease itself would be cheap to cut out.
         held, around = (Graph(pairs, w, patches.areas).degrees() + 1e-100 for w in (lengths * strength, lengths))
-        weights = lengths * strength * np.exp(-P["tn"] * (sizes.mean(axis=1) + 2.5 * thickness))
-        return Graph(pairs, weights, patches.areas * (held / around) ** P["dg"])
+        volumes = patches.areas * np.cbrt(held / around)
+        # By length alone, every limb would be cut where it is thinnest, and not at its root.
+        plain = lengths * np.exp(-sizes.mean(axis=1) / 3)
+        return Graph(pairs, plain * strength, volumes), Graph(pairs, plain, volumes)
 
 
 def border_graph(patches: Patches, concavity: float) -> Graph:
@@ -66,10 +57,10 @@ def border_graph(patches: Patches, concavity: float) -> Graph:
     return Graph(patches.pairs, lengths * (1 / (1 + ease**2) + 0.05), patches.areas)
 
 
-def _principal_turns(patches: Patches, normals: Array) -> Array:
-    """Eigenvalues of the map from a direction to the normal's change, fitted over each patch's neighbours."""
+def _least_turns(patches: Patches, normals: Array) -> Array:
+    """The lower eigenvalue of the map from a direction to the normal's change, fitted over each patch's neighbours."""
     if not len(patches.pairs):
-        return np.zeros((len(patches), 2))
+        return np.zeros(len(patches))
     first = unit_rows(np.cross(normals, np.eye(3)[np.abs(normals).argmin(axis=1)]))
     tangents = np.stack([first, np.cross(normals, first)], axis=1)
     here, there = patches.pairs.ravel(), patches.pairs[:, ::-1].ravel()
@@ -81,7 +72,7 @@ def _principal_turns(patches: Patches, normals: Array) -> Array:
     spread, response = (sum_by(here, weighted * values[:, None], len(patches)) for values in (steps, changes))
     spread += np.eye(2) * (0.02 * np.trace(spread, axis1=1, axis2=2) + 1e-100)[:, None, None]
     fit = np.linalg.solve(spread, response)
-    return np.linalg.eigvalsh(fit + fit.transpose(0, 2, 1)) / 2
+    return np.linalg.eigvalsh(fit + fit.transpose(0, 2, 1))[:, 0] / 2
 
 
 @fast_kernel

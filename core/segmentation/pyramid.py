@@ -16,8 +16,17 @@ from .splitting import Criterion, Splitter
 _PATCHES = 1800
 _RATIO = 8
 """From one level to the next finer, at most."""
-_CRITERION = Criterion(balance=0.7, contrast=0.6, smallest=0.002, vectors=10, renew=0.03, tolerance=1e-2)
-_NATURAL_COST = 1.4
+_CRITERION = Criterion(
+    balance=0.7,
+    contrast=0.5,
+    natural=1.5,
+    forced_balance=0.6,
+    forced_evidence=0.45,
+    smallest=0.0015,
+    vectors=10,
+    renew=0.03,
+    tolerance=1e-2,
+)
 _MOST_NATURAL = 64
 
 
@@ -47,8 +56,8 @@ class Pyramid:
     @cached_property
     def _splitter(self) -> Splitter:
         cues = Cues.of(self._patches)
-        graph = _unmarked(cues.graph(*self._strengths), self._patches)
-        return Splitter(graph, _CRITERION, cues.log_thickness[:, None] * self._strengths[1])
+        graph, plain = (_unmarked(each, self._patches) for each in cues.graphs(*self._strengths))
+        return Splitter(graph, _CRITERION, cues.log_thickness[:, None] * self._strengths[1], plain)
 
     @cached_property
     def _island_groups(self) -> Grouping:
@@ -64,7 +73,7 @@ class Pyramid:
         """A part for each region, and one more for each cheap cut."""
         if self.region_count >= _MOST_NATURAL:
             return _MOST_NATURAL
-        return self._splitter.natural_count(_NATURAL_COST, _MOST_NATURAL)
+        return self._splitter.natural_count(_MOST_NATURAL)
 
     def labels(self, parts: int) -> Array:
         """(n,) the part of each of the original patches."""

@@ -7,12 +7,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Array
-from ..kernels import fast_kernel
+from ..kernels import fast_kernel, inline
 from ..results import report_progress
 from .graph import Graph, components, find_root, restrict
 
 _SLACK = 0.1
 """How much cheaper, as a logarithm, a cut is assumed to get at most when its part loses a piece."""
+_FORCED, _TOO_SMALL = 1e3, 1e4
+"""Added to log costs, to put those cuts after all others."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,11 @@ class Criterion:
     """At 0.5 a limb's size does not matter, only its shape; at 1, large pieces come first."""
     contrast: float = 0.0
     """The cost falls by exp(-contrast * d), where d, at most 1, is the distance between the sides' mean traits."""
+    natural: float = math.inf
+    """Cuts up to this cost are natural. The others come after them, ranked by the next two in place of `balance`."""
+    forced_balance: float = 1.0
+    forced_evidence: float = 0.0
+    """The power of the cut's share of its plain weight, which puts a small marked detail before a blank half."""
     smallest: float = 0.0
     """Pieces with less than this share of the whole volume are cut off only when nothing else is left."""
     vectors: int = 1
@@ -45,12 +52,17 @@ class _Part:
 class Splitter:
     """Nested partitions of a graph into connected parts. Splits are made when first asked for, and kept.
 
-    It starts from the graph's components. `traits` (n, d) are values on the nodes, for `Criterion.contrast`.
+    It starts from the graph's components. `traits` (n, d) are values on the nodes, for `Criterion.contrast`. `plain`
+    has the same edges, with the weights that they would have if nothing invited a cut.
     """
 
-    def __init__(self, graph: Graph, criterion: Criterion, traits: Array | None = None) -> None:
+    def __init__(
+        self, graph: Graph, criterion: Criterion, traits: Array | None = None, plain: Graph | None = None
+    ) -> None:
         self.graph, self._criterion = replace(graph, volumes=graph.volumes / graph.volumes.sum()), criterion
-        self._links = graph.adjacency()
+        links = graph.adjacency()
+        weights = np.column_stack([links.data, (links if plain is None else plain.adjacency()).data])
+        self._links = links.indptr.astype(np.int32), links.indices.astype(np.int32), weights
         traits = np.empty((len(graph), 0)) if traits is None else traits
         self._amounts = np.column_stack([np.ones(len(graph)), traits]) * self.graph.volumes[:, None]
         self._start = components(graph.pairs, len(graph))
@@ -71,10 +83,10 @@ class Splitter:
             labels[self._splits[split][1]] = self.fewest + split
         return labels
 
-    def natural_count(self, limit: float, most: int) -> int:
-        """How many parts, up to `most`, there are before the first cut that costs more than `limit`."""
+    def natural_count(self, most: int) -> int:
+        """How many parts, up to `most`, there are before the first cut that is not natural."""
         for split in range(most - self.fewest):
-            if (split == len(self._splits) and not self._split_cheapest()) or self._splits[split][0] > math.log(limit):
+            if (split == len(self._splits) and not self._split_cheapest()) or self._splits[split][0] > _FORCED / 2:
                 return self.fewest + split
         return max(most, self.fewest)
 
@@ -108,15 +120,20 @@ class Splitter:
         if totals[0] < rule.renew * part.solved_volume:
             orders = self._sort_by_fields(np.sort(nodes))
             part = _Part(orders, np.full(len(orders), -np.inf), totals[0])
-        parents, sums = np.empty(len(self.graph), np.int32), np.empty((len(self.graph), len(totals) + 1))
-        links = self._links.indptr.astype(np.int32), self._links.indices.astype(np.int32), self._links.data
+        parents, sums = np.empty(len(self.graph), np.int32), np.empty((len(self.graph), len(totals) + 2))
+        terms = (
+            rule.balance,
+            rule.contrast,
+            math.log(rule.natural),
+            rule.forced_balance,
+            rule.forced_evidence,
+            rule.smallest,
+        )
 
         def sweep(order: Array) -> tuple[float, int]:
             parents.fill(-2)
             parents[nodes] = -1
-            return _sweep(
-                order, *links, self._amounts, totals, rule.balance, rule.contrast, rule.smallest, parents, sums
-            )
+            return _sweep(order, *self._links, self._amounts, totals, terms, parents, sums)
 
         least, best = math.inf, nodes[:1]
         for field in np.argsort(part.costs, kind="stable"):
@@ -149,42 +166,49 @@ def _sweep(
     weights: Array,
     amounts: Array,
     totals: Array,
-    balance: float,
-    contrast: float,
-    smallest: float,
+    terms: tuple[float, ...],
     parents: Array,
     sums: Array,
 ) -> tuple[float, int]:
     """The least log cost of any connected piece of any beginning of `order`, and that beginning's length.
 
     Taking the pieces one by one frees one leg where a plain threshold takes two, and never gives a higher Ncut.
-    `parents` is -2 outside the part and -1 where not yet reached. A root's `sums` are its `amounts`, then its cut.
+    `parents` is -2 outside the part and -1 where not yet reached. A root's `sums` are its `amounts`, then its two cuts.
     """
     least, length, last = np.inf, 1, len(totals)
     for step in range(len(order)):
         root = node = order[step]
-        parents[node], sums[node, last], change = node, 0.0, 0.0
+        parents[node], sums[node, last], sums[node, last + 1], cut, plain = node, 0.0, 0.0, 0.0, 0.0
         for column in range(last):
             sums[node, column] = amounts[node, column]
         for link in range(starts[node], starts[node + 1]):
             if parents[neighbors[link]] == -1:
-                change += weights[link]
+                cut, plain = cut + weights[link, 0], plain + weights[link, 1]
             elif parents[neighbors[link]] >= 0:
-                change -= weights[link]
+                cut, plain = cut - weights[link, 0], plain - weights[link, 1]
                 other = find_root(parents, neighbors[link])
                 if other != root:
-                    for column in range(last + 1):
+                    for column in range(last + 2):
                         sums[other, column] += sums[root, column]
                     parents[root] = other
                     root = other
-        sums[root, last] += change
-        inside, outside = sums[root, 0], max(totals[0] - sums[root, 0], 1e-300)
-        cost = math.log(max(sums[root, last], 1e-300)) + balance * math.log(1 / inside + 1 / outside)
-        if cost - contrast < least:
-            distance = 0.0
-            for column in range(1, last):
-                distance += (sums[root, column] / inside - (totals[column] - sums[root, column]) / outside) ** 2
-            cost += 50 * (min(inside, outside) < smallest) - contrast * math.sqrt(min(distance, 1.0))
-            if cost < least:
-                least, length = cost, step + 1
+        sums[root, last] += cut
+        sums[root, last + 1] += plain
+        cost = _log_cost(sums, root, totals, terms)
+        if cost < least:
+            least, length = cost, step + 1
     return least, length
+
+
+@inline
+def _log_cost(sums: Array, root: int, totals: Array, terms: tuple[float, ...]) -> float:
+    balance, contrast, natural, forced_balance, forced_evidence, smallest = terms
+    inside, outside, distance = sums[root, 0], max(totals[0] - sums[root, 0], 1e-300), 0.0
+    for column in range(1, len(totals)):
+        distance += (sums[root, column] / inside - (totals[column] - sums[root, column]) / outside) ** 2
+    cut, smallness = math.log(max(sums[root, -2], 1e-300)), math.log(1 / inside + 1 / outside)
+    cost = cut - contrast * math.sqrt(min(distance, 1.0)) + _TOO_SMALL * (min(inside, outside) < smallest)
+    if cost + balance * smallness <= natural:
+        return cost + balance * smallness
+    evidence = cut - math.log(max(sums[root, -1], 1e-300))
+    return _FORCED + cost + forced_balance * smallness + forced_evidence * evidence
