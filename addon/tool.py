@@ -106,6 +106,7 @@ class Tool(bpy.types.Operator):
             context.workspace.status_text_set(f"{self.bl_label}  |  {self._run.status}  |  Esc to stop")
             return {"PASS_THROUGH"}
         self.cancel(context)
+        self._secure_undo(context)
         with self.access(context):
             return self._finish(context, recheck=True)
 
@@ -126,6 +127,7 @@ class Tool(bpy.types.Operator):
         try:
             self.settings()
             targets = self.targets(context)
+            self._secure_undo(context)
             with self.access(context):
                 self._run = Run([self._prepare(context, target) for target in targets])
                 if self._run.advance(patience):
@@ -136,6 +138,12 @@ class Tool(bpy.types.Operator):
         self._timer = context.window_manager.event_timer_add(0.03, window=context.window)
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
+
+    def _secure_undo(self, context: Any) -> None:
+        """The undo steps of sculpting and painting hold only their strokes, so undo needs a whole one to return to."""
+        is_brushing = context.mode.startswith(("SCULPT", "PAINT"))
+        if is_brushing and "UNDO" in self.bl_options and not (bpy.app.background or self.options.is_repeat):
+            bpy.ops.ed.undo_push(message=f"Before {self.bl_label}")
 
     def _prepare(self, context: Any, target: Any) -> Outcome:
         try:

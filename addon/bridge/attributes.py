@@ -49,10 +49,30 @@ def write_attribute(data: Any, name: str, values: Array, domain: str = "POINT", 
 
 def store(obj: Any, wanted: str, values: Array, domain: str = "POINT", kind: str = "") -> str:
     """Write a result, in place of our earlier one but never of the user's attribute. Returns the name that it got."""
+    _release_if_edited(obj, wanted)
     taken = {*obj.data.attributes.keys(), *obj.vertex_groups.keys()}
     name = records.claim_name(obj.data, "attribute", wanted, taken)
     write_attribute(obj.data, name, values, domain, kind)
+    records.remember(obj.data, "attribute marks", **{wanted: _mark(obj.data, name)})
     return name
+
+
+def _mark(data: Any, name: str) -> dict[str, Any]:
+    """Enough to tell later whether an attribute is still what we wrote, even if its elements were sorted."""
+    attribute = data.attributes[name]
+    values = read_attribute(data, name) if attribute.data_type in _LAYOUTS else np.zeros(0, bool)
+    total = values.view(f"u{values.itemsize}").sum(dtype=np.uint64)
+    return {"type": f"{attribute.data_type} {attribute.domain}", "count": len(values), "sum": f"{total:x}"}
+
+
+def _release_if_edited(obj: Any, wanted: str) -> None:
+    """What the user has painted over or replaced is the user's. Changing the topology does not make it so."""
+    name, old = stored_name(obj, wanted), records.recall(obj.data, "attribute marks").get(wanted)
+    if name and old:
+        new = _mark(obj.data, name)
+        if new["type"] == old["type"] and (new["count"] != old["count"] or new["sum"] == old["sum"]):
+            return
+    records.release_name(obj.data, "attribute", wanted)
 
 
 def stored_name(obj: Any, wanted: str) -> str | None:
@@ -63,6 +83,7 @@ def stored_name(obj: Any, wanted: str) -> str | None:
 
 def discard(obj: Any, wanted: str) -> None:
     """Remove our result, if there is one."""
+    _release_if_edited(obj, wanted)
     if name := stored_name(obj, wanted):
         obj.data.attributes.remove(obj.data.attributes[name])
     records.release_name(obj.data, "attribute", wanted)

@@ -67,13 +67,11 @@ class ColorsPanel(SidebarPanel):
     bl_idname = "EIGENMESH_PT_colors"
     bl_label = "Colors"
 
-    @classmethod
-    def poll(cls, context: Any) -> bool:
-        return bool(colorable(context.object))
-
     def draw(self, context: Any) -> None:
+        """Its height never changes, so that no button moves from under the mouse."""
         layout: Any = self.layout
-        shown = records.recall(context.object.data, "shown")
-        layout.menu(ResultsMenu.bl_idname, text=shown.get("attribute", "Results"), icon="GROUP_VCOL")
-        if len(limits := shown.get("range", ())):
-            layout.label(text=f"From {limits[0]:.3g} to {limits[1]:.3g}")
+        layout.enabled = bool(colorable(context.object))
+        shown = records.recall(context.object.data, "shown") if layout.enabled else {}
+        layout.menu(ResultsMenu.bl_idname, text=shown.get("attribute", "No result shown"), icon="GROUP_VCOL")
+        limits = shown.get("range", ())
+        layout.label(text=f"From {limits[0]:.3g} to {limits[1]:.3g}" if len(limits) else "")
