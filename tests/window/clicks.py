@@ -1,0 +1,255 @@
+"""Runs inside a Blender with a window and the installed extension: real clicks and keys, checked against the scene.
+
+blender --python tests/window/clicks.py -- FOLDER [CHECK...]     FOLDER gets screenshots and scratch files
+"""
+
+import os
+import sys
+import time
+import traceback
+from importlib import import_module
+from pathlib import Path
+
+import addon_utils
+import bpy
+import numpy as np
+
+sys.path.append(str(Path(__file__).parent))
+import desktop
+
+FOLDER, *WANTED = sys.argv[sys.argv.index("--") + 1 :]
+FOLDER = Path(FOLDER)
+PACKAGE = "bl_ext.user_default.eigenmesh"
+
+
+def tools():
+    return {tool.bl_idname: tool for tool in import_module(f"{PACKAGE}.addon.registry").tools()}
+
+
+def settings(name):
+    return getattr(bpy.context.window_manager, f"eigenmesh_{name}")
+
+
+def active():
+    return bpy.context.view_layer.objects.active
+
+
+def positions():
+    if active().mode == "EDIT":
+        active().update_from_editmode()
+    return np.array([vertex.co for vertex in active().data.vertices])
+
+
+def state():
+    """All that a tool might change."""
+    meshes = [obj for obj in bpy.data.objects if obj.type == "MESH"]
+    places = positions().tolist()
+    return (
+        {
+            obj.name: (
+                obj.select_get(),
+                sorted(layer.name for layer in obj.data.attributes if not layer.is_internal),
+                len(obj.modifiers),
+            )
+            for obj in meshes
+        },
+        places,
+        [vertex.select for vertex in active().data.vertices],
+        [[item.value for item in layer.data] for layer in active().data.attributes if layer.name == "paint"],
+        sorted(bpy.data.collections.keys()),
+    )
+
+
+def children():
+    return Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()
+
+
+def start_over(levels=1, faces=True):
+    """A rough Suzanne with her crown selected, as an undo step."""
+    with desktop.inside():
+        if active() and active().mode != "OBJECT":
+            bpy.ops.object.mode_set(mode="OBJECT")
+        bpy.data.batch_remove([*bpy.data.objects, *bpy.data.meshes])
+        bpy.ops.mesh.primitive_monkey_add(size=6)
+        active().modifiers.new("Finer", "SUBSURF").levels = levels
+        bpy.ops.object.modifier_apply(modifier="Finer")
+        mesh, random = active().data, np.random.default_rng(0)
+        rough = positions() + random.normal(0, 0.04 / 2**levels, (len(mesh.vertices), 3))
+        if not faces:
+            mesh.clear_geometry()
+            mesh.vertices.add(len(rough))
+            rough[:5] *= 3
+        mesh.vertices.foreach_set("co", rough.ravel())
+        mesh.attributes.new("paint", "FLOAT", "POINT").data.foreach_set("value", random.random(len(rough)))
+        mesh.attributes.active = mesh.attributes["paint"]
+        crown = rough[:, 2] > 2.3
+        mesh.vertices.foreach_set("select", crown)
+        for elements in (mesh.edges, mesh.polygons):
+            elements.foreach_set("select", [bool(crown[list(element.vertices)].all()) for element in elements])
+        mesh.update()
+        bpy.ops.ed.undo_push(message="Start")
+    yield 0.2
+
+
+def run(name):
+    start = time.monotonic()
+    yield from desktop.click_button(f"eigenmesh.{name}")
+    yield from desktop.until(lambda: not desktop.is_running(), f"{name} to finish")
+    print(f"  {name}: {time.monotonic() - start:.1f} s", flush=True)
+
+
+def run_and_undo(name):
+    before = state()
+    yield from run(name)
+    assert state() != before, f"{name} changed nothing"
+    yield from desktop.screenshot(FOLDER / f"{name}.png")
+    yield from desktop.press("ctrl+z")
+    yield from desktop.until(lambda: state() == before, f"one undo to take back {name}", 10)
+
+
+def check_the_buttons_for_meshes():
+    yield from start_over()
+    for tool in tools().values():
+        name = tool.bl_idname.removeprefix("eigenmesh.")
+        if tool.group in ("Smooth", "Analyze") or name in ("segment", "describe"):
+            yield from run_and_undo(name)
+    yield from run("segment")
+    yield from desktop.press("Tab")
+    yield from run_and_undo("select_part")
+
+
+def check_the_buttons_for_clouds():
+    yield from start_over(levels=2, faces=False)
+    for tool in tools().values():
+        if tool.group == "Points":
+            yield from run_and_undo(tool.bl_idname.removeprefix("eigenmesh."))
+
+
+def check_escape_and_editing_meanwhile():
+    yield from start_over(levels=3)
+    before, settings("spectrum").count = state(), 1000
+    yield from desktop.click_button("eigenmesh.spectrum")
+    yield from desktop.until(desktop.is_running, "the job to start")
+    yield from desktop.screenshot(FOLDER / "progress.png")
+    workers = children()
+    yield from desktop.press("Escape")
+    yield from desktop.until(lambda: not desktop.is_running(), "Esc to stop the job", 3)
+    assert state() == before and workers and not children()
+    settings("spectrum").count = 50
+    yield from desktop.click_button("eigenmesh.spectrum")
+    yield from desktop.until(desktop.is_running, "the job to start")
+    active().data.vertices[0].co.x += 1
+    edited = state()
+    yield from desktop.until(lambda: not desktop.is_running(), "the job to end")
+    yield from desktop.press("Escape")
+    assert state() == edited
+    yield from run("spectrum")
+    assert "eigenfunction_1" in active().data.attributes
+
+
+def check_adjust_last_operation():
+    yield from start_over()
+    rough = positions()
+    yield from run("smooth")
+    chosen, first = bpy.context.window_manager.operators[-1].properties.size, positions()
+    assert chosen > 0 and settings("smooth").size == 0
+    yield from desktop.press("F9")
+    yield from desktop.screenshot(FOLDER / "adjust.png")
+    # The pop-up opens with its title under the mouse, and the size is its second field.
+    yield from desktop.xdotool("mousemove_relative", 150, 97)
+    yield from desktop.xdotool("key", "Return")
+    yield from desktop.xdotool("type", f"{3 * chosen:.3f}")
+    yield from desktop.xdotool("key", "Return")
+    yield from desktop.until(lambda: not np.array_equal(positions(), first), "the new size to take effect", 20)
+    yield from desktop.press("Escape")
+    assert np.abs(positions() - rough).mean() > np.abs(first - rough).mean()
+    yield from desktop.press("ctrl+z")
+    assert np.array_equal(positions(), rough)
+
+
+def check_edit_and_sculpt_mode():
+    for mode in ("EDIT", "SCULPT"):
+        yield from start_over()
+        with desktop.inside():
+            bpy.ops.object.mode_set("EXEC_DEFAULT", True, mode=mode)
+        yield 0.5
+        rough = positions()
+        yield from run("smooth")
+        moved = (positions() != rough).any(axis=1)
+        assert active().mode == mode and moved.any() and (mode == "SCULPT" or (rough[moved, 2] > 2.3).all())
+        yield from desktop.screenshot(FOLDER / f"{mode.lower()}-mode.png")
+        yield from desktop.press("ctrl+z")
+        assert active().mode == mode and np.array_equal(positions(), rough)
+
+
+def check_the_search_buttons():
+    yield from start_over()
+    (FOLDER / "assets").mkdir(exist_ok=True)
+    with desktop.inside():
+        query = active()
+        for x, shape in enumerate(("monkey", "torus", "cone", "cone")):
+            getattr(bpy.ops.mesh, f"primitive_{shape}_add")(location=(3 * x - 5, 0, -5))
+            bpy.ops.wm.obj_export(filepath=str(FOLDER / "assets" / f"{shape}.obj"), export_selected_objects=True)
+        bpy.ops.object.select_all(action="DESELECT")
+        query.select_set(True)
+        bpy.context.view_layer.objects.active = query
+        bpy.context.scene.eigenmesh_library = str(FOLDER / "assets.db")
+        bpy.ops.ed.undo_push(message="Add shapes")
+    for name in ("select_similar", "find_duplicates", "group_by_shape"):
+        yield from run_and_undo(name)
+    settings("update_library").folder = str(FOLDER / "assets")
+    yield from run("update_library")
+    yield from run("find_similar")
+    yield 3
+    yield from desktop.screenshot(FOLDER / "matches.png")
+    before = len(bpy.data.objects)
+    yield from run("add_match")
+    assert len(bpy.data.objects) == before + 1 and len(active().data.vertices) == 507
+
+
+def check_the_image_editor():
+    image = bpy.data.images.new("Picture", 96, 64)
+    pixels = np.ones((64, 96, 4), np.float32)
+    pixels[16:48, 20:60, :2] = 0.1
+    image.pixels.foreach_set(pixels.ravel())
+    desktop.main_area().type = "IMAGE_EDITOR"
+    desktop.main_area().spaces.active.image = image
+    yield from desktop.open_sidebar()
+    before = len(bpy.data.images)
+    yield from run("segment_image")
+    yield from desktop.screenshot(FOLDER / "segment_image.png")
+    assert len(bpy.data.images) == before + 2
+
+
+def check_that_disabling_leaves_no_process():
+    assert children() and not {"scipy", "numba", "sklearn"} & set(sys.modules)
+    addon_utils.disable(PACKAGE, default_set=True)
+    yield 0.5
+    assert not children()
+
+
+def all_checks():
+    checks = {name: check for name, check in globals().items() if name.startswith("check_")}
+    checks = {name: check for name, check in checks.items() if not WANTED or any(word in name for word in WANTED)}
+    yield 1
+    yield from desktop.open_sidebar()
+    failed = 0
+    for name, check in checks.items():
+        print(name.replace("_", " "), flush=True)
+        try:
+            yield from check()
+        except Exception:
+            failed += 1
+            traceback.print_exc()
+            yield from desktop.screenshot(FOLDER / f"failed-{name}.png")
+            yield from desktop.press("Escape")
+    print(f"window: {len(checks) - failed} passed, {failed} failed", flush=True)
+    os._exit(bool(failed))
+
+
+bpy.context.preferences.view.show_splash = False
+bpy.context.preferences.view.show_tooltips = False
+bpy.context.preferences.view.smooth_view = 0
+bpy.context.preferences.system.viewport_aa = "OFF"
+steps = all_checks()
+bpy.app.timers.register(lambda: next(steps), persistent=True)
