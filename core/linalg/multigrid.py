@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array
+from scipy.sparse import csr_array
 
 from ..arrays import Array
 from ..errors import InputError
@@ -47,14 +47,14 @@ class Multigrid:
     """The levels of a symmetric, positive semidefinite (n, n) Laplacian, some of whose neighbours may be pinned."""
 
     def __init__(self, matrix: csr_array) -> None:
-        self.matrix, self.diagonal = matrix, matrix.diagonal()
-        entries = _Entries.of(matrix)
-        below = np.flatnonzero((entries.columns < entries.rows) & (entries.values != 0))
-        self.lower = _Entries(*(part.take(below) for part in entries))
+        self.matrix, self.diagonal, most = matrix, np.zeros(matrix.shape[0]), matrix.nnz + 1
+        lower = np.empty(most, np.int32), np.empty(most, np.int32), np.empty(most)
+        count = _split(matrix.indptr, matrix.indices, matrix.data, self.diagonal, *lower)
+        self.lower = _Entries(*(part[:count] for part in lower))
 
     @cached_property
     def coarse(self) -> tuple[csr_array, _Entries, "Multigrid"] | None:
-        """Interpolation from the next level, in both forms, and that level; none if no edges are left to contract."""
+        """Interpolation from the next level, without and with signs, and that level; none if no edges are left to contract."""
         groups = np.full(len(self.diagonal), -1, np.int32)
         count = _aggregate(self.matrix.indptr, self.matrix.indices, self.matrix.data, groups)
         if not count:
@@ -62,13 +62,24 @@ class Multigrid:
         grouped = groups >= 0
         starts = np.concatenate([[0], np.cumsum(grouped)]).astype(np.int32)
         blocks = csr_array((np.ones(starts[-1]), groups[grouped], starts), shape=(len(groups), count))
-        damping = diags_array(np.divide(0.8, self.diagonal, out=np.zeros(len(groups)), where=grouped), format="csr")
-        spread = blocks - damping @ (self.matrix @ blocks)
-        return spread, _Entries.of(spread), Multigrid(spread.T.tocsr() @ (self.matrix @ spread))
+        spread = _smoothed(self.matrix, self.diagonal, grouped) @ blocks
+        return (
+            csr_array((np.abs(spread.data), spread.indices, spread.indptr), spread.shape),
+            _Entries.of(spread),
+            Multigrid(spread.T.tocsr() @ (self.matrix @ spread)),
+        )
 
     def shifted(self, shift: Array) -> "Shifted":
-        """The system with (n,) `shift` on its diagonal: positive, or imaginary and all of one sign."""
+        """The system with (n,) `shift` on its diagonal: no real part negative, and imaginary parts all of one sign."""
         return Shifted(self, shift)
+
+
+def _smoothed(matrix: csr_array, diagonal: Array, grouped: Array) -> csr_array:
+    """A damped Jacobi step, I - 0.8 D^-1 L, on the pattern of L."""
+    rows = _Entries.of(matrix).rows
+    values = matrix.data * np.divide(-0.8, diagonal, out=np.zeros(len(diagonal)), where=grouped).take(rows)
+    values += matrix.indices == rows
+    return csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
 class Shifted:
@@ -82,7 +93,7 @@ class Shifted:
         self._coarse: tuple[_Entries, Shifted] | None = None
         if np.count_nonzero(np.abs(shift) < _WEAK_SHIFT * level.diagonal) > 0.05 * len(shift) and level.coarse:
             matrix, entries, next_level = level.coarse
-            coarse = Shifted(next_level, abs(matrix).T @ shift)
+            coarse = Shifted(next_level, matrix.T @ shift)
             self._coarse = entries.scaled(1 / self._scales, coarse._scales), coarse
 
     def solve_columns(self, right: Array, tolerance: float = 1e-5) -> Array:
@@ -103,8 +114,11 @@ class Shifted:
             solution = guess / self._scales
             reference = abs(_products(solution, residual)[1])
             residual = self._lower.subtract(solution, self._lower.subtract(solution, residual - solution), True)
+        step, step_image = np.empty_like(residual), np.empty_like(residual)
         for _ in range(_MOST_ITERATIONS):
-            step, step_image = self._cycle(residual, with_image=True)
+            step[:] = residual
+            self._cycle(step, step_image)
+            self._lower.subtract(step, step_image)
             plain, conjugated = _products(residual, step)
             reference = max(reference, abs(conjugated))
             if abs(conjugated) <= tolerance**2 * reference:
@@ -115,18 +129,32 @@ class Shifted:
             previous = product
         raise InputError("the mesh is too degenerate for these weights: the solver did not converge")
 
-    def _cycle(self, right: Array, with_image: bool = False) -> tuple[Array, Array]:
-        """An approximate solution by one V-cycle and, if asked for, minus the matrix times it."""
-        step = right.copy()
+    def _cycle(self, step: Array, spare: Array) -> None:
+        """Turn a right side into an approximate solution by one V-cycle, and leave -(I + upper) times that in `spare`."""
         self._lower.subtract(step, step)
         if self._coarse:
             spread, coarse = self._coarse
-            residual = self._lower.subtract(step, np.zeros_like(step), True)
-            negated = coarse._cycle(spread.subtract(residual, np.zeros(len(coarse._scales), complex), True))[0]
-            self._lower.subtract(spread.subtract(negated, np.zeros_like(step)), step)
-        image = -step if with_image else step
+            negated, coarse_spare = np.zeros((2, len(coarse._scales)), complex)
+            spare.fill(0)
+            coarse._cycle(spread.subtract(self._lower.subtract(step, spare, True), negated, True), coarse_spare)
+            spare.fill(0)
+            self._lower.subtract(spread.subtract(negated, spare), step)
+        np.negative(step.view(float), out=spare.view(float))
         self._lower.subtract(step, step, True)
-        return step, self._lower.subtract(step, image) if with_image else step
+
+
+@kernel
+def _split(
+    starts: Array, columns: Array, values: Array, diagonal: Array, rows: Array, lefts: Array, weights: Array
+) -> int:
+    """Take the diagonal and the entries left of it from a matrix in compressed rows, and count those entries."""
+    count = 0
+    for row in range(len(diagonal)):
+        for slot in range(starts[row], starts[row + 1]):
+            diagonal[row] += values[slot] * (columns[slot] == row)
+            rows[count], lefts[count], weights[count] = row, columns[slot], values[slot]
+            count += (columns[slot] < row) & (values[slot] != 0)
+    return count
 
 
 @fast_kernel

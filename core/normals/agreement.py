@@ -17,12 +17,12 @@ _HINT_LIMIT = 3.0
 def link_neighbors(points: Array, normals: Array, neighbors: Array) -> tuple[sparse.csr_array, Array]:
     """A symmetric matrix, positive where two normals agree as they are and negative where one should be flipped.
 
-    Also returns each point's roughness (m,), a length that is a fraction of the noise. `neighbors` start with the point.
+    Also returns each point's roughness (m,), a fraction of the noise. `neighbors` start with the point itself.
     """
     count, width = neighbors.shape
     pairs = np.empty((4, count, width), np.float32)
     over_range(_measure_pairs, count, points, normals, neighbors, pairs)
-    cosines, ahead, behind, squared = pairs
+    cosines, ahead, behind, _ = pairs
     # On any sphere or plane the two heights are equal. The low quantile ignores neighbours on another face.
     misfits = np.sort(np.abs(ahead - np.copysign(np.float32(1), cosines) * behind), axis=1)[:, min(2, width - 1)]
     roughness = np.sort(misfits.take(neighbors), axis=1)[:, width // 3]

@@ -66,7 +66,9 @@ def estimate_normals(
     if settings.orient == "outward" or (lacking is not None and lacking.any()):
         _face_outward(cloud, table, is_guide=settings.method in ("robust", "learned") and not any(reach))
     notes = _describe_shortfalls(settings, table, lacking)
-    neighbors = settings.neighbors or max(round(float(np.median(table[:: 1 + len(table) // 9999, SUPPORT]))), 3)
+    neighbors = settings.neighbors or min(
+        round(float(np.median(table[:: 1 + len(table) // 9999, SUPPORT]))) or FEWEST, len(table)
+    )
     slots, axes = cloud.slots, cloud.axes
     del cloud
     normals, (variation, confidence, planarity, linearity) = hand_back(table, slots, axes)
@@ -157,7 +159,7 @@ def _face_target(normals: Array, points: Array, settings: NormalOptions, existin
 def _describe_shortfalls(settings: NormalOptions, table: Array, lacking: Array | None) -> list[str]:
     notes = []
     if len(table) < max(settings.neighbors, FEWEST + 1):
-        notes.append(f"there are only {len(table)} distinct points, so every fit uses them all")
+        notes.append(f"there are too few distinct points for a full neighbourhood, only {len(table)}")
     elif settings.radius and (widened := np.count_nonzero(table[:, SUPPORT] == 0)):
         notes.append(f"the radius holds too few neighbours for {widened:,} points, which use their nearest instead")
     if lacking is not None and lacking.any():

@@ -54,6 +54,10 @@ class Description(NamedTuple):
     """(columns,) how far the answer may stray from a blend of the candidates: 0 on an exact plane."""
     frame: Array
     """(9, columns) three axes, the likely normal first."""
+    unexplained: Array
+    """(2, columns) the share of the heights' variance that a quadric leaves, at the two smallest scales."""
+    flat_face: Array
+    """The fit of `edges.FLAT_FACE`."""
 
 
 def describe(scales: Sequence[Scale], ranks: Array, usable: Array, choice: Array) -> Description:
@@ -65,12 +69,14 @@ def describe(scales: Sequence[Scale], ranks: Array, usable: Array, choice: Array
     features, candidates = lane_array(FEATURE_COUNT, columns), lane_array(3 * CANDIDATE_COUNT, columns)
     features[len(scales) * _SCALE_ROWS : SCALE_COUNT * _SCALE_ROWS] = 0
     candidates[6 * len(scales) : 6 * SCALE_COUNT] = 0
+    unexplained = []
     for index, scale in enumerate(scales):
         rows, normals = features[index * _SCALE_ROWS : (index + 1) * _SCALE_ROWS], candidates[6 * index : 6 * index + 6]
         _describe_plane(scale.fit, frame, rows, normals)
         _describe_shape(
             scale.patches, scale.fit, frame, _JET_SYSTEM, lane_array(35), lane_array(42), rows[_PLANE_ROWS:], normals
         )
+        unexplained.append(rows[_PLANE_ROWS].copy())
         rows[_PLANE_ROWS] = np.log(scale.patches.own[3] / scales[1].patches.own[3]) / 2
         if not usable[index].all():
             rows *= usable[index]
@@ -89,9 +95,16 @@ def describe(scales: Sequence[Scale], ranks: Array, usable: Array, choice: Array
     if len(scales) < 3 or not usable[2].all():
         features[-_PLANE_ROWS:] *= len(scales) > 2 and usable[2]
         candidates[-3:] *= len(scales) > 2 and usable[2]
-    thickness, width, _ = scales[1].fit[SPREADS]
-    leeway = np.sqrt(thickness / (width + 1e-12)).clip(0, 0.3)
-    return Description(features, candidates.reshape(CANDIDATE_COUNT, 3, columns), leeway, frame)
+    thickness, width, length = scales[1].fit[SPREADS]
+    leeway = np.sqrt(thickness / (width + 1e-12)).clip(0, 0.3) * (width > 1e-5 * length)
+    return Description(
+        features,
+        candidates.reshape(CANDIDATE_COUNT, 3, columns),
+        leeway,
+        frame,
+        np.array(unexplained[:2]),
+        edge_fits[2],
+    )
 
 
 @inline
@@ -200,6 +213,10 @@ def _describe_shape(
         for row in range(len(moments)):
             store(rows, row, column, _squash(load(moments, row, 0) * share))
         _solve_jet(moments, layout, system)
+        explained = spread(0)
+        for term in range(6):
+            explained += load(system, 7 * term + 6, 0) * load(moments, layout[term, 6], 0)
+        store(rows, 0, column, 1 - explained * share)  # In place of the first moment, which is always 1.
         up, u, v = load_vector(normals, 0, column)
         u, v = u - _STRETCH * thickness * load(system, 13, 0), v - _STRETCH * thickness * load(system, 20, 0)
         unit = 1 / root(up * up + u * u + v * v + 1e-30)

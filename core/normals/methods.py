@@ -20,7 +20,7 @@ FEWEST = 8
 """A radius that holds fewer points is widened to this many."""
 _LOOK_BEYOND = 2
 """The network sees this many scales past a point's first flat one."""
-_FACE_LIMIT = -4.4
+_THIN_FACE = -4.4
 """The `flatness` below which a point's own face is believed."""
 
 
@@ -61,7 +61,8 @@ def weighted(pyramid: Sequence[Tree], leaves: Array, reach: Reach) -> tuple[Arra
 def robust(pyramid: Sequence[Tree], leaves: Array, reach: Reach) -> tuple[Array, Array]:
     def reweighted(scale: Scale) -> Array:
         rows = summarize(scale.patches, scale.fit)
-        _replace_plane(rows, summarize(scale.patches, refit(scale.patches, scale.fit)), np.float32(1))
+        enough = ((rows[SUPPORT] - 16) / 8).clip(0, 1)  # Among a dozen points, curvature looks like outliers.
+        _replace_plane(rows, summarize(scale.patches, refit(scale.patches, scale.fit)), enough)
         return rows
 
     if any(reach):
@@ -71,7 +72,9 @@ def robust(pyramid: Sequence[Tree], leaves: Array, reach: Reach) -> tuple[Array,
     else:
         scales, ranks = close_scales(pyramid[0], leaves)
         close, (members, rows) = scales[1], _climb(pyramid, leaves, scales, reweighted, True)
-    _prefer_own_face(rows, close, *(fit_own_face(close.patches, ranks, trial) for trial in (SMOOTH_FACE, FLAT_FACE)))
+    smooth, flat = (fit_own_face(close.patches, ranks, trial) for trial in (SMOOTH_FACE, FLAT_FACE))
+    _prefer_face(rows, close, smooth, _thin_at_an_edge(close, smooth))
+    _prefer_face(rows, close, flat, _exactly_flat(flat))
     return members, rows
 
 
@@ -94,7 +97,9 @@ def learned(pyramid: Sequence[Tree], leaves: Array, reach: Reach) -> tuple[Array
     is_new = np.r_[True, members[1:] != members[:-1]]
     normals = predict(description, np.flatnonzero(is_new)).take(is_new.cumsum() - 1, axis=1)
     rows[HEIGHT] *= np.sign(dot(normals, rows[NORMAL]))
-    rows[NORMAL] = normals
+    rows[NORMAL] = normals = normals / np.sqrt(dot(normals, normals))
+    face = description.flat_face  # Where the network comes close to an exact face, the face is the answer.
+    _prefer_face(rows, scales[1], face, _exactly_flat(face) * (np.abs(dot(normals, face[NORMAL])) > 0.95))
     if reach.radius:
         rows[SUPPORT] *= scales[0].reach * np.sqrt(FEWEST / 14) <= reach.radius
     return members, rows
@@ -126,17 +131,21 @@ def _replace_plane(rows: Array, others: Array, share: Array) -> None:
     rows[NORMAL], rows[NOISE], rows[HEIGHT] = mixed[NORMAL], mixed[NOISE], mixed[HEIGHT]
 
 
-def _prefer_own_face(rows: Array, scale: Scale, smooth: Array, flat: Array) -> None:
-    """Where a point's own face is thin, or exactly flat with more points than chance would put there, take it.
+def _thin_at_an_edge(scale: Scale, face: Array) -> Array:
+    """From 0 to 1. A smooth patch has thin slices too, but they lie within ten degrees of its plane."""
+    tilted = ((0.985 - np.abs(dot(face[NORMAL], scale.fit[NORMAL]))) / 0.02).clip(0, 1)
+    return (0.5 + 0.7 * np.tanh(_THIN_FACE - flatness(face))).clip(0, 1) * tilted
 
-    A scan line lies exactly in a plane too, so a face that cuts across a thin neighbourhood is not believed.
-    """
-    thin = (0.5 + 0.7 * np.tanh(_FACE_LIMIT - flatness(smooth))).clip(0, 1)
-    exact = (flat[WITNESSES] > 2.5) & (flat[SPREADS][1] > 0.05 * flat[SPREADS][2])
-    thick = flatness(scale.fit) > -2.2
-    for face, share in ((smooth, thin), (flat, exact.astype(np.float32))):
-        believed = thick | (np.abs(dot(face[NORMAL], scale.fit[NORMAL])) > 0.5)
-        _replace_plane(rows, summarize(scale.patches, face), share * believed)
+
+def _exactly_flat(face: Array) -> Array:
+    """1 where more points lie in the face than chance would put there, and not along a line; elsewhere 0."""
+    return ((face[WITNESSES] > 2.5) & (face[SPREADS][1] > 0.05 * face[SPREADS][2])).astype(np.float32)
+
+
+def _prefer_face(rows: Array, scale: Scale, face: Array, share: Array) -> None:
+    """A scan line lies exactly in a plane too, so a face that cuts across a thin neighbourhood is not believed."""
+    believed = (flatness(scale.fit) > -2.2) | (np.abs(dot(face[NORMAL], scale.fit[NORMAL])) > 0.5)
+    _replace_plane(rows, summarize(scale.patches, face), share * believed)
 
 
 METHODS = {"pca": pca, "weighted": weighted, "robust": robust, "learned": learned}

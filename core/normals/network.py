@@ -13,6 +13,7 @@ from .features import CANDIDATE_COUNT, Description
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
 BLOCKS = 3
+_EXACT_QUADRIC = (0.004, 0.02)
 
 
 @cache
@@ -29,7 +30,7 @@ def _layer(name: str, values: Array) -> Array:
 
 def predict(description: Description, columns: Array) -> Array:
     """The normals (3, len(columns)) of those columns, not yet of unit length."""
-    features, candidates, leeway, frame = (array.take(columns, axis=-1) for array in description)
+    features, candidates, leeway, frame, unexplained = (array.take(columns, axis=-1) for array in description[:5])
     state = _layer("entry", features)
     for block in range(BLOCKS):
         gated = _layer(f"gate.{block}", state)
@@ -40,4 +41,9 @@ def predict(description: Description, columns: Array) -> Array:
     scores, correction = values[:CANDIDATE_COUNT], values[CANDIDATE_COUNT:]
     shares = np.exp((scores - scores.max(axis=0)).clip(-30, 0))
     blend = np.einsum("kc,kic->ic", shares, candidates) / shares.sum(axis=0) + leeway * correction
+    # The network is good to half a degree. A quadric that fits exactly is better, if it is one over the frame's plane.
+    smooth = (unexplained[1] < 0.1) & (candidates[0, 0] > 0.95) & (candidates[2, 0] > 0.95)
+    for scale in (1, 0):
+        share = (2 - unexplained[scale] / _EXACT_QUADRIC[scale]).clip(0, 1) * smooth
+        blend += share * (candidates[2 * scale + 1] - blend)
     return np.einsum("ic,ijc->jc", blend, frame.reshape(3, 3, -1))

@@ -13,7 +13,7 @@ from ..geometry.point_tree import Tree
 from ..lanes import WIDTH, lane_array, lane_kernel, load, spread, where
 from ..results import report_progress
 from .agreement import link_neighbors, merge_groups
-from .records import NOISE
+from .records import BREADTH, NOISE, THICKNESS
 from .visibility import count_escapes
 
 _NEIGHBORS = 12
@@ -31,7 +31,7 @@ def orient_outward(tree: Tree, table: Array, up: Array) -> None:
     # A fit that straddles an edge or a gap looks noisy, so the quietest fit nearby is the better witness.
     quietest = table[:, NOISE].take(neighbors.T).min(axis=0)
     table[:, NOISE] = np.minimum(table[:, NOISE], np.minimum(2 * quietest, 10 * roughness))
-    outside, seen = _look_out(tree, normals, reach, table[:, NOISE], up)
+    outside, seen = _look_out(tree, normals, reach, table, up)
     report_progress("Orienting")
     # Two scans that do not quite meet look like a thin wall, but both layers see out on the same side.
     links.data *= outside.repeat(np.diff(links.indptr)) * outside[links.indices] * np.sign(links.data) > -1
@@ -42,13 +42,18 @@ def orient_outward(tree: Tree, table: Array, up: Array) -> None:
     leaning, pull = signs, (outside + 0.25 * hints + 0.01 * signs).astype(np.float32)
     for _ in range(8):  # Points that joined the wrong group early on give way to their neighbours.
         leaning = np.tanh(links @ leaning + pull)
-    table[:, NORMAL] = normals * np.copysign(1, leaning)[:, None]
+    normals *= np.copysign(1, leaning)[:, None]
+    # The sides of a thin wall are about equally crowded. A few points against all the rest are only a speck.
+    around = sum(normals.take(column, axis=0) for column in neighbors.T)
+    normals[dot(normals.T, around.T) < -0.45 * _NEIGHBORS] *= -1
+    table[:, NORMAL] = normals
 
 
-def _look_out(tree: Tree, normals: Array, reach: Array, noise: Array, up: Array) -> tuple[Array, Array]:
+def _look_out(tree: Tree, normals: Array, reach: Array, table: Array, up: Array) -> tuple[Array, Array]:
     """How surely each normal faces the outside, and how far it faces the likely scanner. Both are negative if not."""
-    radii = 0.8 * np.minimum(reach, 3 * np.median(reach))
-    front, back = count_escapes(tree, normals, radii, 0.2 * reach + 1.2 * noise)
+    on_surface = table[:, THICKNESS] < 0.05 * table[:, BREADTH]  # Wide discs on strays would hide everything.
+    radii = 0.8 * np.where(on_surface, reach, np.minimum(reach, 3 * np.median(reach)))
+    front, back = count_escapes(tree, normals, radii, 0.2 * reach + 1.2 * table[:, NOISE])
     lopsided = np.abs(front - back) / (front + back + 0.5)
     outside = _RAY_WEIGHT * np.sign(front - back) * ((lopsided - 0.5) / 0.35).clip(0, 1)
     openness = np.count_nonzero(front * back) / max(np.count_nonzero(front + back), 1)

@@ -63,5 +63,5 @@ def _measure(start: int, points: Array, table: Array, neighbors: Array, spacing:
             height = np.float64(table[j, HEIGHT])
             for axis in range(3):
                 height += table[j, axis] * (points[i, axis] - points[j, axis])
-            strays[0, row, rank] = abs(height) / (4 * table[j, NOISE] + 0.7 * spacing[j])
+            strays[0, row, rank] = abs(height) / (4 * table[j, NOISE] + 0.5 * spacing[j])
             strays[1, row, rank] = spacing[i] / spacing[j]

@@ -7,7 +7,7 @@ from ..geometry.neighbors import Patches
 from ..geometry.planes import CENTROID, NORMAL, SPREADS, WEIGHT, dot
 from ..kernels import fast_kernel, kernel, over_range
 
-THICKNESS, WIDTH, SUPPORT, NOISE, HEIGHT = range(3, 8)
+THICKNESS, BREADTH, SUPPORT, NOISE, HEIGHT = range(3, 8)
 """The columns after the normal: the two smaller eigenvalues over the largest; about how many points were fitted; their
 RMS distance from the plane; and the point's own distance above it, along the normal. Lengths are the tree's."""
 COLUMNS = 8
@@ -19,7 +19,7 @@ def summarize(patches: Patches, fit: Array, tapered: bool = True) -> Array:
     """(COLUMNS, columns): a fit in the table's terms."""
     rows, reach = np.empty((COLUMNS, fit.shape[1]), np.float32), np.sqrt(patches.own[3])
     rows[NORMAL] = fit[NORMAL]
-    rows[THICKNESS : WIDTH + 1] = fit[SPREADS][:2] / (fit[SPREADS][2] + np.float32(1e-30))
+    rows[THICKNESS : BREADTH + 1] = fit[SPREADS][:2] / (fit[SPREADS][2] + np.float32(1e-30))
     rows[SUPPORT] = fit[WEIGHT] / (TAPER_SHARE if tapered else 1)
     rows[NOISE] = np.sqrt(fit[SPREADS][0]) * reach
     rows[HEIGHT] = -dot(fit[NORMAL], fit[CENTROID]) * reach

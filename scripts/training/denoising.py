@@ -3,7 +3,7 @@
     pip install "torch>=2.9" manifold3d pymeshlab scikit-image
     python scripts/training/denoising.py
 
-One thread and about twelve minutes. The same seed gives the same weights on the same processor and library versions.
+One thread and about seven minutes. The same seed gives the same weights on the same processor and library versions.
 """
 
 import argparse
@@ -56,8 +56,8 @@ def gauge_loss(gauge: Network, random: Generator, dense: list[Source], coarse: l
     """The gauge says whether there is noise, how far off the first guess at it is, and how sure that is."""
     examples = []
     for _ in range(8):
-        is_coarse = random.random() < 0.3
-        level = noise_level(random) if random.random() < (0.08 if is_coarse else 0.62) else 0.0
+        is_coarse = random.random() < 0.42
+        level = noise_level(random) if random.random() < (0.25 if is_coarse else 0.68) else 0.0
         sources = coarse if is_coarse else dense
         examples.append(with_noise(random, *sources[random.integers(len(sources))].patch(random, 400), level))
     batch, graph = joined(examples)
@@ -66,10 +66,12 @@ def gauge_loss(gauge: Network, random: Generator, dense: list[Source], coarse: l
     odds, correction, doubt = gauge(features, graph.neighbors, torch.zeros(len(guess), STATE))[0].sum(dim=2)
     is_noisy, truth = (torch.tensor(array).float() for array in (batch.level > 1e-3, np.log(batch.noise / guess)))
     misfit = (correction - truth).abs() * (-doubt).exp() + doubt
-    return torch.nn.functional.binary_cross_entropy_with_logits(odds, is_noisy) + 0.5 * (is_noisy * misfit).mean()
+    return torch.nn.functional.binary_cross_entropy_with_logits(odds, is_noisy) + 0.3 * (is_noisy * misfit).mean()
 
 
-def stages_loss(stages: torch.nn.ModuleList, random: Generator, dense: list[Source], coarse: list[Source]) -> torch.Tensor:
+def stages_loss(
+    stages: torch.nn.ModuleList, random: Generator, dense: list[Source], coarse: list[Source]
+) -> torch.Tensor:
     """Every stage answers for its own normals, positions and folds. Only the state carries gradients between them."""
     examples = []
     for _ in range(5):
@@ -145,7 +147,7 @@ def orthogonalised(matrices: torch.Tensor) -> torch.Tensor:
 
 def train_gauge(dense: list[Source], coarse: list[Source], steps: int, seed: int) -> dict[str, Array]:
     torch.manual_seed(seed)
-    gauge, random = Network(4, 3), np.random.default_rng([seed, 2])
+    gauge, random = Network(5, 3), np.random.default_rng([seed, 2])
     train(gauge, lambda: gauge_loss(gauge, random, dense, coarse), steps)
     return gauge.arrays("gauge")
 
@@ -159,12 +161,12 @@ def train_stages(dense: list[Source], coarse: list[Source], steps: int, seed: in
 
 
 def main() -> None:
-    from denoising_meshes import coarse_mesh, dense_mesh
+    from denoising_meshes import coarse_mesh, dense_mesh, intricate_mesh
 
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--gauge-steps", type=int, default=3000)
-    parser.add_argument("--steps", type=int, default=6000)
+    parser.add_argument("--gauge-steps", type=int, default=4000)
+    parser.add_argument("--steps", type=int, default=4200)
     parser.add_argument("--output", type=Path, default=WEIGHTS)
     arguments = parser.parse_args()
     seed = arguments.seed
@@ -172,7 +174,8 @@ def main() -> None:
     threadpool_limits(1)
     dense = [Source(*dense_mesh(np.random.default_rng([seed, 0, index]))) for index in range(500)]
     coarse = [Source(*coarse_mesh(np.random.default_rng([seed, 1, index]))) for index in range(200)]
-    gauge = train_gauge(dense, coarse, arguments.gauge_steps, seed)
+    intricate = [Source(*intricate_mesh(np.random.default_rng([seed, 4, index]))) for index in range(300)]
+    gauge = train_gauge(dense, coarse + intricate, arguments.gauge_steps, seed)
     np.savez(arguments.output, **gauge, **train_stages(dense, coarse, arguments.steps, seed))
 
 

@@ -4,8 +4,9 @@ import numpy as np
 import torch
 
 from eigenmesh.core.kernels import fast_kernel
+from eigenmesh.core.lanes import lane_array
 from eigenmesh.core.smoothing.denoise_features import FEATURE_COUNT, dot, minus, row
-from eigenmesh.core.smoothing.denoise_network import HIDDEN, Layer, send_messages
+from eigenmesh.core.smoothing.denoise_network import HIDDEN, Layer, multiply, send_messages
 from eigenmesh.core.smoothing.denoise_steps import FIT_STEPS, SPREAD_STEPS, fit_step, spread_step
 
 
@@ -17,6 +18,15 @@ def tensors_of(*arrays):
     return tuple(map(torch.from_numpy, arrays))
 
 
+def product(inputs, weights, onto=None):
+    """`inputs @ weights`, plus `onto`, by the library's kernel."""
+    outputs = lane_array(len(inputs), weights.shape[1])
+    if onto is not None:
+        outputs[:] = onto
+    multiply(inputs, np.ascontiguousarray(weights), outputs, float(onto is not None))
+    return outputs
+
+
 class Pass(torch.autograd.Function):
     """One layer: the new state, and the outputs (3 M, k) that `exit` makes of its messages."""
 
@@ -24,9 +34,11 @@ class Pass(torch.autograd.Function):
     def forward(context, features, neighbors, *tensors):
         state, exit, *weights = arrays_of(*tensors)
         layer = Layer(*weights)
-        messages, sums = send_messages(layer, features, neighbors, state, state @ layer.other)
-        context.kept = features.reshape(-1, FEATURE_COUNT), neighbors, state, exit, layer, messages, sums
-        return tensors_of(state + sums @ layer.merge, messages @ exit)
+        features = features.reshape(-1, FEATURE_COUNT)
+        messages, sums = lane_array(len(features), HIDDEN), lane_array(len(state), HIDDEN)
+        send_messages(features, neighbors, state, product(state, layer.other), layer.side, layer.own, messages, sums)
+        context.kept = features, neighbors, state, exit, layer, messages, sums
+        return tensors_of(product(sums, layer.merge, state), messages @ exit)
 
     @staticmethod
     def backward(context, *gradients):
@@ -34,11 +46,11 @@ class Pass(torch.autograd.Function):
             context.kept,
             arrays_of(*gradients),
         )
-        by_messages = by_outputs @ exit.T if exit.size else np.zeros_like(messages)
+        by_messages = product(by_outputs, exit.T)
         by_own, by_offers = np.zeros_like(sums), np.zeros_like(sums)
-        _unrectify(messages, neighbors, by_state @ layer.merge.T, by_messages, by_own, by_offers)
+        _unrectify(messages, neighbors, product(by_state, layer.merge.T), by_messages, by_own, by_offers)
         by_layer = features.T @ by_messages, state.T @ by_own, state.T @ by_offers, sums.T @ by_state
-        by_state = by_state + by_own @ layer.own.T + by_offers @ layer.other.T
+        by_state = product(by_own, layer.own.T, product(by_offers, layer.other.T, by_state))
         return None, None, *tensors_of(by_state, messages.T @ by_outputs, *by_layer)
 
 

@@ -162,3 +162,31 @@ def coarse_mesh(random: Generator) -> Mesh:
         return warped(random, (vertices, faces))
     fine = carved(random, warped(random, blank(random.choice([0, 8]))), 5)
     return decimated(random, fine, int(log_uniform(random, 100, 1200)))
+
+
+def looped(random: Generator) -> Mesh:
+    """Uneven edge loops that fold in and out from one to the next, as around a modelled eye or a panel's seam."""
+    around, rows = random.integers(7, 26), 24
+    i, j = np.mgrid[: around + 1, :rows].reshape(2, -1)
+    steps = log_uniform(random, 0.025, 0.25, rows)
+    heading = random.normal(0, log_uniform(random, 0.2, 1.1), rows) + np.cumsum(random.normal(0, 0.2, rows))
+    radii, heights = np.cumsum(steps * np.sin(heading)), np.cumsum(steps * np.cos(heading))
+    turn = np.r_[0, np.cumsum(log_uniform(random, 1, 3, around))]
+    ring = (radii - radii.min() + random.uniform(0.15, 0.6))[j] * np.exp(2j * np.pi * turn / turn[-1])[i]
+    ring *= 1 + log_uniform(random, 0.005, 0.1) * random.normal(size=around)[i % around]
+    quads = np.flatnonzero((i < around) & (j < rows - 1))[:, None] + [0, rows, rows + 1, 1]
+    quads = np.where(random.random((len(quads), 1)) < random.choice([0, 0.5]), np.roll(quads, 1, axis=1), quads)
+    return np.column_stack([ring.real, ring.imag, heights[j]]), samples.triangulate(quads)
+
+
+def intricate_mesh(random: Generator) -> Mesh:
+    """Clean detail at the scale of single edges, which is the most easily taken for noise."""
+    kind = random.integers(5)
+    if kind < 2:
+        vertices, faces = warped(random, looped(random))
+        shifts = np.column_stack([waves(random, vertices, 8) for _ in range(3)])
+        return vertices + random.uniform(0, 0.04) * shifts, faces
+    if kind == 2:
+        return subdivided(decimated(random, carved(random, warped(random, blank(0)), 3), 150), 1, "loop")
+    fine = carved(random, warped(random, blank(random.choice([1, 9]))), 3)
+    return decimated(random, carved(random, fine, 5), int(len(fine[1]) * log_uniform(random, 0.04, 0.4)))

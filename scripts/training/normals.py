@@ -42,7 +42,7 @@ def examples_of(random: np.random.Generator) -> Array:
     usable &= np.arange(len(scales))[:, None] <= choice + random.choice(
         [1, 2, SCALE_COUNT], len(choice), p=[0.1, 0.3, 0.6]
     )
-    features, candidates, leeway, frame = describe(scales, ranks, usable, choice)
+    features, candidates, leeway, frame, *_ = describe(scales, ranks, usable, choice)
     truth = np.einsum("ijc,cj->ic", frame.reshape(3, 3, -1), truth[cloud.sources()[members]] @ cloud.axes.T)
     known = np.unique(members, return_index=True)[1]
     known = random.permutation(known[truth[:, known].any(axis=0)])[:EXAMPLES_PER_CLOUD]

@@ -1,0 +1,156 @@
+import numpy as np
+import point_clouds as clouds
+import pytest
+from PIL import Image
+from point_clouds import degrees, outward
+from scenes import add_mesh, add_suzanne, attribute, last_line, positions, select_only
+
+from eigenmesh import core as em
+from eigenmesh.addon.batch.cli import main
+from eigenmesh.addon.bridge import points as point_display
+from eigenmesh.addon.bridge.attributes import write_attribute
+from eigenmesh.core.geometry import samples
+
+
+def add_cloud(blender, points, kind="MESH"):
+    obj = add_mesh(points)
+    if kind != "MESH":
+        blender.ops.object.convert(target=kind)
+    return obj
+
+
+@pytest.mark.parametrize("kind", ["MESH", "POINTCLOUD"])
+@pytest.mark.parametrize("case", clouds.CASES)
+def test_ordinary_cases(blender, case, kind):
+    def run(points):
+        obj = add_cloud(blender, points, kind)
+        assert blender.ops.eigenmesh.normals() == {"FINISHED"}
+        return attribute(obj, "normal"), attribute(obj, "confidence")
+
+    case(run)
+
+
+@pytest.mark.parametrize("suffix", [".ply", ".xyz", ".las"])
+def test_survey_coordinates_keep_their_millimetres_and_get_their_normals(blender, tmp_path, suffix):
+    points, truth = clouds.torus()
+    survey = np.round(3 * points + [5e5, 5e6, 100], 3)
+    np.savetxt(tmp_path / "in.xyz", survey, "%.3f")
+    assert main(["normals", str(tmp_path / "in.xyz"), "-o", str(tmp_path / f"out{suffix}")]) == 0
+    result = em.read_shape(tmp_path / f"out{suffix}")
+    assert np.abs(result.vertices - survey).max() < 1e-4
+    assert np.percentile(degrees(result.normals, truth), 99) < 5
+
+
+def test_normals_are_those_of_the_shape_that_the_user_sees(blender):
+    points, truth = clouds.sphere()
+    obj = add_mesh(points)
+    obj.scale, obj.rotation_euler = (-2, 1, 0.5), (0.3, 0.2, 1)
+    select_only(obj)
+    blender.ops.eigenmesh.normals()
+    assert np.percentile(degrees(attribute(obj, "normal"), truth), 95) < 4
+
+
+def test_normals_face_the_camera_an_object_or_a_place_in_the_scene(blender):
+    sheet = add_mesh(clouds.grid(12))
+    sheet.location = (0, 0, 100)
+    blender.ops.object.camera_add(location=(0, 0, 50))
+    camera = blender.context.scene.camera = blender.context.object
+    select_only(sheet)
+    for options, side in (
+        ({"orient": "camera"}, -1),
+        ({"orient": "viewpoint", "viewpoint": (0, 0, 101)}, 1),
+        ({"orient": "object", "toward": camera.name}, -1),
+        ({"orient": "existing"}, -1),
+        ({"orient": "direction", "direction": (1, 0, 1)}, 1),
+    ):
+        blender.ops.eigenmesh.normals(**options)
+        assert np.allclose(attribute(sheet, "normal"), [0, 0, side], atol=1e-4)
+
+
+def test_a_mesh_agrees_with_its_faces_and_keeps_its_shading(blender):
+    vertices, faces = samples.sphere(500)
+    obj = add_mesh(vertices, faces[:, ::-1])
+    blender.ops.eigenmesh.normals(orient="existing")
+    assert outward(attribute(obj, "normal"), -vertices) == 1
+    assert not obj.data.has_custom_normals
+
+
+def test_an_attribute_gives_the_weights(blender):
+    points = clouds.grid(20)
+    points[::7, 2] = 0.8
+    obj = add_mesh(points)
+    write_attribute(obj.data, "quality", 1 - points[:, 2] / 0.8)
+    blender.ops.eigenmesh.normals(method="weighted", weight_attribute="quality", neighbors=20, orient="direction")
+    assert degrees(attribute(obj, "normal"), np.array([[0, 0, 1]])).max() < 0.1
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"orient": "camera"}, "no camera"),
+        ({"orient": "object", "toward": "Nobody"}, "no object named"),
+        ({"orient": "existing"}, "no normals to agree"),
+        ({"method": "weighted", "weight_attribute": "position"}, "one number for each point"),
+    ],
+)
+def test_what_is_missing_is_named_and_nothing_changes(blender, options, message):
+    obj = add_mesh(clouds.sphere(100)[0])
+    with pytest.raises(RuntimeError, match=message):
+        blender.ops.eigenmesh.normals(**options)
+    assert "normal" not in obj.data.attributes
+
+
+@pytest.mark.parametrize(("kind", "selection"), [("MESH", ".select_vert"), ("POINTCLOUD", ".selection")])
+def test_outliers_end_up_selected(blender, kind, selection):
+    obj = add_cloud(blender, np.vstack([clouds.sphere()[0], 1.5 * np.eye(3)]), kind)
+    blender.ops.eigenmesh.outliers()
+    assert np.flatnonzero(attribute(obj, selection)).tolist() == [2000, 2001, 2002]
+    assert "3 outliers" in last_line()
+
+
+def test_only_outliers_are_selected_on_a_mesh_in_edit_mode(blender):
+    vertices, faces = samples.sphere(1000)
+    vertices[5] *= 2
+    obj = add_mesh(vertices, faces)
+    blender.ops.object.mode_set(mode="EDIT")
+    blender.ops.mesh.select_all(action="SELECT")
+    blender.ops.eigenmesh.outliers()
+    assert (obj.mode, obj.data.total_vert_sel) == ("EDIT", 1)
+
+
+@pytest.mark.parametrize("kind", ["MESH", "POINTCLOUD"])
+def test_shown_points_render_in_their_colours_and_are_exported_as_points(blender, tmp_path, kind):
+    points = samples.sphere(1500)[0]
+    obj = add_cloud(blender, points, kind)
+    write_attribute(obj.data, "Paint", np.where(points[:, :1] < 0, [1.0, 0, 0, 1], [0, 0, 1.0, 1]))
+    blender.ops.eigenmesh.normals()
+    blender.ops.eigenmesh.show_points(style="needles")
+    blender.ops.eigenmesh.show_points()
+    assert len(obj.modifiers) == len(blender.data.node_groups) == 1
+    assert np.array_equal(positions(obj), points.astype(np.float32))
+    blender.ops.eigenmesh.export_points(filepath=str(tmp_path / "points.ply"))
+    assert outward(em.read_shape(tmp_path / "points.ply").normals, points) == 1
+
+    blender.ops.object.camera_add(location=(0, 0, 3.5))
+    scene = blender.context.scene
+    scene.camera, scene.render.engine, scene.display.shading.color_type = (
+        blender.context.object,
+        "BLENDER_WORKBENCH",
+        "VERTEX",
+    )
+    scene.render.resolution_x = scene.render.resolution_y = 48
+    scene.display.render_aa, scene.render.filepath = "OFF", str(tmp_path / "view.png")
+    blender.ops.render.render(write_still=True)
+    red, _, blue = np.asarray(Image.open(tmp_path / "view.png").convert("RGB"), float).T
+    assert red[14, 24] > blue[14, 24] + 50
+    assert blue[34, 24] > red[34, 24] + 50
+
+    select_only(obj)
+    blender.ops.eigenmesh.show_points(style="off")
+    assert point_display.display_of(obj) is None
+    assert not blender.data.node_groups
+
+
+def test_only_clouds_are_offered_the_point_display(blender):
+    add_suzanne()
+    assert not blender.ops.eigenmesh.show_points.poll()
