@@ -8,7 +8,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +38,12 @@ def run(*arguments: object, python: str = sys.executable) -> None:
     subprocess.run([python, *map(str, arguments)], check=True, capture_output=True)
 
 
+def measured(work: Callable[[], None], repeats: int) -> tuple[float, float]:
+    """The best wall time, and the mean processor time of the child processes."""
+    before = sum(os.times()[2:4])
+    return timed(work, repeats)[0], (sum(os.times()[2:4]) - before) / repeats
+
+
 def smooth_rows(folder: Path, count: int, repeats: int, peer_python: str) -> Iterator[list[object]]:
     """Whole processes, from start to exit. Both run ten steps of Taubin's filter; our default method is timed too."""
     source, output = folder / "scan.obj", folder / "smooth.obj"
@@ -51,11 +57,11 @@ def smooth_rows(folder: Path, count: int, repeats: int, peer_python: str) -> Ite
     ours(*taubin)  # Compile the kernels, as the first run after installing does.
     ours()
     em.write_shape(noisy_mesh(count), source, overwrite=True)
-    peer = timed(lambda: run("-c", MESHLAB, source, folder / "peer.obj", python=peer_python), repeats)[0]
-    yield ["PyMeshLab, Taubin", peer, 1.0]
+    peer = measured(lambda: run("-c", MESHLAB, source, folder / "peer.obj", python=peer_python), repeats)
+    yield ["PyMeshLab, Taubin", *peer, 1.0]
     for name, flags in ("Eigenmesh, Taubin", taubin), ("Eigenmesh, default", ()):
-        seconds = timed(lambda flags=flags: ours(*flags), repeats)[0]
-        yield [name, seconds, peer / seconds]
+        seconds, busy = measured(lambda flags=flags: ours(*flags), repeats)
+        yield [name, seconds, busy, peer[0] / seconds]
 
 
 def format_rows(folder: Path, count: int, suffixes: list[str], repeats: int, scale: float) -> Iterator[list[object]]:
@@ -90,8 +96,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder, tables = Path(name), [".obj", ".ply", ".stl", ".off", ".xyz", ".laz"]
         if "smooth" in arguments.parts:
-            rows = list(smooth_rows(folder, arguments.vertices, arguments.repeats, arguments.peer_python))
-            print_table(["File to file", "s", "Speed-up"], rows)
+            rows = smooth_rows(folder, arguments.vertices, arguments.repeats, arguments.peer_python)
+            print_table(["File to file", "s", "Processor s", "Speed-up"], rows)
         if "small" in arguments.parts:
             rows = list(format_rows(folder, 2_000, [*tables, ".glb", ".fbx", ".blend"], 10, 1e3))
             print_table(["2,000 vertices", "MB", "Load, ms", "Save, ms"], rows)
