@@ -61,9 +61,13 @@ def answer(connection: Any) -> None:
         with sending:
             connection.send(message)
 
-    from ...core import dispatch
+    try:
+        from ...core import dispatch
 
-    announce_compiling(send)
+        announce_compiling(send)
+    except ImportError as error:
+        send("failure", f"this build of Eigenmesh does not fit this Blender: {error}")
+        return
     results.listener.set(lambda stage, fraction: send("progress", (stage, fraction)))
     while True:
         try:

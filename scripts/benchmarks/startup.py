@@ -1,4 +1,4 @@
-"""What enabling the extension costs, and a click on Suzanne: the first ever, the first in a new Blender, and a later one.
+"""Enabling the extension, and a click on Suzanne: the first ever, the first in a new Blender, and a later one.
 
 python scripts/benchmarks/startup.py [TOOL...]
 """

@@ -53,7 +53,7 @@ def run_shell(script):
 
 @each_page
 def test_the_examples_run(page, readers_folder):
-    """Blocks marked `sh` or `python` are examples. Those that install something, or need a network, are marked `text`."""
+    """Blocks marked `sh` or `python` are examples. Those that install or need a network are marked `text`."""
     names = {}
     for language, code in re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL):
         if language == "sh":

@@ -53,7 +53,8 @@ def test_the_zip_runs_in_a_blender_that_has_nothing_else(tmp_path):
     wanted = ["--platform", PLATFORM, "--python", "{}.{}".format(*sys.version_info), "--output", tmp_path]
     run(sys.executable, ROOT / "scripts/build_extension.py", *wanted)
     python, install = new_environment(tmp_path / "environment")
-    run(*install, f"bpy=={version('bpy')}")
+    # Blender's own builds fix their NumPy. The wheel would take the newest, which Numba may not support yet.
+    run(*install, f"bpy=={version('bpy')}", f"numpy=={version('numpy')}")
     (tmp_path / "user").mkdir()
     variables = os.environ | {"BLENDER_USER_RESOURCES": str(tmp_path / "user")}
     script = Path(__file__).with_name("use_extension.py")
