@@ -12,6 +12,8 @@ from .patches import Patches
 
 _THINNEST, _USUAL, _THICKEST = 0.003, 0.082, 0.4
 """Thickness is in units of the root of the area, in which a ball is 0.56 across."""
+_WIDEST = 0.035
+"""How far apart neighbouring patches usually are at most, in the same units."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +40,9 @@ class Cues:
         patches, pairs = self.patches, self.patches.pairs
         sizes = thickness * (self.log_thickness[pairs] - np.log(_USUAL))
         crease = 6 * np.maximum(-self.bends, 0) + 2.7 * np.maximum(-self.least_turns[pairs].mean(axis=1), 0)
+        # Between large polygons, a shallow angle stands for gentle curvature, and only a steep one for a crease.
+        steps = np.linalg.norm(np.diff(patches.centers[pairs], axis=1)[:, 0], axis=1)
+        crease *= np.maximum(_WIDEST / (steps + 1e-100), np.abs(self.bends)).clip(max=1)
         strength = 1 / (1 + (concavity * crease + 0.3 * np.abs(sizes[:, 0] - sizes[:, 1])) ** 1.2) + 0.017
         # A border's chord leaves out the zigzag of the triangles.
         lengths = 0.7 * np.linalg.norm(patches.borders[:, :3], axis=1) + 0.3 * patches.borders[:, 3]

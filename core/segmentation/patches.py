@@ -91,7 +91,9 @@ def point_patches(surface: Surface) -> Patches:
     """A patch for each point of a cloud, joined to the neighbours in its local triangulation."""
     from ..normals.estimate import estimate_normals
 
-    areas = sum_by(surface.triangles, surface.areas, len(surface.points)) / (3 * surface.overlap)
+    # The long triangles that reach out to a stray point stand for no more surface than their short sides do.
+    shares = np.minimum(surface.areas, 2 * surface.side_lengths.min(axis=1) ** 2) / (3 * surface.overlap)
+    areas = sum_by(surface.triangles, shares, len(surface.points))
     areas += 1e-6 * areas.mean()
     steps = np.diff(surface.points[surface.edges], axis=1)[:, 0]
     # In a mesh of even triangles, the border between two vertices' cells is 0.62 times the root of a cell's area.

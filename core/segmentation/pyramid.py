@@ -20,6 +20,7 @@ _CRITERION = Criterion(
     balance=0.7,
     contrast=0.5,
     natural=1.5,
+    blank=0.8,
     forced_balance=0.6,
     forced_evidence=0.45,
     smallest=0.0015,

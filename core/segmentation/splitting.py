@@ -26,8 +26,11 @@ class Criterion:
     contrast: float = 0.0
     """The cost falls by exp(-contrast * d), where d, at most 1, is the distance between the sides' mean traits."""
     natural: float = math.inf
-    """Cuts up to this cost are natural. The others come after them, ranked by the next two in place of `balance`."""
+    """Cuts up to this cost are natural, and come before all others, which are forced."""
+    blank: float = math.inf
+    """A cut is not natural if it keeps more than this share of its plain weight, contrast included."""
     forced_balance: float = 1.0
+    """The `balance` of forced cuts."""
     forced_evidence: float = 0.0
     """The power of the cut's share of its plain weight, which puts a small marked detail before a blank half."""
     smallest: float = 0.0
@@ -84,9 +87,14 @@ class Splitter:
         return labels
 
     def natural_count(self, most: int) -> int:
-        """How many parts, up to `most`, there are before the first cut that is not natural."""
+        """How many parts, up to `most`, the natural cuts make.
+
+        Each cut makes the next along its border shorter, so on a bumpy or open shape they would go on and on. After
+        the first few, each must therefore be 5% cheaper than the limit before.
+        """
         for split in range(most - self.fewest):
-            if (split == len(self._splits) and not self._split_cheapest()) or self._splits[split][0] > _FORCED / 2:
+            limit = math.log(self._criterion.natural) - 0.05 * max(split - 6, 0)
+            if (split == len(self._splits) and not self._split_cheapest()) or self._splits[split][0] > limit:
                 return self.fewest + split
         return max(most, self.fewest)
 
@@ -125,6 +133,7 @@ class Splitter:
             rule.balance,
             rule.contrast,
             math.log(rule.natural),
+            math.log(rule.blank),
             rule.forced_balance,
             rule.forced_evidence,
             rule.smallest,
@@ -202,13 +211,14 @@ def _sweep(
 
 @inline
 def _log_cost(sums: Array, root: int, totals: Array, terms: tuple[float, ...]) -> float:
-    balance, contrast, natural, forced_balance, forced_evidence, smallest = terms
+    balance, contrast, natural, blank, forced_balance, forced_evidence, smallest = terms
     inside, outside, distance = sums[root, 0], max(totals[0] - sums[root, 0], 1e-300), 0.0
     for column in range(1, len(totals)):
         distance += (sums[root, column] / inside - (totals[column] - sums[root, column]) / outside) ** 2
     cut, smallness = math.log(max(sums[root, -2], 1e-300)), math.log(1 / inside + 1 / outside)
-    cost = cut - contrast * math.sqrt(min(distance, 1.0)) + _TOO_SMALL * (min(inside, outside) < smallest)
-    if cost + balance * smallness <= natural:
-        return cost + balance * smallness
+    relief = contrast * math.sqrt(min(distance, 1.0))
+    cost = cut - relief + _TOO_SMALL * (min(inside, outside) < smallest)
     evidence = cut - math.log(max(sums[root, -1], 1e-300))
+    if cost + balance * smallness <= natural and evidence - relief <= blank:
+        return cost + balance * smallness
     return _FORCED + cost + forced_balance * smallness + forced_evidence * evidence
