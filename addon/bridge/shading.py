@@ -9,65 +9,76 @@ import numpy as np
 from ...core.arrays import Array
 from .attributes import read_attribute, write_attribute
 from .meshes import get_array, linear_part
+from .points import normal_name
 
-_NAME = "custom_normal"
+_CUSTOM = "custom_normal"
 _ALIKE = np.cos(np.radians(2))
 
 
 @contextmanager
 def following_normals(obj: Any, moved: Any) -> Iterator[None]:
-    """Around a change of positions by a `Moved` result: renew the custom normals where faces turned.
+    """Around a change of positions by a `Moved` result: renew the custom and stored normals where faces turned."""
+    mesh = obj.data
+    names = [name for name in (_CUSTOM, normal_name(obj)) if name and name in mesh.attributes]
+    if not names or moved.normals is not None:
+        yield
+        for name in names:
+            _follow_cloud(obj, name, moved)
+        return
+    corners, starts = read_attribute(mesh, ".corner_vert"), get_array(mesh.polygons, "loop_start", np.int32)
+    sizes = np.diff(starts, append=len(corners))
+    old_faces = _face_vectors(mesh, corners, starts, sizes)
+    given = [
+        get_array(mesh.corner_normals, "vector", np.float32, 3)
+        if name == _CUSTOM
+        else read_attribute(mesh, name)[corners]
+        for name in names
+    ]
+    yield
+    new_faces = _face_vectors(mesh, corners, starts, sizes)
+    for name, old in zip(names, given, strict=True):
+        normals = _renewed(old, moved.vertex_map[corners], old_faces, new_faces)
+        domain = mesh.attributes[name].domain
+        if mesh.attributes[name].data_type != "FLOAT_VECTOR":
+            mesh.normals_split_custom_set(normals.tolist())
+        elif domain == "POINT":
+            at_points = read_attribute(mesh, name)
+            at_points[corners] = normals
+            write_attribute(mesh, name, at_points)
+        else:
+            write_attribute(mesh, name, normals if domain == "CORNER" else normals[starts], domain)
+    mesh.update()
+
+
+def _renewed(normals: Array, points: Array, old_faces: Array, new_faces: Array) -> Array:
+    """New normals for the corners, given each one's joined point and its face's area vector before and after.
 
     Corners that shared a normal still do, also across split seams. What an artist added to the surface's own normal
     is kept, unless the faces turn by more than that.
     """
-    mesh, attribute = obj.data, obj.data.attributes.get(_NAME)
-    if attribute is None or not len(getattr(mesh, "polygons", ())):
-        yield
-        if attribute is not None and moved.normals is not None:
-            _follow_cloud(obj, moved)
-        return
-    domain, is_free = attribute.domain, attribute.data_type == "FLOAT_VECTOR"
-    corners, starts = read_attribute(mesh, ".corner_vert"), get_array(mesh.polygons, "loop_start", np.int32)
-    sizes = np.diff(starts, append=len(corners))
-    custom, old_faces = (
-        get_array(mesh.corner_normals, "vector", np.float32, 3),
-        _face_vectors(mesh).repeat(sizes, axis=0),
-    )
-    yield
-    new_faces = _face_vectors(mesh).repeat(sizes, axis=0)
-    fans = _fans(moved.vertex_map[corners], custom)
+    fans = _fans(points, _unit(normals))
     old, new = (
-        _unit(np.column_stack([np.bincount(fans, column)[fans] for column in faces.T]))
-        for faces in (old_faces, new_faces)
+        _unit(np.column_stack([np.bincount(fans, axis)[fans] for axis in faces.T])) for faces in (old_faces, new_faces)
     )
     turns = np.zeros(len(fans), np.float32)
     np.maximum.at(turns, fans, np.linalg.norm(_unit(new_faces) - _unit(old_faces), axis=1))
-    added = custom - old
+    sides = np.where(np.einsum("ij,ij->i", normals, old) < 0, -1, 1)[:, None]
+    added = normals - sides * old
     kept = np.clip(1 - turns[fans] / np.maximum(np.linalg.norm(added, axis=1), 1e-9), 0, 1)
-    normals = np.where(
-        (turns[fans] > 0)[:, None] & new.any(axis=1, keepdims=True), _unit(new + kept[:, None] * added), custom
-    )
-    if not is_free:
-        mesh.normals_split_custom_set(normals.tolist())
-    elif domain == "POINT":
-        at_points = read_attribute(mesh, _NAME)
-        at_points[corners] = normals
-        write_attribute(mesh, _NAME, at_points)
-    else:
-        write_attribute(mesh, _NAME, normals if domain == "CORNER" else normals[starts], domain)
+    return np.where(((turns[fans] > 0) & new.any(axis=1))[:, None], _unit(sides * new + kept[:, None] * added), normals)
 
 
-def _follow_cloud(obj: Any, moved: Any) -> None:
-    old, new = read_attribute(obj.data, _NAME), _unit(moved.normals @ linear_part(obj))
+def _follow_cloud(obj: Any, name: str, moved: Any) -> None:
+    old, new = read_attribute(obj.data, name), _unit(moved.normals @ linear_part(obj))
     new[np.einsum("ij,ij->i", old, new) < 0] *= -1
-    write_attribute(obj.data, _NAME, np.where((moved.distances > 0)[:, None], new, old))
+    write_attribute(obj.data, name, np.where((moved.distances > 0)[:, None], new, old))
 
 
-def _face_vectors(mesh: Any) -> Array:
-    return (
-        get_array(mesh.polygon_normals, "vector", np.float32, 3) * get_array(mesh.polygons, "area", np.float32)[:, None]
-    )
+def _face_vectors(mesh: Any, corners: Array, starts: Array, sizes: Array) -> Array:
+    """For each corner, twice its polygon's area vector. Blender's own face normals follow the custom ones."""
+    spokes = read_attribute(mesh, "position")[corners].astype(float)
+    spokes -= spokes[starts].repeat(sizes, axis=0)
+    return np.add.reduceat(np.cross(spokes, np.roll(spokes, -1, axis=0)), starts).repeat(sizes, axis=0)
 
 
 def _fans(points: Array, normals: Array) -> Array:

@@ -13,7 +13,7 @@ from .scope import Scope
 
 _GENTLEST = np.radians(32)  # The least turn of a crease that nobody marked.
 _OVER_ROUGHNESS = 9.0  # Noise turns an edge this many times the roughness about once in a thousand.
-_FEWEST_EDGES = 6
+_FEWEST_EDGES, _EDGES_PER_RADIAN = 6, 100  # The rougher the surface, the longer the chains that chance makes.
 
 
 class Creases(NamedTuple):
@@ -100,13 +100,21 @@ def _plain_creases(surface: Surface, spacing: float) -> tuple[Array, Array]:
         kept &= ~short
     edges, lengths = edges[kept], lengths[kept]
     chains = label_chains(edges, count)[edges[:, 0]]
-    long = (np.bincount(chains) >= _FEWEST_EDGES) | (np.bincount(chains, lengths) > _FEWEST_EDGES * spacing)
-    edges = edges[long[chains]]
+    fewest = (
+        _FEWEST_EDGES
+        + _EDGES_PER_RADIAN * np.bincount(chains, roughness[edges[:, 0]])[chains] / np.bincount(chains)[chains]
+    )
+    long = np.maximum(np.bincount(chains), np.bincount(chains, lengths) / spacing)[chains] >= fewest
+    edges = edges[long]
     # Where a quarter of the triangles are flat with a neighbour, the mesh is clean and its creases are exact.
     return edges, 4 * spacing * np.minimum(roughness[edges], 3 * np.quantile(own, 0.25))
 
 
 def label_chains(edges: Array, count: int) -> Array:
-    """(count,) the connected piece of each point under (k, 2) `edges`."""
-    graph = coo_array((np.ones(len(edges)), edges.T), shape=(count, count))
-    return csgraph.connected_components(graph, directed=False)[1]
+    """(count,) the connected piece of each point under (k, 2) `edges`. Points on none share the last label."""
+    members, ends = np.unique(edges, return_inverse=True)
+    graph = coo_array((np.ones(len(edges)), ends.reshape(-1, 2).T), shape=(len(members),) * 2)
+    found, labels = csgraph.connected_components(graph, directed=False)
+    chains = np.full(count, found)
+    chains[members] = labels
+    return chains

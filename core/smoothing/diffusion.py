@@ -4,15 +4,15 @@ That is one backward step of surface diffusion (Desbrun et al. 1999, to second o
 never formed: it is the product of M + itL and its conjugate, each as sparse and as well conditioned as L itself.
 """
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array
+from scipy.sparse import csr_array
 
 from ..arrays import Array
 from ..geometry.measures import sum_by, unit_rows
 from ..geometry.surface import Surface
+from ..kernels import kernel
 from ..laplacian.intrinsic import triangulate
 from ..laplacian.matrices import cotangent_laplacian, weak_laplacian
 from ..laplacian.options import LaplacianOptions
@@ -51,14 +51,32 @@ def laplacian_of(surface: Surface, weights: str, fixed: Array) -> tuple[csr_arra
     return surface.remember(("smoothing laplacian", weights, fingerprint(fixed)), assemble)
 
 
+class _Region:
+    """Some points of a graph, with the edges among them. `leaks` are the weights of each one's edges that leave."""
+
+    def __init__(self, stiffness: csr_array, members: Array) -> None:
+        self.rows: slice | Array = slice(None)
+        self.leaks: float | Array = 0.0
+        if not members.all():
+            self.rows = np.flatnonzero(members)
+            count, numbers = len(self.rows), np.where(members, np.cumsum(members, dtype=np.int32) - 1, -1)
+            parts = np.empty(stiffness.nnz), np.empty(stiffness.nnz, np.int32), np.zeros(count + 1, np.int32)
+            self.leaks = np.zeros(count)
+            _cut_out(stiffness.indptr, stiffness.indices, stiffness.data, numbers, *parts, self.leaks)
+            stiffness = csr_array((parts[0][: parts[2][-1]], parts[1][: parts[2][-1]], parts[2]), shape=(count, count))
+        self.levels = Multigrid(stiffness)
+
+
 class Diffusion:
     """The filter on a graph. Points not `inside` cut it into patches; of those inside, only the `free` ones change."""
 
     def __init__(self, stiffness: csr_array, masses: Array, inside: Array, free: Array) -> None:
         self.stiffness, self.masses = stiffness, masses
-        self._inside, self._free = (slice(None) if mask.all() else np.flatnonzero(mask) for mask in (inside, free))
-        self._free_inside = slice(None) if free[inside].all() else np.flatnonzero(free[inside])
-        self._pinned = Multigrid(_part(stiffness, self._free))
+        self._inside = _Region(stiffness, inside)
+        self._free = self._inside if np.array_equal(inside, free) else _Region(stiffness, free)
+        self._free_inside = slice(None) if self._free is self._inside else np.flatnonzero(free[inside])
+        # The denser the mesh, the smaller the moves, and the fewer of their digits matter.
+        self._tolerance = 1e-5 * max(1.0, np.sqrt(len(masses) / 5000))
 
     @classmethod
     def on(cls, surface: Surface, weights: str, fixed: Array, selected: Array) -> "Diffusion":
@@ -66,19 +84,11 @@ class Diffusion:
         key = ("diffusion", weights, fingerprint(fixed, selected))
         return surface.remember(key, lambda: cls(*laplacian_of(surface, weights, fixed), ~fixed, selected & ~fixed))
 
-    @cached_property
-    def _patches(self) -> Multigrid:
-        """Everything inside, with nothing pinned and nothing flowing in or out."""
-        if isinstance(self._free, slice):
-            return self._pinned
-        part = self._pinned.matrix if isinstance(self._free_inside, slice) else _part(self.stiffness, self._inside)
-        return Multigrid(part - diags_array(part @ np.ones(part.shape[0]), format="csr"))
-
     def filter(self, field: Array, times: float | Array) -> Array:
         """The change (N, k) that filters each column of `field`. `times` is one t, or one for each point."""
-        system = self._pinned.shifted(-1j * (self.masses / times)[self._free])
-        change = np.zeros_like(field)
-        change[self._free] = -system.solve_columns((self.stiffness @ field)[self._free]).real
+        rows, change = self._free.rows, np.zeros_like(field)
+        system = self._free.levels.shifted(self._free.leaks - 1j * (self.masses / times)[rows])
+        change[rows] = -system.solve_columns((self.stiffness @ field)[rows], self._tolerance).real
         return change
 
     def smooth_normals(self, normals: Array, times: Array) -> tuple[Array, Array]:
@@ -86,13 +96,17 @@ class Diffusion:
 
         A finger or a blade narrower than the size is shape, not a bump: its normals cancel when they are averaged.
         """
-        rates, own = (self.masses / times)[self._inside], normals[self._inside]
-        mean = self._patches.shifted(rates).solve_columns(own * rates[:, None], 1e-4)
-        coherence = np.clip(row_lengths(mean), 1e-3, 1 - 1e-9)
-        trust = np.minimum(1, coherence / (1 - coherence) * (1 - _COHERENT) / _COHERENT)
+        rows = self._inside.rows
+        rates, own = (self.masses / times)[rows], normals[rows]
+        mean = self._inside.levels.shifted(rates).solve_columns(own * rates[:, None], 10 * self._tolerance)
+        coherence = np.maximum(row_lengths(mean), 1e-3)
+        trust = np.minimum(1, coherence / np.maximum(1 - coherence, 1e-9) * (1 - _COHERENT) / _COHERENT)
+        mean /= coherence[:, None]
+        thin = np.flatnonzero(trust < 1)
+        mean[thin] = unit_rows(mean[thin] * trust[thin, None] + own[thin] * (1 - trust[thin, None]))
         normals, times = normals.copy(), times.copy()
-        normals[self._inside] = unit_rows(mean * (trust / coherence)[:, None] + own * (1 - trust)[:, None])
-        times[self._inside] *= trust**2
+        normals[rows] = mean
+        times[rows] *= trust**2
         return normals, times
 
     def heights(self, points: Array, normals: Array, times: Array) -> Array:
@@ -101,19 +115,55 @@ class Diffusion:
         Only the part of the mean curvature that varies within the size moves anything, so a ball or a tube of any
         radius stays as it is. The first solve finds that part and the second the move, which is 0 at pinned points.
         """
-        bending = row_products(normals, self.stiffness @ points)[self._inside]
-        masses, inner_times, free = self.masses[self._inside], times[self._inside], self._free_inside
-        shift = -1j * masses / inner_times
-        system = self._patches.shifted(shift)
-        curvature = system.solve(-1j * bending / inner_times)
-        moves = (inner_times * curvature.imag)[free]
-        if self._patches is not self._pinned or np.ptp(times) > 0:
-            system = system if self._patches is self._pinned else self._pinned.shifted(shift[free])
-            moves = system.solve(-1j * (bending - masses * curvature.conj())[free], 1e-4, guess=1j * moves).imag
+        rows, free = self._inside.rows, self._free_inside
+        bending = row_products(normals, self.stiffness @ points)[rows]
+        masses, times = self.masses[rows], times[rows]
+        shift, taper = -1j * (masses / times), self._taper(masses / times)
+        curvature = self._inside.levels.shifted(taper * shift).solve(-1j * (taper * bending / times), self._tolerance)
+        moves = (times * curvature.imag)[free]
+        if np.any(self._free.leaks) or np.ptp(times) > 0:
+            system, varying = (
+                self._free.levels.shifted(self._free.leaks + shift[free]),
+                bending - masses * curvature.conj(),
+            )
+            moves = system.solve(-1j * varying[free], 10 * self._tolerance, guess=1j * moves).imag
         heights = np.zeros(len(points))
-        heights[self._free] = moves
+        heights[self._free.rows] = moves
         return heights
 
+    def _taper(self, rates: Array) -> float | Array:
+        """Weights that fade to 0 at the edge of a patch, where the slope of any ripple would pass for curvature."""
+        leaks = self._inside.leaks
+        if not np.any(leaks):
+            return 1.0
+        system = self._inside.levels.shifted(rates + leaks)
+        return np.maximum(1 - system.solve(leaks + 0j, 10 * self._tolerance).real, 1e-4)
 
-def _part(matrix: csr_array, rows: slice | Array) -> csr_array:
-    return matrix if isinstance(rows, slice) else matrix[rows][:, rows]
+
+@kernel
+def _cut_out(
+    starts: Array,
+    columns: Array,
+    values: Array,
+    numbers: Array,
+    weights: Array,
+    others: Array,
+    ends: Array,
+    leaks: Array,
+) -> None:
+    """The Laplacian of the edges among the points whose `numbers` are not -1, in compressed rows."""
+    count = 0
+    for row in range(len(numbers)):
+        own, diagonal = numbers[row], 0
+        if own < 0:
+            continue
+        for slot in range(starts[row], starts[row + 1]):
+            other = numbers[columns[slot]]
+            if other < 0:
+                leaks[own] -= values[slot]
+                continue
+            diagonal = count if other == own else diagonal
+            weights[count], others[count] = values[slot], other
+            count += 1
+        weights[diagonal] -= leaks[own]
+        ends[own + 1] = count

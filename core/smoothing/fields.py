@@ -55,5 +55,5 @@ def smooth_field(
     shares = surface.to_vertices(scope.to_whole(scope.influence[:, None]))
     smoothed = np.where(shares > 0, columns + shares * (target - columns), columns)
     changed = (smoothed != columns).any(axis=1)
-    notes = () if changed.any() else ("Nothing changed: the values are already smooth.",)
+    notes = (*settings.describe_unused(), *["Nothing changed: the values are already smooth."] * (not changed.any()))
     return SmoothedField(smoothed.reshape(given.shape), changed, size * scope.unit, notes=notes)

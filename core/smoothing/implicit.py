@@ -13,7 +13,7 @@ from .lines import smooth_lines
 from .moves import island_volumes, offset_volumes, row_lengths, row_products, swept_volumes
 from .scope import Scope
 
-SIZE_IN_SPACINGS = 7.5
+SIZE_IN_SPACINGS = 8.0
 """The filter leaves pi / 2 spacings over its size of white noise: a fifth at this size."""
 _CLOUD_STRETCH = 1.25  # A cloud's overlapping triangles make its Laplacian softer at the finest scale.
 _THIN = 0.3  # Where the time had to be cut to less than this share, sliding would cut corners off the shape.

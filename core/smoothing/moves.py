@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Array
 from ..geometry.measures import measure_triangles, sum_by, unit_rows
 from ..geometry.surface import Surface
-from ..kernels import fast_kernel, inline, over_range
+from ..kernels import fast_kernel, inline, kernel, over_range
 from ..results import Result
 
 _UNSEEN = 1e-6  # A move below this share of the shape's size is lost in single precision.
@@ -34,17 +34,22 @@ class Moved(Result):
     @classmethod
     def by(cls, surface: Surface, shifts: Array, why_still: str, notes: tuple[str, ...] = (), **fields: Any) -> Self:
         """The result of moving `surface.points` by (N, 3) `shifts`. `why_still` explains it if nothing moved."""
-        lengths = row_lengths(shifts)
-        if lengths.max() < _UNSEEN:
+        shifts, vertices, distances = (
+            np.ascontiguousarray(shifts),
+            np.empty_like(surface.vertices),
+            np.empty(len(surface.vertices)),
+        )
+        over_range(
+            _move, len(vertices), surface.vertices, surface.vertex_map, shifts, surface.scale, vertices, distances
+        )
+        if distances.max() < _UNSEEN * surface.scale:
             notes = (*notes, f"Nothing moved: {why_still}.")
-        distances = surface.to_vertices(lengths * surface.scale)
-        volume = surface.remember("enclosed volume", lambda: _enclosed_volume(surface))
         return cls(
-            vertices=surface.displace(shifts),
+            vertices=vertices,
             distances=distances,
             mean_distance=float(distances.sum() / max(np.count_nonzero(distances), 1)),
             greatest_distance=float(distances.max()),
-            volume_change=float(swept_volumes(surface, shifts).sum() / volume) if volume else None,
+            volume_change=None if surface.is_cloud else _volume_change(surface, shifts),
             vertex_map=surface.vertex_map.copy(),
             normals=surface.to_vertices(unit_rows(area_vectors(surface, shifts))) if surface.is_cloud else None,
             notes=notes,
@@ -160,14 +165,13 @@ def swept_volumes(surface: Surface, shifts: Array) -> Array:
     return volumes
 
 
-def _enclosed_volume(surface: Surface) -> float:
-    """The volume swept by shrinking to the middle, or 0 if that is no volume to speak of."""
-    if surface.is_cloud:
-        return 0.0
-    middle = np.einsum("ij->j", surface.points) / len(surface.points)
-    volume = -float(swept_volumes(surface, middle - surface.points).sum())
-    opening = np.einsum("i,ij->j", surface.areas, surface.triangle_normals) if surface.edge_uses.min() == 1 else 0.0
-    return volume if _encloses(volume, surface.area, np.linalg.norm(opening)) else 0.0
+def _volume_change(surface: Surface, shifts: Array) -> float | None:
+    sums = over_range(_sweep, len(surface.areas), surface.points, shifts, surface.triangles, np.empty(0), grain=40_000)
+    (change, volume), opening = np.sum(sums, axis=0), np.zeros(3)
+    if surface.edge_uses.min() == 1:
+        opening = np.einsum("i,ij->j", surface.areas, surface.triangle_normals)
+        volume -= opening @ np.einsum("ij->j", surface.points) / (3 * len(surface.points))
+    return float(change / volume) if _encloses(volume, surface.area, np.linalg.norm(opening)) else None
 
 
 def _encloses(volume: Any, area: Any, opening: Any) -> Any:
@@ -185,9 +189,29 @@ def _triple(u: tuple[float, float, float], v: tuple[float, float, float], w: tup
     return (u[1] * v[2] - u[2] * v[1]) * w[0] + (u[2] * v[0] - u[0] * v[2]) * w[1] + (u[0] * v[1] - u[1] * v[0]) * w[2]
 
 
+@kernel
+def _move(
+    start: int, stop: int, old: Array, vertex_map: Array, shifts: Array, scale: float, new: Array, distances: Array
+) -> None:
+    """`Surface.displace` and the distances, in one pass."""
+    for vertex in range(start, stop):
+        square = 0.0
+        for k in range(3):
+            shift = shifts[vertex_map[vertex], k] * scale if vertex_map[vertex] >= 0 else 0.0
+            new[vertex, k] = old[vertex, k] + shift if shift else old[vertex, k]
+            square += shift * shift
+        distances[vertex] = np.sqrt(square)
+
+
 @fast_kernel
-def _sweep(start: int, stop: int, points: Array, shifts: Array, triangles: Array, volumes: Array) -> None:
-    """The mean move times the area vector, which is quadratic in time and integrated exactly."""
+def _sweep(
+    start: int, stop: int, points: Array, shifts: Array, triangles: Array, volumes: Array
+) -> tuple[float, float]:
+    """The mean move times the area vector, which is quadratic in time and integrated exactly.
+
+    Fills `volumes` unless it is empty, and returns their sum and the volume under the triangles, seen from the origin.
+    """
+    total = cones = 0.0
     for t in range(start, stop):
         a, b, c = np.uint32(triangles[t, 0]), np.uint32(triangles[t, 1]), np.uint32(triangles[t, 2])
         u, v, du, dv = side_of(points, a, b), side_of(points, a, c), side_of(shifts, a, b), side_of(shifts, a, c)
@@ -197,4 +221,8 @@ def _sweep(start: int, stop: int, points: Array, shifts: Array, triangles: Array
             shifts[a, 2] + shifts[b, 2] + shifts[c, 2],
         )
         mixed = _triple(u, dv, move) + _triple(du, v, move)
-        volumes[t] = (_triple(u, v, move) + mixed / 2 + _triple(du, dv, move) / 3) / 6
+        swept = (_triple(u, v, move) + mixed / 2 + _triple(du, dv, move) / 3) / 6
+        total, cones = total + swept, cones + _triple(u, v, (points[a, 0], points[a, 1], points[a, 2])) / 6
+        if len(volumes):
+            volumes[t] = swept
+    return total, cones

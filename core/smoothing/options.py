@@ -60,6 +60,14 @@ class FilterOptions(Options):
         advanced=True,
     )
 
+    def describe_unused(self) -> list[str]:
+        """A note for each option that was changed although the method does not use it."""
+        return [
+            f"The option {name} has no effect on the {self.method} method."
+            for name, spec in self.specs().items()
+            if spec.when and self.method not in spec.when["method"] and getattr(self, name) != spec.default
+        ]
+
     @property
     def has_size(self) -> bool:
         return self.method in ("implicit", "flow")

@@ -53,7 +53,7 @@ def smooth(
     lines = find_creases(scope, search, settings.sharp_angle, settings.borders == "hold")
     freedom = np.where(lines.fixed, 0.0, scope.influence)
     size, shifts = (_implicit if settings.method == "implicit" else _classic)(scope, lines, freedom, settings)
-    notes, limit = [], settings.max_distance / scope.unit or np.inf
+    notes, limit = settings.describe_unused(), settings.max_distance / scope.unit or np.inf
     if settings.keep_volume and surface.is_cloud:
         notes.append("A cloud encloses no volume, so none was kept.")
     if settings.keep_volume and not surface.is_cloud:

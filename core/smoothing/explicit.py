@@ -1,0 +1,126 @@
+"""Explicit steps toward the neighbours' mean.
+
+They are bound by memory traffic, so they run on the change alone, which single precision holds well, and uniform
+weights are never stored.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..geometry.surface import Surface
+from ..kernels import inline, kernel, over_range
+from ..results import report_progress
+from .diffusion import laplacian_of
+
+
+class Neighbors(NamedTuple):
+    """Compressed rows, without a diagonal."""
+
+    starts: Array
+    others: Array
+    shares: Array
+    """The weight of each entry over its row's absolute sum, which keeps a step stable; empty if they are equal."""
+
+    @classmethod
+    def of(cls, surface: Surface, weights: str, fixed: Array) -> "Neighbors":
+        if weights in ("uniform", "normalized"):
+            return surface.remember("neighbours", lambda: cls._uniform(surface))
+        matrix = -laplacian_of(surface, weights, fixed)[0]
+        matrix.setdiag(0)
+        matrix.eliminate_zeros()
+        return cls(matrix.indptr, matrix.indices, matrix.data / abs(matrix).sum(axis=1).repeat(np.diff(matrix.indptr)))
+
+    @classmethod
+    def _uniform(cls, surface: Surface) -> "Neighbors":
+        edges = surface.edges if surface.polygons is None else surface.edges[surface.real_edges]
+        starts, others = np.zeros(len(surface.points) + 2, np.int32), np.empty(edges.size, np.int32)
+        _list_neighbors(edges, starts, others)
+        return cls(starts[:-1], others, np.empty(0))
+
+
+def relax(neighbors: Neighbors, field: Array, freedom: Array, factors: list[float]) -> Array:
+    """The change (N, k) in `field` by a step of each of the `factors`, which `freedom` (N,) scales point by point."""
+    if field.shape[1] != 3:
+        padded = np.pad(field, ((0, 0), (0, -field.shape[1] % 3)))
+        parts = [relax(neighbors, part, freedom, factors) for part in np.hsplit(padded, padded.shape[1] // 3)]
+        return np.hstack(parts)[:, : field.shape[1]]
+    pulls, old, new = np.zeros((3, len(field), 3), np.float32)
+    rates, grain = freedom.astype(np.float32), max(len(field) // 8, 20_000)
+    over_range(_measure_pulls, len(field), *neighbors, np.ascontiguousarray(field), pulls, grain=grain)
+    for done, factor in enumerate(factors):
+        report_progress("Smoothing", done / len(factors))
+        over_range(_step, len(field), *neighbors, pulls, rates, np.float32(factor), old, new, grain=grain)
+        old, new = new, old
+    return old.astype(float)
+
+
+@kernel
+def _list_neighbors(edges: Array, starts: Array, others: Array) -> None:
+    for e in range(len(edges)):
+        starts[np.uint64(edges[e, 0] + 2)] += 1
+        starts[np.uint64(edges[e, 1] + 2)] += 1
+    for row in range(2, len(starts)):
+        starts[row] += starts[row - 1]
+    for e in range(len(edges)):
+        for end in range(2):
+            row = np.uint64(edges[e, end] + 1)
+            others[np.uint32(starts[row])] = edges[e, 1 - end]
+            starts[row] += 1
+
+
+@inline
+def _pull(
+    starts: Array, others: Array, shares: Array, field: Array, row: int, zero: float
+) -> tuple[float, float, float]:
+    """From a point to its neighbours' mean, in the precision of `zero`."""
+    first, last, x, y, z = np.uint32(starts[row]), np.uint32(starts[row + np.uint64(1)]), zero, zero, zero
+    a, b, c = field[row, 0], field[row, 1], field[row, 2]
+    if len(shares):
+        for slot in range(first, last):
+            other, share = np.uint32(others[slot]), type(zero)(shares[slot])
+            x, y, z = (
+                x + share * (field[other, 0] - a),
+                y + share * (field[other, 1] - b),
+                z + share * (field[other, 2] - c),
+            )
+        return x, y, z
+    if first == last:
+        return x, y, z
+    slot = np.uint64(first)
+    while slot < last:
+        other = np.uint32(others[slot])
+        x, y, z, slot = x + field[other, 0], y + field[other, 1], z + field[other, 2], slot + np.uint64(1)
+    share = type(zero)(1) / type(zero)(last - first)
+    return x * share - a, y * share - b, z * share - c
+
+
+@kernel
+def _measure_pulls(
+    start: int, stop: int, starts: Array, others: Array, shares: Array, field: Array, pulls: Array
+) -> None:
+    for row in range(np.uint64(start), np.uint64(stop)):
+        pulls[row, 0], pulls[row, 1], pulls[row, 2] = _pull(starts, others, shares, field, row, 0.0)
+
+
+@kernel
+def _step(
+    start: int,
+    stop: int,
+    starts: Array,
+    others: Array,
+    shares: Array,
+    pulls: Array,
+    rates: Array,
+    factor: float,
+    old: Array,
+    new: Array,
+) -> None:
+    """Exact arithmetic keeps the compiler from vectorising rows of six, which would be slower."""
+    for row in range(np.uint64(start), np.uint64(stop)):
+        x, y, z = _pull(starts, others, shares, old, row, np.float32(0))
+        rate = factor * rates[row]
+        new[row, 0] = old[row, 0] + rate * (pulls[row, 0] + x)
+        new[row, 1] = old[row, 1] + rate * (pulls[row, 1] + y)
+        new[row, 2] = old[row, 2] + rate * (pulls[row, 2] + z)
