@@ -15,7 +15,9 @@ def stretched(mesh, *scales):
 
 def joined(*meshes):
     starts = np.cumsum([0, *(len(vertices) for vertices, _ in meshes)])
-    return np.vstack([v for v, _ in meshes]), np.vstack([f + start for (_, f), start in zip(meshes, starts, strict=False)])
+    return np.vstack([v for v, _ in meshes]), np.vstack(
+        [f + start for (_, f), start in zip(meshes, starts, strict=False)]
+    )
 
 
 def turned(mesh, scale=1.0, offset=0.0, seed=1):

@@ -36,7 +36,9 @@ class VisibleScene:
             # Curves, text and metaballs also appear here, as instances of their meshes.
             if instance.object.type in ("MESH", "POINTCLOUD") and instance.show_self:
                 owner = (instance.parent if instance.is_instance else instance.object).original
-                if (wanted is None or owner in wanted) and not (_is_helper(instance.object.original) or owner in clouds):
+                if (wanted is None or owner in wanted) and not (
+                    _is_helper(instance.object.original) or owner in clouds
+                ):
                     self._add(owner, instance.object.data, np.array(instance.matrix_world, np.float64))
         self._objects = sorted(context.view_layer.objects, key=lambda obj: obj.name)
 

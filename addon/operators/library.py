@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import bpy
+import numpy as np
+from mathutils import Matrix, Vector
 
 from ...core.errors import InputError
 from ...core.retrieval.options import FolderChoice, IndexOptions, LibraryChoice
@@ -20,7 +22,7 @@ class UpdateLibrary(Tool):
     """Add a folder or an asset library to the shape library, or bring it up to date. Only changed files are read."""
 
     bl_idname = "eigenmesh.update_library"
-    bl_label = "Build or Update Library"
+    bl_label = "Update Library"
     bl_options = set()
     option_sets = (FolderChoice, IndexOptions, LibraryChoice)
     group, order, icon = "Search", 0, "ASSET_MANAGER"
@@ -28,7 +30,7 @@ class UpdateLibrary(Tool):
     @classmethod
     def draw_extras(cls, layout: Any, context: Any) -> None:
         column = layout.column()
-        column.menu(AssetLibrariesMenu.bl_idname)
+        column.menu(AddToLibraryMenu.bl_idname)
         column.prop(context.scene, "eigenmesh_library", text="", placeholder="Your own library")
         layout.separator()
 
@@ -41,9 +43,7 @@ class UpdateLibrary(Tool):
             folders.append(shelves[name].path)
         library = listing.library_path(context, settings["library"])
         if not folders and not Path(library).is_file():
-            raise InputError(
-                "There is no library yet: choose a folder under this button, or one of the asset libraries"
-            )
+            raise InputError("There is no library yet: use Add to Library first")
         flags = [f"--{name}" for name in IndexOptions.specs() if settings[name]]
         return ["index", *flags, f"--library={library}", "--", *map(bpy.path.abspath, folders)]
 
@@ -92,20 +92,43 @@ class UpdateLibrary(Tool):
         return {"FINISHED"}
 
 
-class AssetLibrariesMenu(bpy.types.Menu):
-    """Add one of Blender's asset libraries to the shape library"""
+class AddFolder(bpy.types.Operator):
+    """Choose a folder of mesh and .blend files to add to the shape library"""
 
-    bl_idname = "EIGENMESH_MT_asset_libraries"
-    bl_label = "Add Asset Library"
+    bl_idname = "eigenmesh.add_folder"
+    bl_label = "Add Folder"
+
+    directory: bpy.props.StringProperty(subtype="DIR_PATH")  # type: ignore[valid-type]
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def execute(self, context: Any) -> Any:
+        try:
+            bpy.ops.eigenmesh.update_library("INVOKE_DEFAULT", folder=self.directory)  # type: ignore[attr-defined]
+        except RuntimeError as error:
+            self.report({"ERROR"}, str(error).removeprefix("Error: "))
+            return {"CANCELLED"}
+        return {"FINISHED"}
+
+
+class AddToLibraryMenu(bpy.types.Menu):
+    """Add a folder or one of Blender's asset libraries to the shape library"""
+
+    bl_idname = "EIGENMESH_MT_add_to_library"
+    bl_label = "Add to Library"
 
     def draw(self, context: Any) -> None:
         layout: Any = self.layout
         layout.operator_context = "INVOKE_DEFAULT"
-        shelves = [shelf for shelf in context.preferences.filepaths.asset_libraries if shelf.path]
-        for shelf in shelves:
-            layout.operator(UpdateLibrary.bl_idname, text=shelf.name, translate=False).asset_library = shelf.name
-        if not shelves:
-            layout.label(text="Blender's preferences list none")
+        layout.operator(AddFolder.bl_idname, text="Folder...", icon="FILE_FOLDER")
+        for shelf in context.preferences.filepaths.asset_libraries:
+            if shelf.path:
+                button = layout.operator(
+                    UpdateLibrary.bl_idname, text=shelf.name, translate=False, icon="ASSET_MANAGER"
+                )
+                button.asset_library = shelf.name
 
 
 class AddMatch(bpy.types.Operator):
@@ -134,18 +157,22 @@ class AddMatch(bpy.types.Operator):
         except (InputError, WorkerError) as error:
             self.report({"ERROR"}, f"{error}. If the asset has changed or moved, update the library")
             return {"CANCELLED"}
-        _move_to_cursor(context, added)
+        _move_to_cursor(context, added, y_up=self.path.lower().endswith(".obj"))
         self.report({"INFO"}, f"Added {self.asset or Path(self.path).name}")
         return {"FINISHED"}
 
 
-def _move_to_cursor(context: Any, added: list[Any]) -> None:
-    roots = [obj for obj in added if obj.parent not in added]
-    places = [obj.matrix_world.copy() for obj in roots]
-    for obj, place in zip(roots, places, strict=True):
-        moved = place.copy()
-        moved.translation += context.scene.cursor.location - places[0].translation
-        obj.matrix_world = moved
+def _move_to_cursor(context: Any, added: list[Any], y_up: bool) -> None:
+    """By the asset's origin or, if that lies outside it, by the nearest point of its bounds."""
+    roots = {obj: obj.matrix_world.copy() for obj in added if obj.parent not in added}
+    if not roots:
+        return
+    corners = np.array([obj.matrix_world @ Vector(corner) for obj in added for corner in obj.bound_box])
+    anchor = np.clip(next(iter(roots.values())).translation, corners.min(axis=0), corners.max(axis=0))
+    upright = Matrix.Rotation(np.pi / 2 * y_up, 4, "X")
+    move = Matrix.Translation(context.scene.cursor.location) @ upright @ Matrix.Translation(-anchor)
+    for obj, place in roots.items():
+        obj.matrix_world = move @ place
 
 
 class SelectMatch(bpy.types.Operator):

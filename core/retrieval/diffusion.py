@@ -17,14 +17,15 @@ _GROUP_WIDTH = 0.55
 def diffuse(squares: Array) -> Array:
     """(n, n) square distances, shortened between shapes from which a random walk reaches the same places.
 
-    Links fade with the mutual rank, and with distance on the scale of both ends. A shape without relatives is far
-    down the lists of its nearest neighbours, so it is hardly linked, and its distances stay as they were.
+    Links fade with the mutual rank, with distance on the scale of both ends, and with distance itself. A shape
+    without relatives is therefore hardly linked, and its distances stay as they were.
     """
     scales = np.sqrt(np.sort(squares, axis=1)[:, 1:6].mean(axis=1) + 0.01)
-    links = np.exp(-np.minimum(neighbor_ranks(squares) / 10 + squares / (0.8 * np.outer(scales, scales)), 30))
+    fading = neighbor_ranks(squares) / 4 + squares / (1.5 * np.outer(scales, scales)) + squares / 0.5
+    links = np.exp(-np.minimum(fading, 30))
     np.fill_diagonal(links, 0.02)
     degrees = np.sqrt(links.sum(axis=1))
-    reach = unit_rows(np.linalg.inv(np.eye(len(links)) - 0.95 * links / np.outer(degrees, degrees)))
+    reach = unit_rows(np.linalg.inv(np.eye(len(links)) - 0.97 * links / np.outer(degrees, degrees)))
     return squares * (1 - 0.9 * reach @ reach.T)
 
 

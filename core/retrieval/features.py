@@ -66,7 +66,9 @@ class ShapeFeatures(Result):
             rows["steps"] * rows["step"][:, None] + rows["low"][:, None] for rows in (record[name] for name in _PACKED)
         )
         areas = record["areas"].astype(np.float32)
-        return cls(record["eigenvalues"], signatures.T, coordinates.T, areas, pairs, record["fingerprint"], record["moments"])
+        return cls(
+            record["eigenvalues"], signatures.T, coordinates.T, areas, pairs, record["fingerprint"], record["moments"]
+        )
 
 
 def extract_features(surface: Surface) -> ShapeFeatures:

@@ -34,7 +34,7 @@ DESCRIPTORS = np.dtype(
         ("moments", "<f4", MOMENTS),
     ]
 )
-"""One shape's descriptors. The first three are compared by Euclidean distance, and unrelated shapes lie about 1.4 apart."""
+"""One shape's descriptors. In each of the first three, unrelated shapes lie about 1.4 apart."""
 
 _LEAST_EXAMPLES = 64
 _FEW = 40
@@ -128,7 +128,7 @@ class SearchModel:
         return vars(self.deep) | {"pooling": self.pooling, "fusion": self.fusion}
 
     def to_bytes(self) -> bytes:
-        """An .npz file of plain arrays, the large ones in half precision."""
+        """An .npz file of plain arrays. The largest are whole numbers, with each column's step under `name*`."""
         arrays: dict[str, Any] = {}
         for stage_name, stage in self._stages().items():
             for name, value in vars(stage).items():
@@ -136,9 +136,14 @@ class SearchModel:
                     arrays |= {f"{stage_name}.{name}.{number}": item for number, item in enumerate(value)}
                 elif isinstance(value, np.ndarray):
                     arrays[f"{stage_name}.{name}"] = value
+        for name, array in list(arrays.items()):
+            if array.size > 50_000:
+                arrays[f"{name}*"] = steps = (np.abs(array).max(axis=0) / 127 + 1e-20).astype("<f4")
+                arrays[name] = np.rint(array / steps).astype(np.int8)
+            else:
+                arrays[name] = array.astype("<f2" if array.size > 3000 else "<f4")
         stream = io.BytesIO()
-        rounded: dict[str, Any] = {name: a.astype("<f2" if a.size > 3000 else "<f4") for name, a in arrays.items()}
-        np.savez_compressed(stream, **rounded)
+        np.savez_compressed(stream, **arrays)
         return stream.getvalue()
 
     @classmethod
@@ -149,9 +154,9 @@ class SearchModel:
         digest = hashlib.sha256()
         lists: dict[tuple[str, str], list[Array]] = {}
         with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
-            for key in arrays:
+            for key in (key for key in arrays if not key.endswith("*")):
                 stage, name, *number = key.split(".")
-                value = arrays[key].astype(np.float32)
+                value = arrays[key].astype(np.float32) * arrays.get(f"{key}*", 1)
                 digest.update(value.tobytes())
                 if number:
                     lists[stage, name] = value = [*lists.get((stage, name), ()), value]

@@ -25,7 +25,7 @@ def make_preview(surface: Surface, up: str = "z") -> bytes:
 def _pack(points: Array, triangles: Array, up: str) -> bytes:
     points = points if up == "z" else points[:, [0, 2, 1]] * [1, -1, 1]
     steps = np.rint((points - points.min(axis=0)) * (4095 / np.ptp(points, axis=0).max()))
-    numbers = np.vstack([[len(points), 0, 0], steps, triangles]).astype("<u2")
+    numbers = np.vstack([[len(points), 0, 0], steps, triangles]).astype("<u2", order="C")
     return zlib.compress(numbers.view(np.uint8).T.tobytes())  # High bytes are alike, and compress better together.
 
 

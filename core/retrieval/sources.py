@@ -139,7 +139,8 @@ def _compare(
         if old := known.get(path):
             source = source._replace(replaces=old.id)
             touched = source.modified != old.modified
-            if (retry and old.error) or source.size != old.size or (touched and _try_digest(path) != old.digest):
+            again = not old.digest or (retry and old.error)  # A file without a digest lost its worker.
+            if again or source.size != old.size or (touched and _try_digest(path) != old.digest):
                 result.to_read.append(source)
             else:
                 result.unchanged += 1

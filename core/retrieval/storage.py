@@ -87,7 +87,9 @@ def _connect(path: Path, mode: str, locking: str) -> Iterator[sqlite3.Connection
         raise InputError(f"there is no library at {path}; build one first")
     address = path.as_uri().replace("file://", "file:////", 1) if path.drive.startswith("\\") else path.as_uri()
     try:
-        with closing(sqlite3.connect(f"{address}?mode={mode}", timeout=_PATIENCE, isolation_level=None, uri=True)) as database:
+        with closing(
+            sqlite3.connect(f"{address}?mode={mode}", timeout=_PATIENCE, isolation_level=None, uri=True)
+        ) as database:
             database.execute("PRAGMA foreign_keys = ON")
             database.execute(f"BEGIN {locking}")
             yield database

@@ -1,9 +1,9 @@
 """Shape search: its scores, and the speed of describing, indexing, fitting and querying.
 
-    python scripts/benchmarks/retrieval.py scores CLASSES      a folder of class folders, or of Princeton's ID.off files
-    python scripts/benchmarks/retrieval.py describe MESH...    beside LaPy's Shape-DNA
-    python scripts/benchmarks/retrieval.py index FOLDER        the whole command, from a cold start
-    python scripts/benchmarks/retrieval.py large [COUNT]       fitting and querying a generated library
+python scripts/benchmarks/retrieval.py scores CLASSES      a folder of class folders, or of Princeton's ID.off files
+python scripts/benchmarks/retrieval.py describe MESH...    beside LaPy's Shape-DNA
+python scripts/benchmarks/retrieval.py index FOLDER        the whole command, from a cold start
+python scripts/benchmarks/retrieval.py large [COUNT]       fitting and querying a generated library
 """
 
 import argparse
@@ -38,7 +38,9 @@ def scores(folder: Path) -> None:
     files, shapes = labelled_files(folder), []
     for seed, (path, _) in enumerate(files):
         shape = em.read_shape(path)
-        shapes.append(em.extract_features(em.Surface(Rotation.random(None, seed).apply(shape.vertices), shape.triangles)))
+        shapes.append(
+            em.extract_features(em.Surface(Rotation.random(None, seed).apply(shape.vertices), shape.triangles))
+        )
     classes = np.array([name for _, name in files])
     results = em.evaluate_retrieval(shapes, classes).items()
     print_table(
@@ -57,7 +59,9 @@ def uneven(shapes: list[Any], classes: Array) -> Iterator[list[str]]:
         for _ in range(8):
             kept = np.hstack([random.permutation(np.flatnonzero(classes == c))[: random.choice(sizes)] for c in names])
             result = em.evaluate_retrieval([shapes[place] for place in kept], classes[kept])
-            rows.append([getattr(result[m], s) for s in ("nearest_neighbor", "first_tier") for m in ("fused", "default")])
+            rows.append(
+                [getattr(result[m], s) for s in ("nearest_neighbor", "first_tier") for m in ("fused", "default")]
+            )
         yield [title, *(f"{mean:.3f}" for mean in np.mean(rows, axis=0)), f"{min(r[3] - r[2] for r in rows):+.3f}"]
 
 

@@ -30,7 +30,10 @@ def add_empty(blender, name, children=()):
 def add_table_of_parts(blender):
     """`table()` as a top, and one leg under a Mirror modifier."""
     vertices, faces = samples.box()
-    top, legs = add_mesh(vertices, faces, "Top"), add_mesh(vertices * [0.08, 0.08, 0.7] + [0.9, 0.5, -0.7], faces, "Legs")
+    top, legs = (
+        add_mesh(vertices, faces, "Top"),
+        add_mesh(vertices * [0.08, 0.08, 0.7] + [0.9, 0.5, -0.7], faces, "Legs"),
+    )
     top.scale = 1, 0.6, 0.06
     legs.modifiers.new("Mirror", "MIRROR").use_axis = True, True, False
     return add_empty(blender, "Parts", [top, legs])

@@ -23,7 +23,9 @@ def test_fast_relation_matrix_equals_u_k_u_transposed():
     values, vectors = spectrum.values[1:], spectrum.vectors[:, 1:]
     signatures = np.random.default_rng(0).normal(size=(len(areas), 4))
     codes = em.locality_codes(signatures, signatures[:9], 0.1, 1.0)
-    kernel = sum(np.subtract.outer(vector, vector) ** 2 / value**2 for value, vector in zip(values, vectors.T, strict=True))
+    kernel = sum(
+        np.subtract.outer(vector, vector) ** 2 / value**2 for value, vector in zip(values, vectors.T, strict=True)
+    )
     weighted = codes.toarray().T * areas
     assert em.relation_matrix(codes, vectors / values, areas) == pytest.approx(weighted @ kernel @ weighted.T)
 

@@ -119,6 +119,14 @@ def test_a_bad_file_costs_one_record_and_is_read_again_only_if_asked(library, as
     assert len(update(library, assets, retry=True).to_read) == 1
 
 
+def test_a_file_that_lost_its_worker_is_read_again(library, assets):
+    (assets / "new.obj").write_text("egg")
+    (source,) = survey(library.path, {assets: sorted(assets.rglob("*.obj"))}).to_read
+    library.store(source, "", [], "the worker was killed")
+    update(library, assets)
+    assert (library.count(), library.failures()) == (6, {})
+
+
 def test_a_refit_swaps_the_model_and_every_descriptor_or_nothing(library, assets, monkeypatch):
     def models():
         with closing(sqlite3.connect(library.path)) as database:

@@ -8,6 +8,7 @@ from eigenmesh import core as em
 from eigenmesh.core.geometry import samples
 from eigenmesh.core.geometry.sampling import scatter
 from eigenmesh.core.retrieval import diffusion, model
+from eigenmesh.core.retrieval.previews import draw_preview, make_preview
 from eigenmesh.core.retrieval.projections import square_distances
 
 CLASSES = np.arange(15) // 3
@@ -103,7 +104,13 @@ def test_an_edit_or_a_missing_face_is_no_duplicate():
     vertices, faces = member("creature")
     dented = vertices + 0.05 * (np.linalg.norm(vertices - vertices[0], axis=1) < 0.1)[:, None]
     cube, sides = samples.box()
-    meshes = [(vertices, faces), (dented, faces), (cube, sides), (cube, sides[2:]), stretched((cube, sides), 1, 1, 1.01)]
+    meshes = [
+        (vertices, faces),
+        (dented, faces),
+        (cube, sides),
+        (cube, sides[2:]),
+        stretched((cube, sides), 1, 1, 1.01),
+    ]
     labels = em.find_duplicates([em.Surface(*mesh) for mesh in [*meshes, turned((cube, sides), -3)]]).labels
     assert labels.tolist() == [-1, -1, 0, -1, -1, 0]
 
@@ -145,7 +152,12 @@ def test_the_description_does_not_depend_on_pose_scale_or_order(change):
     mesh = vertices + np.random.default_rng(0).normal(0, 1e-3, vertices.shape), faces
     before, after = em.describe(em.Surface(*mesh)), em.describe(em.Surface(*SAME[change](mesh)))
     assert after.values == pytest.approx(before.values, abs=0.01)
-    assert np.mean(np.sort(after.codewords[SAME[change](mesh)[1]], axis=None) == np.sort(before.codewords[faces], axis=None)) > 0.97
+    assert (
+        np.mean(
+            np.sort(after.codewords[SAME[change](mesh)[1]], axis=None) == np.sort(before.codewords[faces], axis=None)
+        )
+        > 0.97
+    )
 
 
 @pytest.mark.parametrize(
@@ -159,10 +171,11 @@ def test_the_description_does_not_depend_on_pose_scale_or_order(change):
     ids=["triangle", "sliver", "tangle", "dust"],
 )
 def test_odd_meshes_get_a_finite_description(mesh):
-    description = em.describe(em.Surface(*mesh), descriptor="fused")
+    description = em.describe(surface := em.Surface(*mesh), descriptor="fused")
     assert np.linalg.norm(description.values) == pytest.approx(1)
     assert description.histogram.sum() == pytest.approx(1, abs=1e-2)
     assert len(description.codewords) == len(mesh[0])
+    assert draw_preview(make_preview(surface, up="y")).shape == (128, 128, 4)
 
 
 def test_a_shape_that_cannot_be_used_is_named_and_left_out():

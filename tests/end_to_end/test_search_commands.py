@@ -49,7 +49,10 @@ def test_a_folder_is_indexed_searched_and_sorted(assets, blender, tmp_path, caps
 
     assert run("duplicates", "--library", "shapes.db", "--json", "found.json") == 0
     (twins,) = json.loads((tmp_path / "found.json").read_text())
-    assert [asset["path"] for asset in twins["assets"]] == [str(assets / "copy.off"), str(assets / "creature" / "0.obj")]
+    assert [asset["path"] for asset in twins["assets"]] == [
+        str(assets / "copy.off"),
+        str(assets / "creature" / "0.obj"),
+    ]
     assert run("groups", "--library", "shapes.db", "--groups", 5, "--json", "found.json") == 0
     assert [len(group["assets"]) for group in json.loads((tmp_path / "found.json").read_text())] == [3, 2, 2, 1, 1]
 
@@ -97,4 +100,7 @@ def test_describe_writes_codewords_and_the_descriptor(assets, tmp_path):
     assert run("describe", assets / "ring" / "0.ply", "-o", "ring.ply") == 0
     assert run("describe", assets / "ring" / "0.ply", "-o", "dna.json", "--descriptor", "dna") == 0
     assert "codeword" in em.read_shape("ring.ply").columns
-    assert [len(json.loads((tmp_path / name).read_text())[0]["values"]) for name in ("ring.json", "dna.json")] == [48, 50]
+    assert [len(json.loads((tmp_path / name).read_text())[0]["values"]) for name in ("ring.json", "dna.json")] == [
+        48,
+        50,
+    ]
