@@ -81,6 +81,7 @@ def install(folder: Path, blender: str, extras: str) -> Path:
         print(f"Installing Eigenmesh with Blender {blender} into {folder} (about 1.5 GB)", flush=True)
         if not succeeds(python, "-m", "pip", "install", "--quiet", f"bpy=={blender}.*", "-e", f"{ROOT}{extras}"):
             sys.exit("pip could not install the dependencies; its message is above.")
+        succeeds(python, "-m", "compileall", "-q", ROOT / "addon", ROOT / "core")  # pip skips an editable install.
         stamp.write_text(wanted + extras)
     if not succeeds(python, "-c", "import bpy", quiet=True):
         if manager := next(filter(shutil.which, LIBRARIES), None):

@@ -9,11 +9,11 @@ TURN = Rotation.from_euler("xyz", [0.4, -1.1, 2.3]).as_matrix()
 
 
 def lobed(count=600):
-    """A closed, slightly rough shape with three unequal lobes and no symmetry."""
+    """A closed, rough shape with three unequal lobes and no symmetry."""
     vertices, faces = samples.sphere(count)
     lobes = np.array([[1, 0, 0], [-0.6, 0.8, 0], [-0.36, -0.48, 0.8]])
     radius = 0.6 + np.exp(9 * (vertices @ lobes.T - 1)) @ [1.3, 0.9, 0.7]
-    return vertices * (radius + np.random.default_rng(1).normal(0, 0.008, count))[:, None], faces
+    return vertices * (radius + np.random.default_rng(1).normal(0, 0.02, count))[:, None], faces
 
 
 def soup(vertices, faces):

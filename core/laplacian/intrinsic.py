@@ -88,18 +88,24 @@ def _delaunay(surface: Surface, triangles: Array, lengths: Array, fixed: Array |
     unglued = (twins < 0) | (starts == starts[twins])
     if surface.is_cloud or (fixed is None and unglued.any()):
         twins = _tuft(
-            _next_around_edges(surface.points, triangles, mesh), starts == mesh.edges[mesh.triangle_edges.ravel(), 0]
+            _next_around_edges(surface, triangles, mesh), starts == mesh.edges[mesh.triangle_edges.ravel(), 0]
         )
         triangles, lengths = (np.concatenate([front, front[:, ::-1]]) for front in (triangles, lengths))
     else:
         triangles, lengths, twins = triangles.copy(), lengths.copy(), np.where(unglued, np.int32(-1), twins)
     fixed = np.zeros(len(surface.points), bool) if fixed is None else fixed
-    _flip_to_delaunay(triangles.ravel(), lengths.ravel(), twins, fixed, np.empty_like(twins), np.zeros(len(twins), bool))
+    _flip_to_delaunay(
+        triangles.ravel(), lengths.ravel(), twins, fixed, np.empty_like(twins), np.zeros(len(twins), bool)
+    )
     return triangles, lengths
 
 
-def _next_around_edges(points: Array, triangles: Array, mesh: Connectivity) -> Array:
-    """For each side, the next one met on turning about its edge: itself on a border."""
+def _next_around_edges(surface: Surface, triangles: Array, mesh: Connectivity) -> Array:
+    """For each side, the next one met on turning about its edge: itself on a border.
+
+    In a cloud that would be a copy of its own triangle, and fold the cover, so there it is the one half way round.
+    """
+    points = surface.points
     twins, side_edges = mesh.twins.ravel(), mesh.triangle_edges.ravel()
     following = np.where(twins < 0, np.arange(len(twins), dtype=np.int32), twins)
     if mesh.edge_uses.max() > 2:
@@ -112,8 +118,10 @@ def _next_around_edges(points: Array, triangles: Array, mesh: Connectivity) -> A
         angles = np.arctan2(np.einsum("ij,ij->i", wing, np.cross(axis, across)), np.einsum("ij,ij->i", wing, across))
         order = np.argsort(8.0 * edges + angles, kind="stable")
         sides, firsts = sides[order], np.flatnonzero(np.diff(edges[order], prepend=-1))
-        following[sides] = np.roll(sides, -1)
-        following[sides[np.roll(firsts, -1) - 1]] = sides[firsts]
+        uses, first = mesh.edge_uses[edges[order]], firsts.repeat(np.diff(firsts, append=len(sides)))
+        following[sides] = sides[
+            first + (np.arange(len(sides)) - first + (uses // 2 if surface.is_cloud else 1)) % uses
+        ]
     return following
 
 
