@@ -50,7 +50,7 @@ class EstimateNormals(MeshTool):
             display.reveal_colors()
         else:
             display.show(target, names.get(shown, names["normal"]))
-        return f"estimated {len(normals):,} normals from about {result.neighbors:,} neighbours each"
+        return f"estimated {len(normals):,} normals ({result.method}, about {result.neighbors:,} neighbours each)"
 
 
 def _orientation(context: Any, target: Any, settings: dict[str, Any]) -> dict[str, Any]:

@@ -12,9 +12,10 @@ import numpy as np
 
 from ..arrays import Array
 from ..kernels import THREADS, in_parallel, inline
-from ..lanes import WIDTH, Lanes, lane_array, lane_kernel, larger, load, smaller, spread, store, tagged, tally
+from ..lanes import WIDTH, Lanes, lane_array, lane_kernel, larger, load, spread, store, tagged, tally
 from ..results import report_progress
 from .point_tree import Tree
+from .sorting_networks import BATCH, merge_batches, sort_batch
 
 BLOCK = 251
 """Leaves handled in one call: few enough to stay in the cache, and odd so that rows do not share cache sets."""
@@ -55,7 +56,7 @@ def find_patches(tree: Tree, queries: Tree, leaves: Array, count: int, radius: f
     """
     count, columns = min(count, len(tree.points)), WIDTH * len(leaves)
     members, own, starts = np.empty(columns, np.int32), lane_array(4, columns), np.zeros(len(leaves) + 1, np.int32)
-    scratch = lane_array(count), lane_array(WIDTH + 1), lane_array(256), np.empty(256, np.int32)
+    scratch = _list_for(count), lane_array(WIDTH + BATCH), lane_array(256), np.empty(256, np.int32)
     patches = Patches(members, own, starts, lane_array(0, 4), np.empty(0, np.int32))
     done, room = 0, len(leaves) * (3 * count + 60) + 1000
     while done < len(leaves):
@@ -63,7 +64,9 @@ def find_patches(tree: Tree, queries: Tree, leaves: Array, count: int, radius: f
         candidates, indices = lane_array(room, 4), np.empty(room, np.int32)
         candidates[:used], indices[:used] = patches.candidates[:used], patches.indices[:used]
         patches = Patches(members, own, starts, candidates, indices)
-        done = _search(tree, queries, leaves, done, min(radius * radius, _FAR), patches, *scratch)
+        done = _search(
+            tree, queries, tree is queries, leaves, done, count, min(radius * radius, _FAR), patches, *scratch
+        )
         room *= 3
     return patches
 
@@ -74,7 +77,7 @@ def rank_candidates(patches: Patches, count: int) -> Array:
     The patches must hold that many. Distances that agree to about four digits may come in either order.
     """
     ranks = lane_array(count, len(patches.members))
-    _rank(patches, lane_array(count), ranks, ranks.view(np.int32))
+    _rank(patches, _list_for(count), lane_array(BATCH), ranks, ranks.view(np.int32))
     return ranks.view(np.int32)
 
 
@@ -90,6 +93,10 @@ def nearest(tree: Tree, count: int) -> tuple[Array, Array]:
 
     over_leaves(work, tree)
     return neighbors, reach
+
+
+def _list_for(count: int) -> Array:
+    return lane_array(count + -count % BATCH)
 
 
 @inline
@@ -130,20 +137,28 @@ def _box_distance(boxes: Array, node: int, origin: tuple[float, ...], x: Lanes, 
 
 
 @inline
-def _clear(best: Array) -> None:
+def _clear(best: Array, count: int) -> None:
+    """Start an ascending list whose last row will be the `count`-th smallest value: zeros fill the spare rows."""
     for row in range(len(best)):
-        store(best, row, 0, spread(_FAR))
+        store(best, row, 0, spread(0 if row < len(best) - count else _FAR))
 
 
 @inline
-def _insert_pair(best: Array, first: Lanes, second: Lanes) -> None:
-    """Merge two values into each lane's ascending list without a branch."""
-    low, high = smaller(first, second), larger(first, second)
-    before = earlier = spread(0)
-    for row in range(len(best)):
-        here = load(best, row, 0)
-        store(best, row, 0, smaller(smaller(here, larger(before, low)), larger(earlier, high)))
-        earlier, before = before, here
+def _insert(best: Array, fresh: Array, found: int) -> int:
+    """Merge whole batches from the end of the `found` rows of `fresh` into the list, and return how many are left."""
+    while found >= BATCH:
+        found -= BATCH
+        sort_batch(fresh, found)
+        for row in range(0, len(best), BATCH):
+            merge_batches(best, row, fresh, found)
+    return found
+
+
+@inline
+def _insert_rest(best: Array, fresh: Array, found: int) -> None:
+    for row in range(found, BATCH):
+        store(fresh, row, 0, spread(_FAR))
+    _insert(best, fresh, BATCH if found else 0)
 
 
 @inline
@@ -163,8 +178,10 @@ def _keep_reached(patches: Patches, start: int, stop: int, x: Lanes, y: Lanes, z
 def _search(
     tree: Tree,
     queries: Tree,
+    same: bool,
     leaves: Array,
     done: int,
+    count: int,
     least: float,
     patches: Patches,
     best: Array,
@@ -182,10 +199,17 @@ def _search(
             continue
         origin = load_leaf(queries, leaves[slot], patches.members, patches.own, WIDTH * slot)
         x, y, z = load_vector(patches.own, 0, WIDTH * slot)
-        _clear(best)
-        reach, used = spread(_FAR), np.uint64(patches.starts[slot])
-        stack[0], depth = len(tree.boxes) - 1, 1
-        store(distances, 0, 0, spread(0))
+        _clear(best, count)
+        found, reach, used = 0, spread(_FAR), np.uint64(patches.starts[slot])
+        node, depth = np.uint32(len(tree.boxes) - 1), 0
+        while same and node >= len(tree.starts) - 1:  # The way down to a leaf's own points needs no comparing of boxes.
+            side = np.uint32(leaves[slot] > tree.children[node, 2])
+            stack[depth], node = tree.children[node, 1 - side], np.uint32(tree.children[node, side])
+            store(distances, depth, 0, _box_distance(tree.boxes, np.uint32(stack[depth]), origin, x, y, z))
+            depth += 1
+        stack[depth] = node
+        store(distances, depth, 0, spread(0))
+        depth += 1
         while depth:
             depth -= 1
             node, active = np.uint32(stack[depth]), load(distances, depth, 0) <= reach
@@ -203,7 +227,6 @@ def _search(
                 continue
             if np.int64(used) + WIDTH > len(candidates):
                 return slot
-            found = 0
             for point in range(np.uint32(tree.starts[node]), np.uint32(tree.starts[node + 1])):
                 px, py, pz = points[point, 0] - origin[0], points[point, 1] - origin[1], points[point, 2] - origin[2]
                 candidates[used, 0], candidates[used, 1], candidates[used, 2] = px, py, pz
@@ -212,17 +235,17 @@ def _search(
                 store(fresh, found, 0, squared)
                 wanted = tally(squared <= reach) > 0
                 found, used = found + wanted, used + np.uint64(wanted)
-            store(fresh, found, 0, spread(_FAR))
-            for row in range(0, found, 2):
-                _insert_pair(best, load(fresh, row, 0), load(fresh, row + 1, 0))
+            found = _insert(best, fresh, found)
             reach = larger(load(best, len(best) - 1, 0) * _TIE, least)
+        _insert_rest(best, fresh, found)
+        reach = larger(load(best, len(best) - 1, 0) * _TIE, least)
         store(patches.own, 3, WIDTH * slot, larger(reach, 1e-30))
         patches.starts[slot + 1] = _keep_reached(patches, patches.starts[slot], used, x, y, z, reach)
     return len(leaves)
 
 
 @lane_kernel
-def _rank(patches: Patches, best: Array, keys: Array, ranks: Array) -> None:
+def _rank(patches: Patches, best: Array, fresh: Array, keys: Array, ranks: Array) -> None:
     """Sort distances that carry their candidate in their lowest bits. `keys` and `ranks` are the same memory."""
     for slot in range(len(patches.starts) - 1):
         first, stop, column = patches.starts[slot], patches.starts[slot + 1], WIDTH * slot
@@ -230,14 +253,13 @@ def _rank(patches: Patches, best: Array, keys: Array, ranks: Array) -> None:
         field = 255
         while field < stop - first:
             field = 2 * field + 1
-        _clear(best)
-        for row in range(first, stop, 2):
-            one = tagged(_squared_distance(patches.candidates, row, x, y, z), field, row - first)
-            two = spread(_FAR)
-            if row + 1 < stop:
-                two = tagged(_squared_distance(patches.candidates, row + 1, x, y, z), field, row + 1 - first)
-            _insert_pair(best, one, two)
+        _clear(best, len(keys))
+        found = 0
+        for row in range(first, stop):
+            store(fresh, found, 0, tagged(_squared_distance(patches.candidates, row, x, y, z), field, row - first))
+            found = _insert(best, fresh, found + 1)
+        _insert_rest(best, fresh, found)
         for row in range(len(keys)):
-            store(keys, row, column, load(best, row, 0))
+            store(keys, row, column, load(best, len(best) - len(keys) + row, 0))
             for lane in range(column, column + WIDTH):
                 ranks[row, lane] = (ranks[row, lane] & field) + first

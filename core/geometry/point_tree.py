@@ -24,7 +24,7 @@ class Tree(NamedTuple):
     starts: Array
     """(leaves + 1,) int32: each leaf is a run of at most `WIDTH` points."""
     children: Array
-    """(nodes, 2) int32. The leaves are the first nodes, and the root is the last."""
+    """(nodes, 3) int32: left, right, and the last leaf on the left. The leaves come first, and the root last."""
     boxes: Array
     """(nodes, 6) float64: the lowest corner, then the highest."""
 
@@ -72,8 +72,8 @@ def build_tree(points: Array, gaps: Array) -> Tree:
     """The tree over (m, 4) points that already lie along the curve."""
     starts = cells(gaps, WIDTH)
     nodes = 2 * len(starts) - 3
-    tree = Tree(points, gaps, starts, np.zeros((nodes, 2), np.int32), np.empty((nodes, 6)))
-    _join_leaves(*tree, np.empty((256, 2), np.int32))
+    tree = Tree(points, gaps, starts, np.zeros((nodes, 3), np.int32), np.empty((nodes, 6)))
+    _join_leaves(*tree, np.empty((256, 3), np.int32))
     return tree
 
 
@@ -276,12 +276,12 @@ def _join_leaves(points: Array, gaps: Array, starts: Array, children: Array, box
         while depth and waiting[depth - 1, 1] <= gap:
             depth -= 1
             left = waiting[depth, 0]
-            children[parent, 0], children[parent, 1] = left, node
+            children[parent, 0], children[parent, 1], children[parent, 2] = left, node, waiting[depth, 2]
             for axis in range(3):
                 boxes[parent, axis] = min(boxes[left, axis], boxes[node, axis])
                 boxes[parent, axis + 3] = max(boxes[left, axis + 3], boxes[node, axis + 3])
             node, parent = parent, parent + 1
-        waiting[depth, 0], waiting[depth, 1] = node, gap
+        waiting[depth, 0], waiting[depth, 1], waiting[depth, 2] = node, gap, leaf
         depth += 1
 
 

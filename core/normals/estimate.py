@@ -1,7 +1,7 @@
 """Normals for a point cloud."""
 
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,14 +14,14 @@ from ..geometry.neighbors import BLOCK, find_patches, over_leaves
 from ..geometry.point_tree import SortedCloud, Tree, sort_cloud, thin_out
 from ..results import Result
 from .methods import FEWEST, METHODS, Reach
-from .options import NormalOptions
+from .options import MOST_LEARNED, NormalOptions
 from .orientation import follow_guide, orient_outward
 from .records import COLUMNS, SUPPORT, hand_back, record
 from .scales import build_pyramid
 
 MOST_IN_RADIUS = 10_000
 """A radius that holds more points than this, on average, is refused: it is almost surely in the wrong unit."""
-_GUIDE_POINTS = 200_000
+_GUIDE_POINTS = 130_000
 """Larger clouds are oriented on a sample of about this size, or of one point in sixteen."""
 _UNSURE = 0.2
 
@@ -42,6 +42,8 @@ class Normals(Result):
     """(l2 - l1) / l2."""
     neighbors: int
     """The count that was asked for, or else about how many points the median neighbourhood held."""
+    method: str
+    """The method that was used."""
 
 
 def estimate_normals(
@@ -58,6 +60,8 @@ def estimate_normals(
     if existing is not None and (existing := as_points(existing, "existing normals")).shape != points.shape:
         raise InputError(f"there are {len(existing):,} existing normals for {len(points):,} points")
     cloud = sort_cloud(points)
+    if settings.method == "auto":
+        settings = replace(settings, method="learned" if len(cloud.tree.points) <= MOST_LEARNED else "robust")
     if weights is not None:
         _weigh(cloud, weights)
     reach = Reach(settings.neighbors, settings.radius / cloud.size)
@@ -75,7 +79,7 @@ def estimate_normals(
     _face_target(normals, points, settings, existing)
     if (unsure := np.count_nonzero(confidence < _UNSURE)) > len(points) / 100:
         notes.append(f"{unsure:,} of {len(points):,} points have low confidence: no plane fits their neighbours")
-    return Normals(normals, variation, confidence, planarity, linearity, neighbors, notes=tuple(notes))
+    return Normals(normals, variation, confidence, planarity, linearity, neighbors, settings.method, notes=tuple(notes))
 
 
 def fit_table(tree: Tree, method: str, reach: Reach) -> Array:
@@ -83,12 +87,13 @@ def fit_table(tree: Tree, method: str, reach: Reach) -> Array:
     pyramid = [tree] if any(reach) and method != "learned" else build_pyramid(tree)
     table = np.empty((len(tree.points), COLUMNS), np.float32)
     crowd = _crowd(tree, reach.radius) if reach.radius and method != "learned" else reach.count
+    block = max(min(2 * BLOCK + 1, 50_000 // crowd), 1) if crowd and method != "learned" else BLOCK
 
     def work(leaves: Array) -> None:
         record(*METHODS[method](pyramid, leaves, reach), table)
 
     with threadpool_limits(1, "blas") if method == "learned" else nullcontext():
-        over_leaves(work, tree, max(min(BLOCK, 50_000 // (crowd + 1)), 1), "Fitting planes")
+        over_leaves(work, tree, block, "Fitting planes")
     return table
 
 

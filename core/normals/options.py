@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from ..errors import InputError
 from ..options import AUTO, Options, option
 
+MOST_LEARNED = 400_000
+
 _ORIENTATIONS = {
     "outward": "Out of each piece; up on open ground",
     "viewpoint": "Toward one place, such as where the scanner stood",
@@ -17,9 +19,10 @@ _ORIENTATIONS = {
 @dataclass(frozen=True)
 class FitOptions(Options):
     method: str = option(
-        "learned",
+        "auto",
         "How each point's plane is found",
         choices={
+            "auto": f"Learned for up to {MOST_LEARNED:,} points, and robust for more, so that it takes a few seconds",
             "learned": "A small network weighs fits of several sizes: the most accurate",
             "robust": "A fit that ignores outliers and keeps sharp edges",
             "weighted": "A plane fit in which near neighbours count more",

@@ -150,9 +150,7 @@ def memory() -> Iterator[list[Any]]:
         for seed, part in enumerate(np.split(points, 2 * millions)):
             part[:] = scan(len(part), seed=seed)[0]
         for orient in orientations:
-            seconds = timed(
-                lambda: len(em.estimate_normals(points, method="pca", neighbors=30, orient=orient).normals)
-            )[0]
+            seconds = timed(partial(em.estimate_normals, points, method="pca", neighbors=30, orient=orient))[0]
             yield [f"{len(points):,}", orient, seconds, peak_memory()]
 
 

@@ -86,6 +86,12 @@ def test_results_follow_the_cloud_when_it_is_moved_turned_scaled_or_reordered(me
         assert np.allclose(moved.variation, plain.variation[order], atol=1e-3)
 
 
+def test_the_default_is_the_network_unless_the_cloud_is_too_large_for_it(monkeypatch):
+    points = clouds.sphere(300)[0]
+    monkeypatch.setattr(estimate, "MOST_LEARNED", 299)
+    assert [em.estimate_normals(part).method for part in (points[:299], points)] == ["learned", "robust"]
+
+
 def test_the_automatic_neighbourhood_grows_with_noise():
     points, truth = clouds.sphere(8000)
     clean, rough = (em.estimate_normals(clouds.noisy(points, noise), method="pca") for noise in (0, 0.05))
