@@ -44,6 +44,7 @@ def run(arguments: Sequence[str] | None = None) -> NoReturn:
         start_early()
     package = import_module(PACKAGE)
     try:
+        import_module("numpy")  # Before bpy, for the reason given in `launch`.
         package.register()
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)

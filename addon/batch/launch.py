@@ -17,8 +17,9 @@ _THREAD_VARIABLES = (
     "RAYON_NUM_THREADS",
 )
 
-_WITH_THE_WHEEL = "import bpy, runpy, sys; runpy.run_path(sys.argv[1], run_name='__main__')"
-"""bpy comes first, since a parent that has loaded it has a folder on its path that would hide it."""
+_WITH_THE_WHEEL = "import numpy, bpy, runpy, sys; runpy.run_path(sys.argv[1], run_name='__main__')"
+"""bpy comes before the script, since a parent that has loaded it has a folder on its path that would hide it. NumPy
+comes before bpy, which would load the system's C++ library where conda's packages need their own, newer one."""
 
 
 def start_blender(
@@ -53,6 +54,6 @@ def start_blender(
         stdout=stdout,
         stderr=stderr,
         env=environment,
-        start_new_session=True,
+        process_group=0,
         creationflags=flags,
     )

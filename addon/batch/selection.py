@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.errors import InputError
-from ..bridge.attributes import read_attribute
+from ..bridge.influence import read_group
 from ..bridge.meshes import local_positions
 from ..bridge.objects import one_for_each_mesh
 from .options import SelectionOptions
@@ -58,13 +58,10 @@ def _by_index(objects: Sequence[Any], ranges: Sequence[range]) -> list[Array]:
 
 
 def _by_name(obj: Any, name: str) -> Array:
-    if obj.type == "MESH" and (group := obj.vertex_groups.get(name)):
-        index = group.index
-        return np.array([any(g.group == index and g.weight > 0 for g in v.groups) for v in obj.data.vertices], bool)
-    attribute = obj.data.attributes.get(name)
-    if attribute and attribute.domain == "POINT" and attribute.data_type in ("FLOAT", "INT", "INT8", "BOOLEAN"):
-        return read_attribute(obj.data, name) > 0
-    return np.zeros(len(local_positions(obj)), bool)
+    try:
+        return read_group(obj, name) > 0
+    except InputError:  # Another of the file's objects may have it.
+        return np.zeros(len(local_positions(obj)), bool)
 
 
 def _select(data: Any, mask: Array) -> None:

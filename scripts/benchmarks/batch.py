@@ -31,11 +31,12 @@ import sys, pymeshlab
 meshes = pymeshlab.MeshSet()
 meshes.load_new_mesh(sys.argv[1])
 meshes.apply_coord_taubin_smoothing(stepsmoothnum=10)
-meshes.save_current_mesh(sys.argv[2], save_vertex_normal=False, save_vertex_color=False, save_face_color=False)
+extras = ["save_vertex_normal", "save_vertex_color", "save_face_color"] if "bare" in sys.argv[3:] else []
+meshes.save_current_mesh(sys.argv[2], **dict.fromkeys(extras, False))
 """
 
 ONE_BLENDER = """
-import sys, bpy, eigenmesh
+import sys, numpy, bpy, eigenmesh
 eigenmesh.register()
 bpy.ops.wm.read_homefile(use_empty=True)
 bpy.ops.wm.obj_import(filepath=sys.argv[1])
@@ -68,11 +69,11 @@ def command(source: Path, output: Path, *flags: str) -> list[str]:
     return [sys.executable, "-m", "eigenmesh", "smooth", str(source), "-o", str(output), *flags]
 
 
-def seconds_of(line: Sequence[str | Path], cores: int | None = None, repeats: int = 1) -> float:
+def seconds_of(line: Sequence[str | Path], cores: int | None = None) -> float:
     limits = dict.fromkeys(
         ["NUMBA_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"] if cores else [], str(cores)
     )
-    return timed(lambda: subprocess.run(line, check=True, capture_output=True, env=os.environ | limits), repeats)[0]
+    return timed(lambda: subprocess.run(line, check=True, capture_output=True, env=os.environ | limits))[0]
 
 
 def watched(source: Path, output: Path, jobs: int) -> tuple[float, list[str]]:
@@ -81,17 +82,19 @@ def watched(source: Path, output: Path, jobs: int) -> tuple[float, list[str]]:
     environment = os.environ | {"NUMBA_NUM_THREADS": str(jobs), "OPENBLAS_NUM_THREADS": "1"}
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with psutil.Popen(command(source, output, "--jobs", str(jobs)), env=environment, **quiet) as parent:
+        if hasattr(parent, "cpu_affinity"):  # Its children inherit this. macOS has no such thing.
+            parent.cpu_affinity(parent.cpu_affinity()[:jobs])
         while parent.poll() is None:
             with suppress(psutil.Error):
-                if (output / "1").exists() and parent.children():
+                if (output / "1").exists():
                     parent_sizes.append(round(parent.memory_info().rss / 1e6))
-            time.sleep(0.05)
+            time.sleep(0.1)
     seconds = time.perf_counter() - start
     lines = [json.loads(text) for text in (output / "eigenmesh-record.jsonl").read_text().splitlines()]
     assert all(line["status"] == "done" for line in lines)
     return seconds, [
         f"{lines[99]['megabytes']} to {lines[-1]['megabytes']}",
-        f"{parent_sizes[0]} to {parent_sizes[-1]}",
+        f"{parent_sizes[0]} to {max(parent_sizes)}",
     ]
 
 
@@ -110,20 +113,29 @@ def throughput(folder: Path, arguments: argparse.Namespace) -> Rows:
 
 
 def scaling(folder: Path, arguments: argparse.Namespace) -> Rows:
-    yield "Files, at --jobs 2", "Seconds", "Child MB, 100th file to last", "Parent MB"
+    yield "Files, at --jobs 1", "Seconds", "Processor seconds", "Child MB, 100th file to last", "Parent MB"
     for count in (arguments.files, 10 * arguments.files):
-        seconds, sizes = watched(small_meshes(folder, count), folder / f"out{count}", 2)
-        yield f"{count:,}", seconds, *sizes
+        before = sum(os.times()[2:4])
+        seconds, sizes = watched(small_meshes(folder, count), folder / f"out{count}", 1)
+        yield f"{count:,}", seconds, sum(os.times()[2:4]) - before, *sizes
 
 
 def large(folder: Path, arguments: argparse.Namespace) -> Rows:
-    yield f"One OBJ of {arguments.vertices:,} vertices, file to file", "Seconds", "Faster than PyMeshLab"
+    def best(line: Sequence[str | Path]) -> float:
+        runs = []
+        for _ in range(arguments.repeats):
+            runs.append(seconds_of(line))
+            output.unlink()
+        return min(runs)
+
+    yield f"One OBJ of {arguments.vertices:,} vertices, file to file", "Seconds", "Against bare", "Against default"
     source, output = write_mesh(folder / "large.obj", arguments.vertices, 0), folder / "smooth.obj"
-    theirs = seconds_of([sys.executable, "-c", MESHLAB, source, output], repeats=arguments.repeats)
-    yield "PyMeshLab, 10 Taubin steps", theirs, ""
+    bare, default = (best([sys.executable, "-c", MESHLAB, source, output, how]) for how in ("bare", "default"))
+    yield "PyMeshLab, 10 Taubin steps, saved bare, as the input is", bare, "", ""
+    yield "The same, saved by default, with normals", default, "", ""
     for flags in (["--method", "taubin", "--iterations", "10"], []):
-        ours = seconds_of(command(source, output, "--overwrite", *flags), repeats=arguments.repeats)
-        yield " ".join(["eigenmesh smooth", *flags]), ours, theirs / ours
+        ours = best(command(source, output, *flags))
+        yield " ".join(["eigenmesh smooth", *flags]), ours, bare / ours, default / ours
 
 
 def kills(folder: Path, arguments: argparse.Namespace) -> Rows:
