@@ -105,7 +105,7 @@ def stages_loss(
     return loss
 
 
-def train(network: torch.nn.Module, loss_of: Callable[[], torch.Tensor], steps: int) -> None:
+def train(network: torch.nn.Module, loss_of: Callable[[], torch.Tensor], steps: int, decay: float) -> None:
     """Muon (Jordan et al. 2024) for the hidden layers, with all matrices of a shape orthogonalised at once."""
     exits = [array for name, array in network.named_parameters() if name.endswith("exit")]
     hidden = [array for name, array in network.named_parameters() if not name.endswith("exit")]
@@ -116,7 +116,7 @@ def train(network: torch.nn.Module, loss_of: Callable[[], torch.Tensor], steps: 
         loss.backward()
         if not torch.nn.utils.clip_grad_norm_(network.parameters(), 0.5).isfinite():
             continue
-        rate = min((step + 1) / 30, 1.3 * (1 - step / steps), 1)
+        rate = min((step + 1) / 30, (steps - step) / decay, 1)
         adam.param_groups[0]["lr"] = 0.005 * rate
         adam.step()
         with torch.no_grad():
@@ -148,7 +148,7 @@ def orthogonalised(matrices: torch.Tensor) -> torch.Tensor:
 def train_gauge(dense: list[Source], coarse: list[Source], steps: int, seed: int) -> dict[str, Array]:
     torch.manual_seed(seed)
     gauge, random = Network(5, 3), np.random.default_rng([seed, 2])
-    train(gauge, lambda: gauge_loss(gauge, random, dense, coarse), steps)
+    train(gauge, lambda: gauge_loss(gauge, random, dense, coarse), steps, steps / 1.3)
     return gauge.arrays("gauge")
 
 
@@ -156,7 +156,7 @@ def train_stages(dense: list[Source], coarse: list[Source], steps: int, seed: in
     torch.manual_seed(seed)
     stages = torch.nn.ModuleList(Network(3, CONTROL_COUNT) for _ in range(STAGES))
     random = np.random.default_rng([seed, 3])
-    train(stages, lambda: stages_loss(stages, random, dense, coarse), steps)
+    train(stages, lambda: stages_loss(stages, random, dense, coarse), steps, 1000)
     return {name: array for index, stage in enumerate(stages) for name, array in stage.arrays(f"stage{index}").items()}
 
 

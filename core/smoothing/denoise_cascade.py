@@ -1,0 +1,37 @@
+"""Removing noise in stages, each of which corrects what the one before has left."""
+
+import numpy as np
+
+from ..arrays import Array
+from ..geometry.measures import sum_by, unit_rows
+from ..results import report_progress
+from .denoise_features import Graph, look
+from .denoise_network import blank_state, load_network, run_network
+from .denoise_steps import FIT_STEPS, SPREAD_STEPS, STAGES, STRIDE, Controls, fit_step, spread_step, steer
+
+
+def remove_noise(graph: Graph, noisy: Array, noise: Array, marked: Array) -> Array:
+    """The points (N, 3) without their `noise` (M,). No normal spreads across the `marked` sides, as flat indices."""
+    points, normals = noisy, None
+    state = blank_state(len(noise))
+    for stage in range(STAGES):
+        report_progress("Removing noise", stage / STAGES)
+        features, *frames = look(graph, noisy, points, normals, noise)
+        outputs = run_network(load_network(f"stage{stage}"), features, graph.neighbors, state)
+        del features
+        outputs[0].reshape(-1)[marked] = -np.inf
+        points, normals = _advance(graph, noisy, points, steer(outputs, *frames, graph.inner[graph.triangles]))
+    return points
+
+
+def _advance(graph: Graph, noisy: Array, points: Array, controls: Controls) -> tuple[Array, Array]:
+    sources, flows, anchors, pulls = controls
+    normals = sources
+    for _ in range(SPREAD_STEPS):
+        normals = spread_step(graph, sources, flows, anchors, normals)
+    normals = unit_rows(normals)
+    totals = sum_by(graph.triangles.ravel(), pulls.sum(axis=0).ravel(), len(points))
+    pulls *= (STRIDE / totals).astype(np.float32).take(graph.triangles)
+    for _ in range(FIT_STEPS):
+        points = fit_step(graph, noisy, normals, pulls, points)
+    return points, normals
