@@ -9,6 +9,7 @@ from scipy import ndimage, sparse
 
 from ..arrays import Array, as_indices, as_points
 from ..errors import InputError
+from ..geometry.measures import sum_by, unit_rows
 from .raster import draw_points, draw_triangles
 
 CLAY = (0.84, 0.82, 0.79)
@@ -20,13 +21,9 @@ _KEY_LIGHT = np.array([-0.42, 0.56, 0.714], np.float32)
 _GLINT = np.array([-0.227, 0.302, 0.926], np.float32)
 
 
-def _unit(vectors: Array) -> Array:
-    return vectors / np.maximum(np.sqrt(np.einsum("...i,...i", vectors, vectors)), 1e-30)[..., None]
-
-
 def _direction_to_viewer(points: Array, up: str) -> Array:
     """Front, right and above; but a flat shape is seen more nearly face on."""
-    direction = _unit(np.array([0.62, -1, 0.45] if up == "z" else [0.62, 0.45, 1]))
+    direction = unit_rows(np.array([0.62, -1, 0.45] if up == "z" else [0.62, 0.45, 1]))
     offsets = points - points.mean(axis=0)
     spread, axes = np.linalg.eigh(offsets.T @ offsets)
     if spread[0] < 0.05 * spread[1]:
@@ -48,9 +45,9 @@ class View:
     def of(cls, *shapes: ArrayLike, direction: ArrayLike | None = None, up: str = "z") -> Self:
         """Frame all the (n, 3) `shapes`, seen from `direction` (default: three-quarter), with axis "z" or "y" up."""
         points = np.concatenate([as_points(shape) for shape in shapes])
-        toward = _unit(_direction_to_viewer(points, up) if direction is None else np.asarray(direction, float))
+        toward = unit_rows(_direction_to_viewer(points, up) if direction is None else np.asarray(direction, float))
         upward = np.array([0, 1e-9, 1] if up == "z" else [0, 1, -1e-9])  # Tilted, so that a top view is defined.
-        right = _unit(np.cross(upward, toward))
+        right = unit_rows(np.cross(upward, toward))
         axes = np.array([right, np.cross(toward, right), toward])
         seen = axes @ points.T
         return cls(axes, seen.min(axis=1), seen.max(axis=1))
@@ -72,12 +69,11 @@ def _corner_normals(seen: Array, triangles: Array, flat: bool) -> Array:
     """(m, 3, 3) normals that face the viewer: the vertex's, or at a crease the triangle's own."""
     first, second, third = (seen.take(corner, axis=0) for corner in triangles.T)
     areas = np.cross(second - first, third - first)
-    own = _unit(areas)[:, None]
+    own = unit_rows(areas)[:, None]
     if flat:
         corners = own.repeat(3, axis=1)
     else:
-        sums = [np.bincount(triangles.ravel(), column.repeat(3), len(seen)) for column in areas.T]
-        shared = _unit(np.stack(sums, axis=1, dtype=np.float32)).take(triangles, axis=0)
+        shared = unit_rows(sum_by(triangles, areas, len(seen)).astype(np.float32)).take(triangles, axis=0)
         corners = np.where(np.einsum("tci,tci->tc", shared, own)[..., None] > _CREASE, shared, own)
     return corners * np.copysign(1, own[..., 2:])
 
@@ -115,7 +111,7 @@ class Drawing:
     """A shape seen and lit once, which can then be painted in any number of colourings.
 
     `vertices` is (n, 3) and `faces` (m, 3), or None for a cloud. `size` is the side, or (width, height), in pixels.
-    Meshes are smooth between creases unless `flat`. Points are discs of `point_radius` pixels (default: just covering),
+    Meshes are smooth between creases unless `flat`. Points are discs just large enough to hide what is behind them,
     shaded by (n, 3) `normals` if given; those that point away from the viewer are dark.
     """
 
@@ -128,7 +124,6 @@ class Drawing:
         size: int | tuple[int, int] = 400,
         flat: bool = False,
         normals: ArrayLike | None = None,
-        point_radius: float | None = None,
     ) -> None:
         points = as_points(vertices)
         triangles = as_indices([] if faces is None else faces, len(points), "faces").reshape(-1, 3)
@@ -146,7 +141,7 @@ class Drawing:
             at_corners = _corner_normals((screen * [1, -1, 1]).astype(np.float32), triangles, flat)
             facing = np.einsum("sc,sci->si", shares, at_corners.take(owners, axis=0))
         else:
-            radius = float(_SAMPLES * point_radius) if point_radius else _covering_radius(screen, max(grid))
+            radius = _covering_radius(screen, max(grid))
             draw_points(screen, radius, nearness, owner)
             covered = owner >= 0
             owners = owner[covered]
@@ -160,7 +155,7 @@ class Drawing:
         self._from_faces = _interpolation(
             owners[:, None], np.ones((len(owners), 1), np.float32), len(triangles) or len(points)
         )
-        self._light(_unit(facing), _openness(nearness, covered))
+        self._light(unit_rows(facing), _openness(nearness, covered))
 
     def _light(self, normals: Array, openness: Array) -> None:
         """A key light at the upper left and a softer one at the eye, gathered from the samples into pixels."""
