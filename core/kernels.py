@@ -4,6 +4,7 @@ Kernels release the GIL and run on plain threads. Numba's own `parallel=True` co
 load a second threading runtime beside Blender's.
 """
 
+import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -38,6 +39,10 @@ def inline(function: F) -> F:
 @cache
 def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(THREADS, thread_name_prefix="eigenmesh")
+
+
+if hasattr(os, "register_at_fork"):  # A forked child has the pool, but none of its threads.
+    os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
 def in_parallel(function: Callable[[Any], T], items: Iterable[Any]) -> list[T]:

@@ -75,14 +75,16 @@ def install(folder: Path, blender: str, extras: str) -> Path:
     """The Python of an environment that holds this checkout and a `bpy` that loads."""
     python, stamp = python_in(folder), folder / "installed.txt"
     wanted = f"{ROOT} {blender} {(ROOT / 'pyproject.toml').read_text()}"
-    if not (stamp.exists() and stamp.read_text() in (wanted + extras, wanted + "[dev]")):
+    if not (stamp.exists() and stamp.read_text("utf-8") in (wanted + extras, wanted + "[dev]")):
         if not is_version(PYTHONS[blender], python):
+            if (folder / "pyvenv.cfg").exists() and not stamp.exists():
+                sys.exit(f"{folder} is not an environment of Python {PYTHONS[blender]}. Name a new folder with --venv.")
             make_environment(folder, PYTHONS[blender])
         print(f"Installing Eigenmesh with Blender {blender} into {folder} (about 1.5 GB)", flush=True)
         if not succeeds(python, "-m", "pip", "install", "--quiet", f"bpy=={blender}.*", "-e", f"{ROOT}{extras}"):
             sys.exit("pip could not install the dependencies; its message is above.")
         succeeds(python, "-m", "compileall", "-q", ROOT / "addon", ROOT / "core")  # pip skips an editable install.
-        stamp.write_text(wanted + extras)
+        stamp.write_text(wanted + extras, "utf-8")
     if not succeeds(python, "-c", "import bpy", quiet=True):
         if manager := next(filter(shutil.which, LIBRARIES), None):
             install_packages(manager, LIBRARIES[manager], "Blender needs some system libraries")

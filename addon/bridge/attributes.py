@@ -68,7 +68,9 @@ def _mark(data: Any, name: str) -> dict[str, Any]:
 def _release_if_edited(obj: Any, wanted: str) -> None:
     """What the user has painted over or replaced is the user's. Changing the topology does not make it so."""
     name, old = stored_name(obj, wanted), records.recall(obj.data, "attribute marks").get(wanted)
-    if name and old:
+    if name and not old:
+        return  # An importer gave it to us to replace.
+    if name:
         new = _mark(obj.data, name)
         if new["type"] == old["type"] and (new["count"] != old["count"] or new["sum"] == old["sum"]):
             return

@@ -1,7 +1,9 @@
+import os
 import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 from eigenmesh import core as em
 from eigenmesh.core import dispatch
@@ -30,3 +32,15 @@ def test_a_surface_is_reused_for_the_same_content_only(monkeypatch):
 def test_every_public_name_loads_without_blender():
     script = "import sys; from eigenmesh.core import *; sys.exit('bpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
+def test_threads_work_in_a_forked_child():
+    script = """
+import multiprocessing
+from eigenmesh.core.kernels import in_parallel
+in_parallel(abs, range(99))
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    assert pool.apply_async(in_parallel, (abs, [-1, -2])).get(60) == [1, 2]
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, env=os.environ | {"NUMBA_NUM_THREADS": "2"})

@@ -4,6 +4,7 @@ import os
 import re
 import runpy
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -48,7 +49,7 @@ def run_shell(script):
             assert cli.main(shlex.split(command, comments=True)[1:]) == 0, command
         elif command.strip():
             path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-            subprocess.run(["bash", "-euc", command], check=True, env=os.environ | {"PATH": path})
+            subprocess.run([shutil.which("bash"), "-euc", command], check=True, env=os.environ | {"PATH": path})
 
 
 @each_page
