@@ -6,5 +6,5 @@ PUBLIC: dict[str, list[str]] = {
     "fairing": ["fair"],
     "bands": ["Filtered", "filter_spectrum"],
     "fields": ["SmoothedField", "smooth_field"],
-    "denoising": ["denoise"],
+    "denoising": ["Denoised", "denoise"],
 }

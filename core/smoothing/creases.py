@@ -36,7 +36,7 @@ def find_creases(scope: Scope, search: bool, sharp_angle: float = 180, hold_bord
             lines.append(found)
             slack[found] = room
         if sharp_angle < 180:
-            sharp = surface.triangle_edges[_turns(surface) > np.radians(sharp_angle)]
+            sharp = surface.triangle_edges[_turns(surface)[0] > np.radians(sharp_angle)]
             lines.append(surface.edges[sharp[surface.real_edges[sharp]]])
             slack[lines[-1]] = np.inf
         slack[scope.marks] = np.inf
@@ -52,28 +52,31 @@ def find_creases(scope: Scope, search: bool, sharp_angle: float = 180, hold_bord
     return Creases(edges.astype(np.int32), fixed, np.where(scope.selected, slack, 0))
 
 
-def _turns(surface: Surface) -> Array:
-    """(M, 3) the angle between the normals across each side, or -1 where there is no twin."""
+def _turns(surface: Surface) -> tuple[Array, Array]:
+    """The angle between the normals across each side (M, 3), 0 where there is no twin; and each triangle's least."""
 
-    def measure() -> Array:
-        cosines = np.empty(surface.twins.shape, np.float32)
-        over_range(_cosines, len(cosines), surface.triangle_normals, surface.twins, cosines)
-        return np.where(surface.twins < 0, np.float32(-1), np.arccos(cosines))
+    def measure() -> tuple[Array, Array]:
+        each, least = np.empty(surface.twins.shape, np.float32), np.empty(len(surface.twins), np.float32)
+        over_range(_cosines, len(each), surface.triangle_normals, surface.twins, each, least)
+        return np.arccos(each, out=each), np.arccos(least, out=least)
 
     return surface.remember("turns", measure)
 
 
 @fast_kernel
-def _cosines(start: int, stop: int, normals: Array, twins: Array, cosines: Array) -> None:
+def _cosines(start: int, stop: int, normals: Array, twins: Array, cosines: Array, greatest: Array) -> None:
     for t in range(start, stop):
+        greatest[t] = -1
         for k in range(3):
-            other = max(twins[t, k], 0) // 3
-            dot = (
-                normals[t, 0] * normals[other, 0]
-                + normals[t, 1] * normals[other, 1]
-                + normals[t, 2] * normals[other, 2]
-            )
-            cosines[t, k] = min(max(dot, -1.0), 1.0)
+            cosines[t, k], other = 1, twins[t, k] // 3
+            if other >= 0:
+                dot = (
+                    normals[t, 0] * normals[other, 0]
+                    + normals[t, 1] * normals[other, 1]
+                    + normals[t, 2] * normals[other, 2]
+                )
+                cosines[t, k] = min(max(dot, -1.0), 1.0)
+                greatest[t] = max(greatest[t], cosines[t, k])
 
 
 def _plain_creases(surface: Surface, spacing: float) -> tuple[Array, Array]:
@@ -81,16 +84,14 @@ def _plain_creases(surface: Surface, spacing: float) -> tuple[Array, Array]:
 
     A triangle beside a true crease is flat with at least one neighbour, so its least turn measures roughness alone.
     """
-    turns, twins, count = _turns(surface), surface.twins.ravel(), len(surface.points)
-    own = np.where(turns < 0, np.float32(np.pi), turns)
-    own = np.minimum(np.minimum(own[:, 0], own[:, 1]), own[:, 2])
+    (turns, own), twins, count = _turns(surface), surface.twins.ravel(), len(surface.points)
     sides = np.flatnonzero((turns > np.maximum(3 * own, _GENTLEST)[:, None]).ravel())
     sides = sides[(twins[sides] > sides) & (turns.ravel()[sides] > 3 * own[twins[sides] // 3])]
     if not len(sides):
         return np.empty((0, 2), np.int32), np.empty((0, 2))
-    uses = np.bincount(surface.triangles.ravel(), minlength=count)
-    roughness = sum_by(surface.triangles, own, count) / uses
-    roughness = sum_by(surface.triangles, np.einsum("ij->i", roughness.take(surface.triangles)), count) / (3 * uses)
+    uses, roughness = sum_by(surface.triangles, np.ones(len(own)), count), sum_by(surface.triangles, own, count)
+    roughness = (roughness / uses).astype(np.float32)
+    roughness = sum_by(surface.triangles, np.einsum("ij->i", roughness[surface.triangles]), count) / (3 * uses)
     ids = surface.triangle_edges.ravel()[sides]
     edges, lengths = surface.edges[ids], surface.side_lengths.ravel()[sides]
     kept = surface.real_edges[ids] & (turns.ravel()[sides] > _OVER_ROUGHNESS * roughness[edges].mean(axis=1))

@@ -7,10 +7,11 @@ weights are never stored.
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from ..arrays import Array
 from ..geometry.surface import Surface
-from ..kernels import inline, kernel, over_range
+from ..kernels import THREADS, inline, kernel, over_range
 from ..results import report_progress
 from .diffusion import laplacian_of
 
@@ -39,6 +40,15 @@ class Neighbors(NamedTuple):
         _list_neighbors(edges, starts, others)
         return cls(starts[:-1], others, np.empty(0))
 
+    def means(self, rows: Array) -> csr_array:
+        """The matrix that takes the plain mean of the neighbours of each of `rows`."""
+        counts = self.starts[rows + 1] - self.starts[rows]
+        starts = np.append(0, np.cumsum(counts))
+        slots = np.arange(starts[-1]) + (self.starts[rows] - starts[:-1]).repeat(counts)
+        return csr_array(
+            (1 / counts.repeat(counts), self.others[slots], starts), shape=(len(rows), len(self.starts) - 1)
+        )
+
 
 def relax(neighbors: Neighbors, field: Array, freedom: Array, factors: list[float]) -> Array:
     """The change (N, k) in `field` by a step of each of the `factors`, which `freedom` (N,) scales point by point."""
@@ -47,7 +57,7 @@ def relax(neighbors: Neighbors, field: Array, freedom: Array, factors: list[floa
         parts = [relax(neighbors, part, freedom, factors) for part in np.hsplit(padded, padded.shape[1] // 3)]
         return np.hstack(parts)[:, : field.shape[1]]
     pulls, old, new = np.zeros((3, len(field), 3), np.float32)
-    rates, grain = freedom.astype(np.float32), max(len(field) // 8, 20_000)
+    rates, grain = freedom.astype(np.float32), max(len(field) // THREADS, 20_000)
     over_range(_measure_pulls, len(field), *neighbors, np.ascontiguousarray(field), pulls, grain=grain)
     for done, factor in enumerate(factors):
         report_progress("Smoothing", done / len(factors))

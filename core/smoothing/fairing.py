@@ -9,15 +9,17 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from ..arrays import Array
 from ..errors import InputError
+from ..geometry.measures import measure_triangles
 from ..geometry.surface import Surface
 from ..linalg.cholesky import factorize
 from ..results import report_progress
 from .diffusion import laplacian_of
-from .moves import Moved
+from .moves import Moved, row_lengths
 from .options import FairOptions
 from .scope import Scope, reshaped
 
 _ROUNDS = 4
+_CRUSHED = 1e-4  # The share of its area at which a triangle is no longer fit to weigh edges by.
 
 
 def fair(
@@ -34,20 +36,43 @@ def fair(
     if surface.is_cloud:
         raise InputError("fairing needs faces, and this is a point cloud")
     scope = scope.cropped(0.0).mirrored(mirrors)
-    shape, notes = scope.surface, ()
+    shape = scope.surface
+    notes: tuple[str, ...] = ()
     free = scope.selected & ~shape.border
     rimless = (np.bincount(shape.islands, ~free) == 0)[shape.islands]
     if rimless.any():
         notes = ("Closed parts that are wholly selected have no rim to meet, and were left as they are.",)
     free &= ~rimless
-    shifts = np.zeros_like(shape.points)
-    for done in range(_ROUNDS if free.any() else 0):
-        report_progress("Fairing", done / _ROUNDS)
-        current = reshaped(shape, shape.points + shifts)
-        moves = _solve(current, current.least_weights(free) > 0, settings.continuity)
-        shifts += current.to_vertices(moves * current.scale)
+    shifts, continuity = np.zeros_like(shape.points), settings.continuity
+    if free.any():
+        shifts = _settle(shape, free, continuity)
+        region = shape.points[shape.triangles[free[shape.triangles].any(axis=1)].ravel()]
+        if (
+            continuity == "curvature"
+            and row_lengths(shifts).max() > 2 * row_lengths(region - region.mean(axis=0)).max()
+        ):
+            shifts = _settle(shape, free, "tangent")
+            notes = (*notes, "The rim bends too sharply to be followed in curvature, so it was met in tangent.")
     why_still = "the region is as smooth as it can be" if free.any() else "select a region that has a rim around it"
     return Moved.by(surface, scope.shifts_of_whole(shifts * scope.influence[:, None]), why_still, notes)
+
+
+def _settle(surface: Surface, free: Array, continuity: str) -> Array:
+    """Shifts (N, 3) after solving again on each result, for as long as its triangles are sound and the steps shrink."""
+    report_progress("Fairing")
+    shifts = _solve(surface, free, continuity)
+    step, touched = np.abs(shifts).max(), free[surface.triangles].any(axis=1)
+    for done in range(1, _ROUNDS):
+        report_progress("Fairing", done / _ROUNDS)
+        areas = measure_triangles(surface.points + shifts, surface.triangles[touched])[1]
+        if (areas < _CRUSHED * surface.areas[touched]).any():
+            break
+        current = reshaped(surface, surface.points + shifts)
+        moves = current.to_vertices(_solve(current, current.least_weights(free) > 0, continuity) * current.scale)
+        if np.abs(moves).max() > step:
+            break
+        shifts, step = shifts + moves, np.abs(moves).max()
+    return shifts
 
 
 def _solve(surface: Surface, free: Array, continuity: str) -> Array:
@@ -68,13 +93,13 @@ def _solve(surface: Surface, free: Array, continuity: str) -> Array:
     columns = outer[:, rows]
     matrix = columns.T.tocsr() @ (inner @ columns)
     # A high power of the Laplacian is singular to rounding, so a factor of nearly that matrix only guides the solve.
-    factor = factorize(matrix + diags_array(1e-13 * matrix.diagonal()))
+    factor = factorize((matrix + matrix.T) / 2 + diags_array(1e-12 * matrix.diagonal()))
     right = -(columns.T @ (inner @ (outer @ surface.points)))
     system = LinearOperator(
         (right.size,) * 2, lambda x: (columns.T @ (inner @ (columns @ x.reshape(-1, 3)))).ravel(), dtype=float
     )
     guide = LinearOperator(system.shape, lambda x: factor.solve(x.reshape(-1, 3)).ravel(), dtype=float)
-    shifts[rows] = cg(system, right.ravel(), rtol=1e-13, maxiter=12, M=guide)[0].reshape(-1, 3)
+    shifts[rows] = cg(system, right.ravel(), rtol=1e-13, maxiter=20, M=guide)[0].reshape(-1, 3)
     return shifts
 
 

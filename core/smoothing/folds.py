@@ -5,8 +5,7 @@ import numpy as np
 from ..arrays import Array
 from ..geometry.surface import Surface
 from ..kernels import fast_kernel, over_range
-from ..laplacian.matrices import weak_laplacian
-from ..laplacian.options import LaplacianOptions
+from .explicit import Neighbors
 from .moves import limited, row_lengths, row_products, side_of
 
 _ROUNDS = 12
@@ -21,7 +20,7 @@ def unfold(surface: Surface, shifts: Array, normals: Array, free: Array, may_sli
     height that was removed could have thrown them. The others move less, if it is the move that turns the triangle.
     """
     points, guides, slides = surface.points + shifts, normals * free[:, None], np.zeros_like(shifts)
-    heights = row_lengths(shifts)
+    heights = np.minimum(row_lengths(shifts), np.sqrt(2 * np.median(surface.areas)))
     for _ in range(_ROUNDS):
         faults = np.zeros((2, len(points)), bool)
         over_range(
@@ -38,11 +37,10 @@ def unfold(surface: Surface, shifts: Array, normals: Array, free: Array, may_sli
         if not len(sliding) and not len(braked):
             break
         if len(sliding):
-            graph, degrees = weak_laplacian(surface, LaplacianOptions(weights="normalized"))
-            rows, across = graph[sliding], normals[sliding]
-            pulls = rows @ points / degrees[sliding, None]
+            rows, across = Neighbors.of(surface, "uniform", free).means(sliding), normals[sliding]
+            pulls = points[sliding] - rows @ points
             pulls -= across * row_products(across, pulls)[:, None]
-            reach = _REACH * (abs(rows) @ heights) / (2 * degrees[sliding])
+            reach = _REACH * (rows @ heights + heights[sliding]) / 2
             slides[sliding] = limited(slides[sliding] - pulls / 2, reach)
         shifts[braked] *= 0.7
         for moved in (sliding, braked):

@@ -10,6 +10,10 @@ from .diffusion import Diffusion, time_of
 from .moves import limited, row_lengths, row_products
 
 _STRETCH = 2.0  # A line averages over fewer vertices than a surface, and needs this much more size to lose its noise.
+_ARC = (
+    0.5,
+    1.0,
+)  # Radians within a size: a line that turns less than the first is straight, and more than the second an arc.
 _HALVED_AT = 1.554  # The value of time * eigenvalue at which the filter, applied twice, halves.
 
 
@@ -33,6 +37,11 @@ def smooth_lines(points: Array, creases: Creases, size: float) -> Array:
     diffusion = Diffusion(graph_laplacian(edges, 1 / lengths, count), masses, free, free)
     times = _HALVED_AT * time_of(sizes)
     moves = -diffusion.filter(diffusion.filter(points, times), times)
+    # An arc between two corners would still flatten, so the moves lose their part along what bend is left.
+    bends = diffusion.stiffness @ (points + moves) * free[:, None]
+    along, total = (np.bincount(chains, row_products(bends, other)) for other in (moves, bends / masses[:, None]))
+    turns = sizes * (np.bincount(chains, row_lengths(bends)) / np.maximum(np.bincount(chains, masses), 1e-300))[chains]
+    moves -= bends * (np.interp(turns, _ARC, (0, 1)) * (along / np.maximum(total, 1e-300))[chains] / masses)[:, None]
     tangents = unit_rows(np.diff((points + moves)[links], axis=1)[:, 0])
     shifts[members] = limited(moves - tangents * row_products(tangents, moves)[:, None], creases.slack[members])
     return shifts

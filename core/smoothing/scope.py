@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.spatial import cKDTree
 
 from ..arrays import Array, as_indices
 from ..errors import InputError
@@ -182,6 +181,8 @@ def _renumbered(edges: Array, numbers: Array) -> Array:
 def _crop(surface: Surface, selected: Array, margin: float) -> tuple[Surface, Array]:
     near, chosen = selected.copy(), surface.points[selected]
     if margin > 0:
+        from scipy.spatial import cKDTree
+
         inside = np.ones(len(near), bool)
         for column, low, high in zip(surface.points.T, chosen.min(axis=0), chosen.max(axis=0), strict=True):
             inside &= (column > low - margin) & (column < high + margin)

@@ -66,7 +66,7 @@ def test_one_size_gives_one_surface_at_any_density(smooth):
         after = smooth(vertices, faces, size=2 * np.pi / np.sqrt(12))
         assert volume(after, faces) == pytest.approx(volume(vertices, faces), rel=0.004)
         gains.append((np.linalg.norm(after, axis=1) - 1) @ wave / (0.02 * wave @ wave))
-    assert 0.5 < min(gains) and max(gains) < min(gains) + 0.05 < 0.7
+    assert min(gains) > 0.5 and max(gains) < min(gains) + 0.05 < 0.7
 
 
 @pytest.mark.parametrize("options", [{}, {"size": 1.0}, {"method": "laplacian", "keep_volume": True}])

@@ -34,6 +34,14 @@ def test_fairing_a_whole_sheet_spans_its_border(continuity):
     assert np.abs(after[:, 2]).max() < 1e-5 and np.abs(after - vertices)[:, :2].max() < 0.06
 
 
+@pytest.mark.parametrize("continuity", ["position", "tangent", "curvature"])
+def test_fairing_whole_limbs_leaves_stumps(continuity):
+    vertices, faces = samples.creature(40)
+    legs = vertices[:, 2] < -0.3
+    after = em.fair(em.Surface(vertices, faces), influence=legs, continuity=continuity).vertices
+    assert np.ptp(after[legs], axis=0).max() < 1.2 and after[:, 2].min() > (-0.8 if continuity == "curvature" else -0.6)
+
+
 def test_a_closed_shape_has_no_rim_to_fair_to():
     result = em.fair(em.Surface(*noisy_sphere(100)))
     assert result.greatest_distance == 0 and "no rim" in result.notes[0]
