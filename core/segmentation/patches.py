@@ -59,6 +59,16 @@ class Patches:
         frames = self.frames * np.repeat([scale, 1], 3)
         return replace(self, areas=self.areas * scale**2, frames=frames, borders=self.borders * scale)
 
+    def calmed(self, largest: float) -> Self:
+        """With each normal twice averaged with its neighbours', except on areas over `largest`.
+
+        Clustering sorts patches by their normals, and would otherwise make creases out of noise.
+        """
+        frames = self.frames.copy()
+        for _ in range(2):
+            _average_normals(self.pairs, self.areas, largest, frames, np.zeros((len(self), 3)))
+        return replace(self, frames=frames)
+
     def clusters(self, count: int) -> Array:
         """Labels of `count` compact, flat clusters of a shape of unit area. None spans a marked border."""
         features = self.frames * np.repeat([1, _FLATNESS / math.sqrt(count)], 3)
@@ -126,6 +136,22 @@ def _span_sides(
         scale = 1 / math.sqrt(u * u + v * v + w * w + 1e-12)
         borders[i, 0], borders[i, 1] = scale * (y * w - z * v), scale * (z * u - x * w)
         borders[i, 2], borders[i, 3] = scale * (x * v - y * u), math.sqrt(x * x + y * y + z * z)
+
+
+@fast_kernel
+def _average_normals(pairs: Array, areas: Array, largest: float, frames: Array, sums: Array) -> None:
+    for edge in range(len(pairs)):
+        a, b = pairs[edge, 0], pairs[edge, 1]
+        if max(areas[a], areas[b]) <= largest:
+            for k in range(3):
+                sums[a, k] += areas[b] * frames[b, 3 + k]
+                sums[b, k] += areas[a] * frames[a, 3 + k]
+    for node in range(len(areas)):
+        for k in range(3):
+            sums[node, k] += areas[node] * frames[node, 3 + k]
+        length = math.sqrt(sums[node, 0] ** 2 + sums[node, 1] ** 2 + sums[node, 2] ** 2 + 1e-200)
+        for k in range(3):
+            frames[node, 3 + k] = sums[node, k] / length
 
 
 @fast_kernel

@@ -49,8 +49,10 @@ class Pyramid:
         count = _PATCHES + self.region_count - 1
         steps = int(np.ceil(np.log(len(patches) / count) / np.log(_RATIO)))
         for size in np.geomspace(len(patches), count, max(steps, 0) + 1)[1:]:
+            graph = _unmarked(border_graph(patches, concavity), patches)
+            patches = patches if self._levels else patches.calmed(2 / _PATCHES)
             parents = patches.clusters(round(size))
-            self._levels.append((_unmarked(border_graph(patches, concavity), patches), parents))
+            self._levels.append((graph, parents))
             patches = patches.merged(parents)
         self._patches = patches
 

@@ -97,9 +97,11 @@ def segment_mesh(mesh: samples.Mesh) -> Array:
     return em.segment(em.Surface(*mesh), parts=6).labels
 
 
-def rough_creature(cells: int) -> samples.Mesh:
+def rough_creature(cells: int, subdivisions: int) -> samples.Mesh:
     vertices, faces = samples.creature(cells, seed=1)
-    return vertices + np.random.default_rng(0).normal(0, 0.1 / cells, vertices.shape), faces
+    for _ in range(subdivisions):
+        vertices, faces = subdivided(em.Surface(vertices, faces))
+    return vertices + np.random.default_rng(0).normal(0, 0.1 / cells / 2**subdivisions, vertices.shape), faces
 
 
 def redo_seconds(mesh: samples.Mesh) -> float:
@@ -124,12 +126,12 @@ def speed(arguments: argparse.Namespace) -> None:
 
     segment_mesh(samples.creature(100))
     rows = []
-    for cells in (68, 206, 650)[: 2 + arguments.large]:
-        mesh = rough_creature(cells)
+    for size in ((66, 0), (104, 1), (82, 3))[: 2 + arguments.large]:
+        mesh = rough_creature(*size)
         reset_peak_memory()
         rows.append([len(mesh[1]), timed(partial(segment_mesh, mesh), 3)[0], peak_memory()])
     print_table(["Faces", "Eigenmesh, from the arrays (s)", "The process's peak (GB)"], rows)
-    mesh = rough_creature(206)
+    mesh = rough_creature(104, 1)
     weights = border_graph(triangle_patches(em.Surface(*mesh), None), 1.0).adjacency()
     rows = []
     for solver in ("arpack", "amg"):  # Without a preconditioner, "lobpcg" takes far longer than either.
