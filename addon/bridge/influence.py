@@ -28,7 +28,7 @@ def read_group(obj: Any, name: str) -> Array:
 
 
 def read_influence(obj: Any, mode: str, vertex_group: str = "", invert_group: bool = False) -> Array | None:
-    """(n,) from 0 to 1: selected in Edit Mode, not masked in Sculpt Mode, in the group, and not hidden. None for all."""
+    """(n,) from 0 to 1: selected in Edit Mode, not masked in Sculpt Mode, in the group, not hidden. None for all."""
     data, factors = obj.data, []
     paints_selection = mode.endswith("_PAINT") and (data.use_paint_mask or data.use_paint_mask_vertex)
     if mode == "EDIT" or paints_selection:

@@ -15,7 +15,7 @@ from .shading import following_normals
 def write_positions(obj: Any, moved: Any, new_key: str = "") -> str:
     """Apply a `Moved` result for `read_shape(obj, active_key=True)`. Returns the name of the shape key that got it.
 
-    With `new_key`, that is a key of our own on top of the active one. Keys that build on a changed key keep their offsets.
+    With `new_key`, that is a key of our own on top of the active one. Keys that build on it keep their offsets.
     """
     data, before = obj.data, local_positions(obj, active_key=True)
     is_plain = np.array_equal(linear_part(obj), np.eye(3))

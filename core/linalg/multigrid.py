@@ -54,7 +54,7 @@ class Multigrid:
 
     @cached_property
     def coarse(self) -> tuple[csr_array, _Entries, "Multigrid"] | None:
-        """Interpolation from the next level, without and with signs, and that level; none if no edges are left to contract."""
+        """Interpolation from the next level, without and with signs, and that level; none if no edges are left."""
         groups = np.full(len(self.diagonal), -1, np.int32)
         count = _aggregate(self.matrix.indptr, self.matrix.indices, self.matrix.data, groups)
         if not count:
@@ -130,7 +130,7 @@ class Shifted:
         raise InputError("the mesh is too degenerate for these weights: the solver did not converge")
 
     def _cycle(self, step: Array, spare: Array) -> None:
-        """Turn a right side into an approximate solution by one V-cycle, and leave -(I + upper) times that in `spare`."""
+        """Turn a right side into a rough solution by one V-cycle, and leave -(I + upper) times that in `spare`."""
         self._lower.subtract(step, step)
         if self._coarse:
             spread, coarse = self._coarse
@@ -165,8 +165,8 @@ def _subtract(rows: Array, columns: Array, values: Array, transposed: bool, vect
             e = np.uint64(entry)
             out[np.uint32(columns[e])] -= values[e] * vector[np.uint32(rows[e])]
     else:
-        for e in range(len(rows)):
-            out[np.uint32(rows[e])] -= values[e] * vector[np.uint32(columns[e])]
+        for entry in range(len(rows)):
+            out[np.uint32(rows[entry])] -= values[entry] * vector[np.uint32(columns[entry])]
 
 
 @fast_kernel

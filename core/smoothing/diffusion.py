@@ -137,7 +137,7 @@ class Diffusion:
         if not np.any(leaks):
             return 1.0
         system = self._inside.levels.shifted(rates + leaks)
-        return np.maximum(1 - system.solve(leaks + 0j, 10 * self._tolerance).real, 1e-4)
+        return np.maximum(1 - system.solve(np.asarray(leaks), 10 * self._tolerance).real, 1e-4)
 
 
 @kernel

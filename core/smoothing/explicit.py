@@ -4,7 +4,7 @@ They are bound by memory traffic, so they run on the change alone, which single 
 weights are never stored.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -75,21 +75,19 @@ def _list_neighbors(edges: Array, starts: Array, others: Array) -> None:
         starts[row] += starts[row - 1]
     for e in range(len(edges)):
         for end in range(2):
-            row = np.uint64(edges[e, end] + 1)
-            others[np.uint32(starts[row])] = edges[e, 1 - end]
-            starts[row] += 1
+            cursor = np.uint64(edges[e, end] + 1)
+            others[np.uint32(starts[cursor])] = edges[e, 1 - end]
+            starts[cursor] += 1
 
 
 @inline
-def _pull(
-    starts: Array, others: Array, shares: Array, field: Array, row: int, zero: float
-) -> tuple[float, float, float]:
+def _pull(starts: Array, others: Array, shares: Array, field: Array, row: Any, zero: Any) -> tuple[float, float, float]:
     """From a point to its neighbours' mean, in the precision of `zero`."""
     first, last, x, y, z = np.uint32(starts[row]), np.uint32(starts[row + np.uint64(1)]), zero, zero, zero
     a, b, c = field[row, 0], field[row, 1], field[row, 2]
     if len(shares):
-        for slot in range(first, last):
-            other, share = np.uint32(others[slot]), type(zero)(shares[slot])
+        for entry in range(first, last):
+            other, share = np.uint32(others[entry]), type(zero)(shares[entry])
             x, y, z = (
                 x + share * (field[other, 0] - a),
                 y + share * (field[other, 1] - b),

@@ -103,7 +103,7 @@ class ImplicitSmoother:
         inverse = free / np.maximum(stiffness.diagonal(), 1e-12)
         bulges = row_products(_agreeing_normals(self._surface), stiffness @ self._surface.points) * inverse
         noise = np.abs(stiffness @ bulges * inverse).sum() / max(free.sum(), 1) / _WHITE_GAIN
-        explained = noise * np.interp(np.count_nonzero(filtered.shares < 0.99) / max(free.sum(), 1), *_OVER_NOISE)
+        explained = noise * np.interp(np.count_nonzero(filtered.shares < 0.99) / max(int(free.sum()), 1), *_OVER_NOISE)
         return float(np.interp(self._mean_move(filtered) / max(explained, 1e-300), (1, 1.25), (1, 0)))
 
     def _harm(self, filtered: _Filtered) -> float:

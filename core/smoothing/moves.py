@@ -47,7 +47,7 @@ class Moved(Result):
         return cls(
             vertices=vertices,
             distances=distances,
-            mean_distance=float(distances.sum() / max(np.count_nonzero(distances), 1)),
+            mean_distance=float(distances.sum() / max(int(np.count_nonzero(distances)), 1)),
             greatest_distance=float(distances.max()),
             volume_change=None if surface.is_cloud else _volume_change(surface, shifts),
             vertex_map=surface.vertex_map.copy(),
@@ -180,7 +180,7 @@ def _encloses(volume: Any, area: Any, opening: Any) -> Any:
 
 
 @inline
-def side_of(field: Array, start: int, end: int) -> tuple[float, float, float]:
+def side_of(field: Array, start: Any, end: Any) -> tuple[float, float, float]:
     return field[end, 0] - field[start, 0], field[end, 1] - field[start, 1], field[end, 2] - field[start, 2]
 
 

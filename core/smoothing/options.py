@@ -156,7 +156,7 @@ class FieldOptions(FilterOptions):
 class AttributeChoice(Options):
     attribute: str = option(
         "",
-        "The vertex group, colour or float attribute to smooth. If empty: the one being painted, or else the active one",
+        "The vertex group, colour or float attribute to smooth; if empty, the one that is active",
         names="attribute",
     )
 

@@ -63,7 +63,7 @@ class Scope:
     @property
     def is_small(self) -> bool:
         """Whether so little is selected that `cropped` is worth its cost."""
-        return not self.surface.is_cloud and self.selected.mean() < _CROP_BELOW
+        return not self.surface.is_cloud and float(self.selected.mean()) < _CROP_BELOW
 
     @cached_property
     def spacing(self) -> float:
@@ -81,7 +81,7 @@ class Scope:
         return self._moved_to(part, sources, self.marks)
 
     def mirrored(self, mirrors: ArrayLike | None) -> "Scope":
-        """Completed by its reflection in each of the caller's planes, (k, 2, 3) as point and normal, that it ends on."""
+        """Completed by its reflection in each plane that it ends on. `mirrors` are (k, 2, 3): point and normal."""
         scope = self
         for origin, normal in _as_planes(mirrors):
             scope = scope._mirrored(origin, normal)
@@ -110,7 +110,7 @@ class Scope:
         return np.arange(len(self.whole.points)) if self.rows is None else self.rows
 
     def _moved_to(self, surface: Surface, sources: Array, marks: Array) -> "Scope":
-        """On a `surface` whose vertices copy the present points `sources`. In `marks`, second copies follow first ones."""
+        """On a `surface` whose vertices copy the points `sources`. In `marks`, second copies follow first ones."""
         count = len(self.surface.points)
         forward = np.full(max(count, len(sources)) + 1, -1, np.int32)
         forward[sources if len(sources) <= count else slice(-1)] = surface.vertex_map
@@ -151,7 +151,8 @@ class Scope:
 
 
 def _as_influence(surface: Surface, influence: ArrayLike) -> Array:
-    if np.ndim(influence) != 1 or np.asarray(influence).dtype.kind not in "biuf":
+    influence = np.asarray(influence)
+    if influence.ndim != 1 or influence.dtype.kind not in "biuf":
         raise InputError("influence must be one number from 0 to 1 for each vertex")
     weights = surface.least_weights(influence, "influence")
     if np.min(influence) < 0 or np.max(influence) > 1:
