@@ -79,7 +79,7 @@ def _valid_polygons(shape: Shape) -> tuple[Index, Index, Array]:
         a, b, c = corners.reshape(-1, 3).T
         sound = (a != b) & (b != c) & (a != c)
     else:
-        keys = np.sort(np.repeat(np.arange(len(sizes)) * len(shape.vertices), sizes) + corners)
+        keys = np.sort(np.repeat(np.arange(len(sizes), dtype=np.int64) * len(shape.vertices), sizes) + corners)
         sound = sizes >= 3
         sound[keys[1:][keys[1:] == keys[:-1]] // len(shape.vertices)] = False
     if sound.all():

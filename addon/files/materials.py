@@ -11,7 +11,7 @@ import bpy
 
 from ...core.formats.atomic import Staging
 from ...core.formats.shape import Shape, free_name
-from ...core.formats.sidecars import find, rename_textures
+from ...core.formats.sidecars import encode_name, find, rename_textures
 from .changes import change
 
 
@@ -37,7 +37,7 @@ def read_materials(shape: Shape, folder: Path) -> tuple[list[Any], list[str]]:
 def _as_library(path: Path) -> bytes:
     """A library that can be read from anywhere. A PLY names only textures, each of which makes a material."""
     if path.suffix.lower() != ".mtl":
-        return os.fsencode(f"newmtl {path.stem}\nmap_Kd {path.absolute()}")
+        return encode_name(f"newmtl {path.stem}\nmap_Kd {path.absolute()}")
     return rename_textures(path, lambda texture: str(texture.absolute())).removeprefix(b"\xef\xbb\xbf")
 
 

@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
@@ -89,7 +89,9 @@ def write_blend(staging: Staging, from_blend: bool) -> list[str]:
                 notes.append(f"The scene's origin lies at {tuple(context.scene[OFFSET])}; exports restore that.")
         for block in (block for kind in _LINKING for block in getattr(bpy.data, kind)):
             if block.filepath.startswith("//") and not block.library:
-                moved = bpy.path.relpath(bpy.path.abspath(block.filepath), start=str(staging.destination.parent))
+                moved = bpy.path.abspath(block.filepath)
+                with suppress(ValueError):  # On another drive.
+                    moved = bpy.path.relpath(moved, start=str(staging.destination.parent))
                 change(undo, block, "filepath_raw" if hasattr(block, "filepath_raw") else "filepath", moved)
         # When it compresses, Blender reports success even though the disk was full.
         settings = {"filepath": str(staging.path), "copy": True, "compress": False, "relative_remap": False}
@@ -173,7 +175,7 @@ def _expose_results(undo: ExitStack, obj: Any, turn_y_up: bool) -> None:
     mesh, normal = obj.data, normal_name(obj)
     for domain in "POINT", "FACE":
         for name in result_names(mesh, domain):
-            if name != normal and not name.startswith("_"):
+            if name not in (normal, NORMAL_ATTRIBUTE) and not name.startswith("_"):
                 values = read_attribute(mesh, name).astype(np.float32)
                 change_attribute(undo, mesh, f"_{name.replace('.', '_').upper():.60}", values, domain)
     if normal and is_cloud(obj):

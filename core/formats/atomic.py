@@ -2,13 +2,17 @@
 
 import hashlib
 import os
-import tempfile
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from uuid import uuid4
 
 from ..errors import InputError
 from .sidecars import find, rename_textures, sidecars
+
+PARTIAL = ".eigenmesh-partial-"
+"""How the name of every staging folder begins."""
 
 
 class Staging:
@@ -87,9 +91,13 @@ def staged(destination: Path, overwrite: bool = False, protected: Iterable[Path]
     if os.path.lexists(destination) and not overwrite:
         raise InputError(f"{destination} exists already, and is not overwritten unasked")
     with explaining_failure(destination):
-        destination.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".eigenmesh-partial-", dir=destination.parent) as folder:
-            yield Staging(Path(folder), destination, protected)
+        # Not from `tempfile`: on Windows, files made in its folders stay private to their owner when moved out.
+        folder = destination.parent / f"{PARTIAL}{uuid4().hex}"
+        folder.mkdir(parents=True)
+        try:
+            yield Staging(folder, destination, protected)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager

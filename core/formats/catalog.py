@@ -3,11 +3,8 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
 
 from ..errors import InputError
-
-Kind = Literal["positions", "normals", "vertex_fields", "face_labels", "colors", "objects", "materials", "faces"]
 
 MAX_BYTES = 8 * 10**9
 MAX_VERTICES = 100_000_000

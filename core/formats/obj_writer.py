@@ -1,6 +1,5 @@
 """Writing OBJ: the source with its changed numbers replaced where there is one, else a new file."""
 
-import os
 from itertools import chain
 from typing import BinaryIO
 
@@ -11,6 +10,7 @@ from ..kernels import in_parallel
 from . import obj_scanner as scanner
 from .obj_reader import ObjSource
 from .shape import COLOR, NORMAL, UV_NAMES, Shape, bits, colors_of, distinct_corners, number_rows, stack
+from .sidecars import encode_name
 from .text import BLOCK, cells, coordinate_columns, glue, ragged_table, separated, table, unpadded
 
 Edit = tuple[Array, Array, bytes]
@@ -55,7 +55,7 @@ def _corner_lines(vertices: Array, uvs: Array, normals: Array, sizes: Array) -> 
 
 
 def _library_line(shape: Shape) -> bytes:
-    return b"".join(b"mtllib %s\n" % os.fsencode(name) for name in shape.libraries if ".mtl" in name.lower())
+    return b"".join(b"mtllib %s\n" % encode_name(name) for name in shape.libraries if ".mtl" in name.lower())
 
 
 def _write_new(shape: Shape, stream: BinaryIO) -> None:

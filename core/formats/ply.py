@@ -1,6 +1,5 @@
 """PLY meshes and clouds. Elements and properties that mean nothing to us are carried along."""
 
-import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,6 +25,7 @@ from .shape import (
     stack,
     unstack,
 )
+from .sidecars import decode_name, encode_name
 from .text import decode
 
 _TEXTURE = re.compile(r"(?i)TextureFile\s+(.+)")
@@ -58,7 +58,7 @@ def read(path: Path) -> Shape:
         "comments": [*header.comments, *(comment for element in header for comment in element.comments)],
         "obj_info": header.obj_info,
     }
-    textures = [os.fsdecode(unescape(found[1])) for text in layout["comments"] if (found := _TEXTURE.match(text))]
+    textures = [decode_name(unescape(found[1])) for text in layout["comments"] if (found := _TEXTURE.match(text))]
     face_columns = _take_columns(faces)
     slots = face_columns.get("texnumber", np.zeros(len(sizes))).astype(np.int32).clip(-1, len(textures) - 1)
     return Shape(
@@ -145,7 +145,7 @@ def write(shape: Shape, stream: BinaryIO) -> list[str]:
         lost += shape.face_columns
     textures = iter(shape.libraries)
     comments = [
-        f"TextureFile {escape(os.fsencode(next(textures, found[1])))}" if (found := _TEXTURE.match(line)) else line
+        f"TextureFile {escape(encode_name(next(textures, found[1])))}" if (found := _TEXTURE.match(line)) else line
         for line in layout.get("comments", [])
     ]
     header = PlyData([], text, layout.get("byte_order", "<"), comments, layout.get("obj_info", []))

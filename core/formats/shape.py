@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..results import Result
+from .ears import clip_ears
 
 AXES = ("x", "y", "z")
 NORMAL = ("nx", "ny", "nz")
@@ -56,8 +57,17 @@ class Shape(Result):
 
     @property
     def triangles(self) -> Array:
-        """(t, 3) the polygons, split as fans."""
-        return self.corners[fan_corners(self.sizes)]
+        """(t, 3) the polygons in order, split as fans unless a fan would leave the outline."""
+        triangles = self.corners[fan_corners(self.sizes)]
+        if (self.sizes <= 3).all():
+            return triangles
+        counts, normals = np.maximum(self.sizes - 2, 0), face_normals(self)
+        faces = np.repeat(np.arange(len(counts)), counts)
+        concave = np.unique(faces[(_crosses(self.vertices, triangles) * normals[faces]).sum(axis=1) < 0])
+        for face, start, first in zip(concave, starts_of(self.sizes)[concave], starts_of(counts)[concave], strict=True):
+            outline = self.corners[start : start + self.sizes[face]]
+            triangles[first : first + counts[face]] = outline[clip_ears(self.vertices[outline], normals[face])]
+        return triangles
 
     @property
     def normals(self) -> Array | None:
@@ -122,10 +132,14 @@ def fan_corners(sizes: Array) -> Array:
     return np.stack([np.repeat(starts, counts), second, second + 1], axis=1)
 
 
+def _crosses(vertices: Array, triangles: Array) -> Array:
+    a, b, c = (vertices.take(corner, axis=0) for corner in triangles.T)
+    return np.cross(b - a, c - a)
+
+
 def face_normals(shape: Shape) -> Array:
     """(m, 3) the polygons' normals, as long as twice their areas."""
-    a, b, c = (shape.vertices.take(corner, axis=0) for corner in shape.triangles.T)
-    crosses = np.cross(b - a, c - a)
+    crosses = _crosses(shape.vertices, shape.corners[fan_corners(shape.sizes)])
     if (shape.sizes == 3).all():
         return crosses
     faces = np.repeat(np.arange(len(shape.sizes)), np.maximum(shape.sizes - 2, 0))

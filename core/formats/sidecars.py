@@ -17,6 +17,15 @@ _TEXTURE_LINE = re.compile(
 )
 
 
+def decode_name(text: bytes) -> str:
+    """A file name that stands inside a file, in whatever encoding. `os.fsdecode` refuses some bytes on Windows."""
+    return text.decode("utf-8", "surrogateescape")
+
+
+def encode_name(name: str) -> bytes:
+    return name.encode("utf-8", "surrogateescape")
+
+
 def find(folder: Path, name: str) -> Path | None:
     """The library or picture that a file in `folder` names. One that is not at its path may lie beside the file."""
     path = Path(name.strip('"').replace("\\", "/"))
@@ -27,7 +36,7 @@ def find(folder: Path, name: str) -> Path | None:
 
 def library_names(text: bytes, folder: Path) -> list[str]:
     """The names after `mtllib`: one with spaces in it, or several."""
-    whole = os.fsdecode(text)
+    whole = decode_name(text)
     several = not find(folder, whole) and all(word.lower().endswith(".mtl") for word in whole.split())
     return whole.split() if several else [whole]
 
@@ -36,8 +45,8 @@ def rename_textures(library: Path, rename: Callable[[Path], str]) -> bytes:
     """The text of a material library, with a new name for each of its textures that exists."""
 
     def new_line(line: re.Match[bytes]) -> bytes:
-        texture = find(library.parent, os.fsdecode(line[2]))
-        return line[1] + os.fsencode(rename(texture)) if texture else line[0]
+        texture = find(library.parent, decode_name(line[2]))
+        return line[1] + encode_name(rename(texture)) if texture else line[0]
 
     return _TEXTURE_LINE.sub(new_line, library.read_bytes())
 
@@ -60,7 +69,7 @@ def sidecars(path: Path) -> list[Path]:
             found = [find(path.parent, name) for text in named for name in library_names(text, path.parent)]
             for library in [item for item in found if item and item.suffix.lower() == ".mtl"]:
                 lines = _TEXTURE_LINE.findall(library.read_bytes())
-                found += [find(library.parent, os.fsdecode(name)) for _, name in lines]
+                found += [find(library.parent, decode_name(name)) for _, name in lines]
         return list(dict.fromkeys(item for item in found if item and item.is_file()))
     except (OSError, ValueError, TypeError, AttributeError):
         return []

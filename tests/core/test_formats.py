@@ -412,3 +412,14 @@ def test_open3d_reads_our_normals(tmp_path, suffix):
     cloud = open3d.io.read_point_cloud(str(path), format="ply" if suffix == ".ply" else "xyzn")
     np.testing.assert_array_equal(cloud.points, POINTS)
     np.testing.assert_allclose(cloud.normals, normals, atol=1e-7)
+
+
+@pytest.mark.parametrize("first", range(6))
+@pytest.mark.parametrize("turn", [1, -1])
+def test_a_concave_polygon_keeps_its_outline_as_stl(tmp_path, first, turn):
+    outline = np.array([[2, 0, 0], [2, 1, 0], [1, 1, 0], [1, 2, 0], [0, 2, 0], [0, 0, 0]], float)
+    em.write_shape(em.Shape(outline, np.roll(np.arange(6), first)[::turn], np.array([6])), tmp_path / "l.stl")
+    shape = em.read_shape(tmp_path / "l.stl")
+    a, b, c = shape.vertices[shape.triangles.T]
+    areas = turn * np.cross(b - a, c - a)[:, 2] / 2
+    assert areas.min() >= 0 and areas.sum() == 3
