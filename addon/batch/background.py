@@ -6,6 +6,7 @@ import sys
 import tempfile
 import threading
 import time
+import traceback
 import weakref
 from _thread import interrupt_main
 from collections.abc import Sequence
@@ -92,5 +93,8 @@ def obey(*arguments: str) -> None:
     listener.set(lambda stage, fraction: print(f"{_PROGRESS}{fraction:.4f} {stage}"))
     try:
         run(arguments)
+    except Exception:
+        traceback.print_exc()  # Now, as nothing after the last line is shown.
+        sys.exit(1)
     finally:
         print(_FINISHED)

@@ -120,7 +120,9 @@ class Child:
     def _measure(self) -> int:
         size = 0
         with suppress(psutil.Error):
-            size = self._watched.memory_info().rss if self._watched else 0
+            if self._watched:
+                memory = self._watched.memory_info()
+                size = getattr(memory, "private", memory.rss)  # On Windows this includes what is paged out.
         self.peak = max(self.peak, size)
         return size
 
@@ -140,7 +142,7 @@ class Child:
 
     def last_words(self) -> str:
         with suppress(OSError):
-            return (self._scratch / "log").read_bytes()[-2000:].decode(errors="replace").strip()
+            return (self._scratch / "log").read_bytes()[-2000:].strip(b"\0").decode(errors="replace").strip()
         return ""
 
     def end(self, patience: float = 0.0) -> None:

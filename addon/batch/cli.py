@@ -15,6 +15,8 @@ from .interrupts import interruptible
 from .progress import progress_bar, say
 
 _INTERRUPTED = 130
+_SIGNS_OF_WORK = {"-o", "--output", "analyze", "index", "search", "evaluate"}
+"""Arguments that suggest, before Blender is loaded and they can be parsed, that a child will be needed."""
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -40,7 +42,12 @@ def run(arguments: Sequence[str] | None = None) -> NoReturn:
     """The console entry: load Blender, register the add-on, run the command and exit."""
     arguments = sys.argv[1:] if arguments is None else arguments
     given = {argument.partition("=")[0] for argument in arguments}
-    if given & {"-o", "--output"} and not given & {"-h", "--help", "--dry-run", "--cluster"}:
+    if given & _SIGNS_OF_WORK and not given & {
+        "-h",
+        "--help",
+        "--dry-run",
+        "--cluster",
+    }:
         start_early()
     package = import_module(PACKAGE)
     try:

@@ -11,9 +11,10 @@ from uuid import uuid4
 
 import psutil
 
+from ...core.formats.atomic import PARTIAL
+
 _DAY = 86_400
-_HIDDEN = ".eigenmesh-partial-"
-_PREFIX = f"{_HIDDEN}{zlib.crc32(socket.gethostname().encode()):08x}-"
+_PREFIX = f"{PARTIAL}{zlib.crc32(socket.gethostname().encode()):08x}-"
 
 
 def staging_prefix(folder: Path) -> str:
@@ -27,7 +28,7 @@ def new_staging_folder(prefix: str) -> Path:
 
 def sweep(folder: Path) -> None:
     """Remove this process's staging folders and those of dead runs. A live run beside ours keeps its own."""
-    for staging in folder.glob(f"{_HIDDEN}*"):
+    for staging in folder.glob(f"{PARTIAL}*"):
         with suppress(OSError):
             if _is_abandoned(staging):
                 shutil.rmtree(staging, ignore_errors=True)
