@@ -5,7 +5,7 @@ import numpy as np
 from ..arrays import Array
 from ..geometry.measures import sum_by, unit_rows
 from ..results import report_progress
-from .denoise_features import Graph, look
+from .denoise_features import Graph, View, look
 from .denoise_network import blank_state, load_network, run_network
 from .denoise_steps import FIT_STEPS, SPREAD_STEPS, STAGES, STRIDE, Controls, fit_step, spread_step, steer
 
@@ -16,12 +16,16 @@ def remove_noise(graph: Graph, noisy: Array, noise: Array, marked: Array) -> Arr
     state = blank_state(len(noise))
     for stage in range(STAGES):
         report_progress("Removing noise", stage / STAGES)
-        features, *frames = look(graph, noisy, points, normals, noise)
-        outputs = run_network(load_network(f"stage{stage}"), features, graph.neighbors, state)
-        del features
-        outputs[0].reshape(-1)[marked] = -np.inf
-        points, normals = _advance(graph, noisy, points, steer(outputs, *frames, graph.inner[graph.triangles]))
+        controls = _decide(stage, graph, look(graph, noisy, points, normals, noise), state, marked)
+        points, normals = _advance(graph, noisy, points, controls)
+        del controls
     return points
+
+
+def _decide(stage: int, graph: Graph, view: View, state: Array, marked: Array) -> Controls:
+    outputs = run_network(load_network(f"stage{stage}"), view.features, graph.neighbors, state)
+    outputs[0].reshape(-1)[marked] = -np.inf
+    return steer(outputs, view.normals, view.guides, view.tilts, graph.inner[graph.triangles])
 
 
 def _advance(graph: Graph, noisy: Array, points: Array, controls: Controls) -> tuple[Array, Array]:

@@ -109,7 +109,7 @@ def look(graph: Graph, noisy: Array, points: Array, guides: Array | None, noise:
 
 
 @inline
-def row(field: Array, index: int) -> Vector:
+def row(field: Array, index: int | np.uint32) -> Vector:
     i = np.uint32(index)
     return np.float64(field[i, 0]), np.float64(field[i, 1]), np.float64(field[i, 2])
 

@@ -3,15 +3,15 @@
 import numpy as np
 
 from ..arrays import Array
-from ..geometry.measures import measure_triangles, sum_by, unit_rows
+from ..geometry.measures import measure_triangles, unit_rows
 from ..geometry.surface import Surface
 from .creases import label_chains
 from .denoise_features import Graph
-from .folds import unfold
 from .moves import row_products
 
 _FOLDED = -0.5  # The cosine of the least turn at the rim of a fold.
 _DOUBLED = -0.94  # The same on a clean mesh, whose steep turns may be meant.
+_ROUNDS = 24
 _LARGEST_FLAP = 8  # Triangles. Its island must have ten times as many, and ten times the area.
 
 
@@ -35,6 +35,23 @@ def mend_folds(surface: Surface, graph: Graph, shifts: Array, free: Array) -> Ar
     corners &= free & (graph.inner > 0)
     if not corners.any():
         return shifts
-    _, areas, normals = measure_triangles(surface.points + shifts, graph.triangles)
-    outward = unit_rows(sum_by(graph.triangles, normals * areas[:, None], len(shifts)))
-    return unfold(surface, shifts, outward, corners, corners)
+    members, triangles = np.unique(graph.triangles[corners[graph.triangles].any(axis=1)], return_inverse=True)
+    triangles = triangles.reshape(-1, 3).astype(np.int32)
+    around = Graph.of(triangles, np.full_like(triangles, -1), len(members))
+    shifts[members] += _slides(around, surface.points[members] + shifts[members], corners[members])
+    return shifts
+
+
+def _slides(graph: Graph, points: Array, free: Array) -> Array:
+    """Steps toward the neighbours' mean. A point's summed area vector does not depend on where it lies itself."""
+    slides = np.zeros_like(points)
+    for _ in range(_ROUNDS):
+        _, areas, normals = measure_triangles(points + slides, graph.triangles)
+        outward = unit_rows(graph.on_points(normals * areas[:, None])) * free[:, None]
+        backward = row_products(normals, unit_rows(graph.on_triangles(outward))) < 0.3
+        moving = np.intersect1d(graph.triangles[backward], np.flatnonzero(free))
+        if not len(moving):
+            break
+        pulls, across = graph.umbrellas(points + slides)[moving], outward[moving]
+        slides[moving] += 0.6 * (pulls - across * row_products(across, pulls)[:, None])
+    return slides

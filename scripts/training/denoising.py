@@ -3,7 +3,7 @@
     pip install "torch>=2.9" manifold3d pymeshlab scikit-image
     python scripts/training/denoising.py
 
-One thread and about six minutes. The same seed gives the same weights on the same processor and library versions.
+One thread and about eight minutes. The same seed gives the same weights on the same processor and library versions.
 """
 
 import argparse
@@ -166,7 +166,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--gauge-steps", type=int, default=4000)
-    parser.add_argument("--steps", type=int, default=2800)
+    parser.add_argument("--steps", type=int, default=1850)
     parser.add_argument("--output", type=Path, default=WEIGHTS)
     arguments = parser.parse_args()
     seed = arguments.seed

@@ -1,0 +1,121 @@
+"""Denoise beside MeshLab. Needs pymeshlab.
+
+    python scripts/benchmarks/denoising.py pairs FOLDER    subfolders that hold Noisy.obj and Original.obj
+    python scripts/benchmarks/denoising.py added MESH...   clean meshes, to which four kinds of noise are added
+    python scripts/benchmarks/denoising.py clean MESH...   how much clean meshes change
+    python scripts/benchmarks/denoising.py large           time and memory up to a million vertices
+
+Errors are mean angles between face normals, in degrees. Denoise runs at its defaults, and its time includes `Surface`.
+"""
+
+import argparse
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pymeshlab
+from timing import peak_memory, print_table, reset_peak_memory, timed
+
+from eigenmesh import core as em
+from eigenmesh.core.geometry import samples
+from eigenmesh.core.geometry.measures import measure_triangles
+
+TWO_STEP = "apply_coord_two_steps_smoothing"
+RIVALS = [
+    *((TWO_STEP, {"normalthr": angle, "stepnormalnum": steps}) for angle in (35, 60) for steps in (3, 10)),
+    *(("apply_coord_taubin_smoothing", {"stepsmoothnum": steps}) for steps in (3, 10, 30)),
+]
+
+
+def read(path):
+    shape = em.read_shape(path)
+    return np.array(shape.vertices), np.array(shape.triangles, np.int32)
+
+
+def angles(vertices, clean, faces):
+    (_, _, found), (_, areas, truth) = (measure_triangles(points, faces) for points in (vertices, clean))
+    return np.degrees(np.arccos(np.einsum("ij,ij->i", found, truth).clip(-1, 1)))[areas > 0]
+
+
+def denoise(vertices, faces):
+    return em.denoise(em.Surface(vertices, faces))
+
+
+def meshlab(vertices, faces, name, settings):
+    """The seconds that the filter alone takes, and its vertices."""
+    meshes = pymeshlab.MeshSet()
+    meshes.add_mesh(pymeshlab.Mesh(vertices, faces))
+    return timed(partial(meshes.apply_filter, name, **settings))[0], meshes.current_mesh().vertex_matrix()
+
+
+def with_mean(rows):
+    rows = list(rows)
+    return [*rows, ["Mean", *np.mean([row[1:] for row in rows], axis=0)]]
+
+
+def pairs(paths):
+    def measure(folder):
+        (noisy, faces), (clean, _) = read(folder / "Noisy.obj"), read(folder / "Original.obj")
+        seconds, result = timed(partial(denoise, noisy, faces), 2)
+        theirs, smoothed = min((meshlab(noisy, faces, TWO_STEP, {}) for _ in range(2)), key=lambda run: run[0])
+        before, rival, after = (angles(points, clean, faces) for points in (noisy, smoothed, result.vertices))
+        folds = [int((errors > 90).sum()) for errors in (before, after)]
+        return folder.name, before.mean(), rival.mean(), after.mean(), *folds, theirs, seconds
+
+    header = "Mesh", "Input", "Two-step", "Denoise", "Folds before", "Folds after", "Two-step s", "Denoise s"
+    print_table(header, with_mean(map(measure, sorted(paths[0].iterdir()))))
+
+
+def added(paths):
+    def measure(path):
+        surface, random = em.Surface(*read(path)), np.random.default_rng(0)
+        clean, faces, edge = surface.points, surface.triangles, surface.side_lengths.mean()
+        heights = edge * random.normal(size=(len(clean), 1)) * surface.normals
+        spikes = heights * (random.random((len(clean), 1)) < 0.15)
+        errors = []
+        for noise in (0.05 * heights, 0.3 * heights, 0.15 * edge * random.normal(size=clean.shape), 0.5 * spikes):
+            best = min(angles(meshlab(clean + noise, faces, *rival)[1], clean, faces).mean() for rival in RIVALS)
+            errors += [best, angles(denoise(clean + noise, faces).vertices, clean, faces).mean()]
+        return path.stem, *errors
+
+    kinds = "0.05 along normals", "0.3 along normals", "0.15 isotropic", "0.5 on 15% of vertices"
+    header = ["Mesh", *(name for kind in kinds for name in (f"{kind}: MeshLab", "Denoise"))]
+    print_table(header, with_mean(map(measure, paths)))
+
+
+def clean(paths):
+    def measure(path):
+        vertices, faces = read(path)
+        result = denoise(vertices, faces)
+        moved = f"{np.mean(result.distances > 0):.1%}"
+        return path.name, len(faces), moved, round(angles(result.vertices, vertices, faces).mean(), 2)
+
+    print_table(("Mesh", "Triangles", "Vertices moved", "Change of normals"), map(measure, paths))
+
+
+def large(_):
+    def measure(across):
+        vertices, faces = samples.torus(3 * across, across)
+        noisy = vertices + np.random.default_rng(0).normal(0, 0.4 / across, vertices.shape)
+        reset_peak_memory()
+        seconds, result = timed(partial(denoise, noisy, faces))
+        memory = peak_memory()
+        error = angles(result.vertices, vertices, faces).mean()
+        return f"{len(vertices):,}", seconds, memory, error, meshlab(noisy, faces, TWO_STEP, {})[0]
+
+    print_table(("Vertices", "Denoise s", "Peak GB", "Error", "Two-step s"), map(measure, (183, 578)))
+
+
+def main():
+    parts = {part.__name__: part for part in (pairs, added, clean, large)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("paths", type=Path, nargs="*")
+    arguments = parser.parse_args()
+    vertices, faces = samples.sphere()
+    denoise(vertices + np.random.default_rng(0).normal(0, 0.03, vertices.shape), faces)  # Loads the kernels.
+    parts[arguments.part](arguments.paths)
+
+
+if __name__ == "__main__":
+    main()
