@@ -15,7 +15,8 @@ from ..arrays import Array
 from ..errors import InputError
 from ..kernels import fast_kernel, in_parallel, kernel
 
-_WEAK_SHIFT = 0.03  # Below this share of the diagonal, a coarse level saves more iterations than it costs.
+_WEAK_SHIFTS = (0.02, 0.3), (0.002, 0.02)
+"""A coarse level pays if the shift is below the first share of the diagonal in more than the second share of rows."""
 _STRONG_EDGE = 0.25  # As a share of the strongest edge at a vertex.
 _MOST_ITERATIONS = 2000
 
@@ -91,7 +92,11 @@ class Shifted:
         _inverse_roots(level.diagonal, shift.astype(complex, copy=False), self._scales)
         self._lower = level.lower.scaled(self._scales, self._scales)
         self._coarse: tuple[_Entries, Shifted] | None = None
-        if np.count_nonzero(np.abs(shift) < _WEAK_SHIFT * level.diagonal) > 0.05 * len(shift) and level.coarse:
+        sizes = np.abs(shift.real) + np.abs(shift.imag)
+        is_weak = any(
+            np.count_nonzero(sizes < weak * level.diagonal) > rows * len(shift) for weak, rows in _WEAK_SHIFTS
+        )
+        if is_weak and level.coarse:
             matrix, entries, next_level = level.coarse
             coarse = Shifted(next_level, matrix.T @ shift)
             self._coarse = entries.scaled(1 / self._scales, coarse._scales), coarse

@@ -4,7 +4,7 @@ That is one backward step of surface diffusion (Desbrun et al. 1999, to second o
 never formed: it is the product of M + itL and its conjugate, each as sparse and as well conditioned as L itself.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -51,6 +51,15 @@ def laplacian_of(surface: Surface, weights: str, fixed: Array) -> tuple[csr_arra
     return surface.remember(("smoothing laplacian", weights, fingerprint(fixed)), assemble)
 
 
+class Survey(NamedTuple):
+    normals: Array
+    """(N, 3) without detail finer than the size."""
+    times: Array
+    """(N,) the t that fits the shape around each point."""
+    taper: Array
+    """Weights of the points inside, which fade at a patch's edge, where a ripple's slope would pass for curvature."""
+
+
 class _Region:
     """Some points of a graph, with the edges among them. `leaks` are the weights of each one's edges that leave."""
 
@@ -76,7 +85,7 @@ class Diffusion:
         self._free = self._inside if np.array_equal(inside, free) else _Region(stiffness, free)
         self._free_inside = slice(None) if self._free is self._inside else np.flatnonzero(free[inside])
         # The denser the mesh, the smaller the moves, and the fewer of their digits matter.
-        self._tolerance = 1e-5 * max(1.0, np.sqrt(len(masses) / 5000))
+        self._tolerance = 1e-5 * float(np.clip(len(masses) / 5000, 1, 25))
 
     @classmethod
     def on(cls, surface: Surface, weights: str, fixed: Array, selected: Array) -> "Diffusion":
@@ -91,14 +100,17 @@ class Diffusion:
         change[rows] = -system.solve_columns((self.stiffness @ field)[rows], self._tolerance).real
         return change
 
-    def smooth_normals(self, normals: Array, times: Array) -> tuple[Array, Array]:
-        """Unit normals (N, 3) without detail finer than the size, and `times` (N,), lowered where the shape is thin.
+    def survey(self, normals: Array, times: Array) -> Survey:
+        """Average the unit `normals` (N, 3) over the size, and lower `times` (N,) where the shape is thin.
 
         A finger or a blade narrower than the size is shape, not a bump: its normals cancel when they are averaged.
         """
-        rows = self._inside.rows
+        rows, region = self._inside.rows, self._inside
         rates, own = (self.masses / times)[rows], normals[rows]
-        mean = self._inside.levels.shifted(rates).solve_columns(own * rates[:, None], 10 * self._tolerance)
+        sources = np.column_stack([own * rates[:, None], rates])
+        sums = region.levels.shifted(rates + region.leaks).solve_columns(sources, 10 * self._tolerance)
+        taper = np.maximum(sums[:, 3], 1e-9) if np.any(region.leaks) else np.ones(len(sums))
+        mean = sums[:, :3] / taper[:, None]
         coherence = np.maximum(row_lengths(mean), 1e-3)
         trust = np.minimum(1, coherence / np.maximum(1 - coherence, 1e-9) * (1 - _COHERENT) / _COHERENT)
         mean /= coherence[:, None]
@@ -107,18 +119,18 @@ class Diffusion:
         normals, times = normals.copy(), times.copy()
         normals[rows] = mean
         times[rows] *= trust**2
-        return normals, times
+        return Survey(normals, times, np.maximum(taper, 1e-4))
 
-    def heights(self, points: Array, normals: Array, times: Array) -> Array:
-        """How far (N,) to move along `normals` to filter the surface.
+    def heights(self, points: Array, survey: Survey) -> Array:
+        """How far (N,) to move along the survey's normals to filter the surface.
 
         Only the part of the mean curvature that varies within the size moves anything, so a ball or a tube of any
         radius stays as it is. The first solve finds that part and the second the move, which is 0 at pinned points.
         """
-        rows, free = self._inside.rows, self._free_inside
+        rows, free, (normals, times, taper) = self._inside.rows, self._free_inside, survey
         bending = row_products(normals, self.stiffness @ points)[rows]
         masses, times = self.masses[rows], times[rows]
-        shift, taper = -1j * (masses / times), self._taper(masses / times)
+        shift = -1j * (masses / times)
         curvature = self._inside.levels.shifted(taper * shift).solve(-1j * (taper * bending / times), self._tolerance)
         moves = (times * curvature.imag)[free]
         if np.any(self._free.leaks) or np.ptp(times) > 0:
@@ -130,14 +142,6 @@ class Diffusion:
         heights = np.zeros(len(points))
         heights[self._free.rows] = moves
         return heights
-
-    def _taper(self, rates: Array) -> float | Array:
-        """Weights that fade to 0 at the edge of a patch, where the slope of any ripple would pass for curvature."""
-        leaks = self._inside.leaks
-        if not np.any(leaks):
-            return 1.0
-        system = self._inside.levels.shifted(rates + leaks)
-        return np.maximum(1 - system.solve(np.asarray(leaks), 10 * self._tolerance).real, 1e-4)
 
 
 @kernel

@@ -20,41 +20,47 @@ def unfold(surface: Surface, shifts: Array, normals: Array, free: Array, may_sli
     height that was removed could have thrown them. The others move less, if it is the move that turns the triangle.
     """
     points, guides, slides = surface.points + shifts, normals * free[:, None], np.zeros_like(shifts)
-    heights = np.minimum(row_lengths(shifts), np.sqrt(2 * np.median(surface.areas)))
+    heights = np.minimum(
+        row_lengths(shifts), surface.remember("median side", lambda: np.sqrt(2 * np.median(surface.areas)))
+    )
+    moving = free
     for _ in range(_ROUNDS):
         faults = np.zeros((2, len(points)), bool)
-        over_range(
-            _find_folds,
-            len(surface.areas),
-            points,
-            surface.triangles,
-            surface.areas,
-            surface.triangle_normals,
-            guides,
-            faults,
-        )
-        sliding, braked = np.flatnonzero(faults[0] & free & may_slide), np.flatnonzero(faults[1] & free & ~may_slide)
-        if not len(sliding) and not len(braked):
+        shape = surface.triangles, surface.areas, surface.triangle_normals
+        over_range(_find_folds, len(surface.areas), points, *shape, guides, moving, faults, grain=200_000)
+        moving = free & ((faults[0] & may_slide) | faults[1])
+        rows = np.flatnonzero(moving)
+        sliding, braked = rows[may_slide[rows]], rows[~may_slide[rows]]
+        if not len(rows):
             break
         if len(sliding):
-            rows, across = Neighbors.of(surface, "uniform", free).means(sliding), normals[sliding]
-            pulls = points[sliding] - rows @ points
+            means, across = Neighbors.of(surface, "uniform", free).means(sliding), normals[sliding]
+            pulls = points[sliding] - means @ points
             pulls -= across * row_products(across, pulls)[:, None]
-            reach = _REACH * (rows @ heights + heights[sliding]) / 2
+            reach = _REACH * (means @ heights + heights[sliding]) / 2
             slides[sliding] = limited(slides[sliding] - pulls / 2, reach)
         shifts[braked] *= 0.7
-        for moved in (sliding, braked):
-            points[moved] = surface.points[moved] + shifts[moved] + slides[moved]
+        points[rows] = surface.points[rows] + shifts[rows] + slides[rows]
     return shifts + slides
 
 
 @fast_kernel
 def _find_folds(
-    start: int, stop: int, points: Array, triangles: Array, areas: Array, normals: Array, guides: Array, faults: Array
+    start: int,
+    stop: int,
+    points: Array,
+    triangles: Array,
+    areas: Array,
+    normals: Array,
+    guides: Array,
+    moving: Array,
+    faults: Array,
 ) -> None:
     """Flag the corners of folded or crushed triangles in `faults[0]`, and of those newly turned over in `faults[1]`."""
     for t in range(start, stop):
         a, b, c = np.uint32(triangles[t, 0]), np.uint32(triangles[t, 1]), np.uint32(triangles[t, 2])
+        if not (moving[a] | moving[b] | moving[c]):
+            continue
         u, v = side_of(points, a, b), side_of(points, a, c)
         x, y, z = u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], u[0] * v[1] - u[1] * v[0]
         gx = guides[a, 0] + guides[b, 0] + guides[c, 0]

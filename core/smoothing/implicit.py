@@ -72,8 +72,8 @@ class ImplicitSmoother:
             return _Filtered(shifts, shifts, np.ones(len(shifts)))
         points = surface.points + shifts
         asked = time_of(np.clip(size, 1e-12, surface.remember("greatest sizes", lambda: _greatest_sizes(surface))))
-        normals, times = diffusion.smooth_normals(_agreeing_normals(surface), asked)
-        shifts += normals * diffusion.heights(points, normals, times)[:, None]
+        normals, times, _ = survey = diffusion.survey(_agreeing_normals(surface), asked)
+        shifts += normals * diffusion.heights(points, survey)[:, None]
         if self._direction == "free":
             slides = diffusion.filter(points, times)
             shifts += slides - normals * row_products(normals, slides)[:, None]

@@ -1,12 +1,14 @@
 """Smoothing creases and borders along themselves."""
 
 import numpy as np
+from scipy.sparse import diags_array
+from scipy.sparse.linalg import splu
 
 from ..arrays import Array
 from ..geometry.measures import sum_by, unit_rows
 from ..laplacian.matrices import graph_laplacian
 from .creases import Creases, label_chains
-from .diffusion import Diffusion, time_of
+from .diffusion import time_of
 from .moves import limited, row_lengths, row_products
 
 _STRETCH = 2.0  # A line averages over fewer vertices than a surface, and needs this much more size to lose its noise.
@@ -34,11 +36,14 @@ def smooth_lines(points: Array, creases: Creases, size: float) -> Array:
     # A loop must be several sizes long, or it would be a ripple itself.
     is_loop = np.bincount(chains, ~free[links].all(axis=1)) == 0
     sizes = np.minimum(_STRETCH * size, np.where(is_loop, np.bincount(chains, masses) / 3, np.inf))[chains]
-    diffusion = Diffusion(graph_laplacian(edges, 1 / lengths, count), masses, free, free)
-    times = _HALVED_AT * time_of(sizes)
-    moves = -diffusion.filter(diffusion.filter(points, times), times)
+    stiffness, rows = graph_laplacian(edges, 1 / lengths, count), np.flatnonzero(free)
+    rates = masses[rows] / (_HALVED_AT * time_of(np.maximum(sizes[rows], 1e-12)))
+    factor, moves = splu((stiffness[rows][:, rows] - diags_array(1j * rates)).tocsc()), np.zeros_like(points)
+    # The filter of `Diffusion`, solved directly since a line has no fill. It is applied again to what it would remove.
+    moves[rows] = factor.solve((stiffness @ points)[rows] + 0j).real
+    moves[rows] = -factor.solve((stiffness @ moves)[rows] + 0j).real
     # An arc between two corners would still flatten, so the moves lose their part along what bend is left.
-    bends = diffusion.stiffness @ (points + moves) * free[:, None]
+    bends = stiffness @ (points + moves) * free[:, None]
     along, total = (np.bincount(chains, row_products(bends, other)) for other in (moves, bends / masses[:, None]))
     turns = sizes * (np.bincount(chains, row_lengths(bends)) / np.maximum(np.bincount(chains, masses), 1e-300))[chains]
     moves -= bends * (np.interp(turns, _ARC, (0, 1)) * (along / np.maximum(total, 1e-300))[chains] / masses)[:, None]

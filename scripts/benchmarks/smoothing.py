@@ -5,12 +5,14 @@ The parts are taubin, plain, default, million and quality. Needs pymeshlab. Mesh
 
 import argparse
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from timing import peak_memory, print_table, reset_peak_memory, timed
 
 import eigenmesh
 from eigenmesh import core as em
+from eigenmesh.addon import tool
 from eigenmesh.core import dispatch
 from eigenmesh.core.geometry import samples
 
@@ -99,6 +101,19 @@ def default():
         yield f"Then the size changed to {edges} edges", ours, "", "", ""
 
 
+def given(paths):
+    for path in paths:
+        shape = em.read_shape(path)
+        scene, name = Scene(shape.vertices, shape.triangles), f"{path.name}, {len(shape.vertices):,} vertices"
+        peer = scene.time(bpy.ops.mesh.vertices_smooth_laplacian, 1, mode="EDIT")
+        ours = scene.time(bpy.ops.eigenmesh.smooth, 2)
+        yield f"Default, {name}", ours, "Laplacian Smooth operator", peer, peer / ours
+        size = tool.latest[0].result.size
+        for factor in (1.3, 3, 8):
+            ours = scene.time(partial(bpy.ops.eigenmesh.smooth, size=factor * size), 1, cached=True)
+            yield f"Then {factor} times the size", ours, "", "", ""
+
+
 def million():
     vertices, faces, spacing = noisy_torus(1_000_000)
     scene = Scene(vertices, faces)
@@ -107,6 +122,12 @@ def million():
         reset_peak_memory()
         ours = scene.time(partial(bpy.ops.eigenmesh.smooth, size=size), 1)
         yield f"{name}, 1,000,000 vertices: {peak_memory():.2f} GB with Blender", ours, "", "", ""
+    scene = Scene(vertices, faces[np.sin(9 * vertices[faces[:, 0]]).prod(axis=1) < 0.9])
+    dispatch.recent.clear()
+    reset_peak_memory()
+    ours = scene.time(bpy.ops.eigenmesh.smooth, 1)
+    yield f"Default, 1,000,000 vertices with holes: {peak_memory():.2f} GB with Blender", ours, "", "", ""
+    dispatch.recent.clear()
     surface, near = em.Surface(vertices, faces), np.linalg.norm(vertices - vertices[0], axis=1) < 25 * spacing
     yield (
         f"{near.sum():,} of them selected, given the `Surface`",
@@ -142,12 +163,16 @@ def main():
     speeds = {part.__name__: part for part in (million, taubin, plain, default)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=[*speeds, "quality"])
-    parts = parser.parse_args().parts
+    parser.add_argument("--meshes", nargs="+", type=Path, default=[], help="also time the default on these files")
+    arguments = parser.parse_args()
+    parts = arguments.parts
     eigenmesh.register()
-    small = em.Surface(*noisy_torus(3_000)[:2])
-    for options in ({"size": 2.0}, {"method": "taubin"}):
-        em.smooth(small, **options)
+    vertices, faces, _ = noisy_torus(3_000)
+    small = em.Surface(vertices, faces[20:])
+    for options in ({"size": 2.0}, {"method": "taubin"}, {"influence": vertices[:, 0] > 1.2}):
+        em.smooth(small, **options)  # Loads the compiled kernels.
     rows = [row for name in parts if name in speeds for row in speeds[name]()]
+    rows += given(arguments.meshes)
     scores = list(quality()) if "quality" in parts else []
     print_table(("Job", "Seconds", "Peer", "Its seconds", "Times as fast"), rows)
     print_table(("Tool", "Error left", "Volume"), scores)
