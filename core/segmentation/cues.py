@@ -30,9 +30,8 @@ class Cues:
     @classmethod
     def of(cls, patches: Patches) -> "Cues":
         normals, thickness = unit_rows(patches.frames[:, 3:]), np.empty(len(patches), np.float32)
-        _measure_thickness(
-            *(np.array(a.T, np.float32, order="C") for a in (patches.centers, normals, patches.areas)), thickness
-        )
+        rows = np.vstack([patches.centers.T, normals.T, patches.areas]).astype(np.float32, order="C")
+        _measure_thickness(rows[:3], rows[3:6], rows[6], thickness)
         return cls(patches, patches.bends(), _least_turns(patches, normals), np.log(thickness + _THINNEST, dtype=float))
 
     def graphs(self, concavity: float, thickness: float) -> tuple[Graph, Graph]:

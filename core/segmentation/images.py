@@ -80,7 +80,7 @@ def _cut_k_way(superpixels: Superpixels, pieces: int) -> Array:
 
 
 def _join_faintest(superpixels: Superpixels, labels: Array) -> Iterator[tuple[Array, float]]:
-    """Ever fewer regions, each time with the log cost of the next join: low for small, like regions and faint borders."""
+    """Ever fewer regions, with the log cost of the next join: low for small, like regions and faint borders."""
     lengths = superpixels.graph.merged(labels)
     strengths = superpixels.graph.weights * superpixels.contours**2
     strengths = replace(superpixels.graph, weights=strengths).merged(labels)

@@ -39,11 +39,11 @@ def as_rgba(pixels: ArrayLike, linear: bool) -> Array:
     high = white if low == 0 and white / 4 < high <= white else high if high > low else max(sample.max(), low + 1e-30)
     levels = np.linspace(0, 1, 65536)
     table = np.searchsorted(to_linear(np.arange(0.5, 255) / 255), levels) if linear else np.round(255 * levels)
-    table, scale = table.astype(np.uint8), np.float32(65535 / (high - low))
+    codes, scale = table.astype(np.uint8), np.float32(65535 / (high - low))
 
     def encode(start: int, stop: int) -> None:
         shifted = array[start:stop, :, :channels].astype(np.float32).clip(low, high) - np.float32(low)
-        rgba[start:stop, :, :3] = table.take((shifted * scale).astype(np.int32), mode="clip")
+        rgba[start:stop, :, :3] = codes.take((shifted * scale).astype(np.int32), mode="clip")
 
     over_range(encode, len(array), grain=64)
     return rgba
@@ -80,7 +80,7 @@ def to_lab(rgba: Array) -> Array:
 
 
 def enlarge(labels: Array, small: Array, rgba: Array) -> Array:
-    """The `labels` of the picture `small`, for its original. Near a border, a pixel goes with the colour most like it."""
+    """The `labels` of the picture `small`, for its original. Near a border, a pixel follows its colour."""
     if small.shape == rgba.shape:
         return labels
     large = np.empty(rgba.shape[:2], np.int32)

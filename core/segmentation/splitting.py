@@ -107,7 +107,7 @@ class Splitter:
         # What the piece leaves behind may fall apart. Only the largest of that stays, so that both sides are connected.
         rest = self._labels == self._labels[piece[0]]
         rest[piece] = False
-        remains = components(restrict(self.graph.pairs, rest)[0], np.count_nonzero(rest))
+        remains = components(restrict(self.graph.pairs, rest)[0], int(rest.sum()))
         rest[rest] = remains == np.bincount(remains, self.graph.volumes[rest]).argmax()
         stays = rest[part.orders]
         for side in (stays, ~stays):

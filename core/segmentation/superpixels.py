@@ -92,7 +92,7 @@ def _textures(lightness: Array) -> Array:
 
 
 def _histograms(labels: Array, features: Array, blur: float) -> Array:
-    """For each superpixel, how its pixels spread over the picture's own k-means words. Like words share their counts."""
+    """For each superpixel, how its pixels spread over the picture's own k-means words. Like words share counts."""
     sample = features[:: 29 if len(features) > 30_000 else 1]
     spread = sample[np.argsort(sample[:, 0], kind="stable")[(2 * np.arange(_WORDS) + 1) * len(sample) // (2 * _WORDS)]]
     farthest = sample[vq(sample, spread)[1].argmax()]

@@ -53,7 +53,7 @@ class SegmentImage(FileCommand):
 
 
 def _read(path: Path) -> dict[str, Any]:
-    """Blender keeps every bit of deep pictures. Only Pillow turns a camera's upright, and notices one that is cut off."""
+    """Blender keeps every bit of deep pictures. Only Pillow turns a photo upright, and notices a cut-off one."""
     from PIL import Image, ImageOps
 
     if path.suffix.lower() not in _CAMERA_SUFFIXES:
