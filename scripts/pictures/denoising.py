@@ -36,7 +36,7 @@ def main() -> None:
             "Before the noise": clean,
         }
         for caption, vertices in shapes.items():
-            tiles.append(em.Tile(em.render(vertices, faces, view=view, size=240, flat=True), caption))
+            tiles.append(em.Tile(em.render(vertices, faces, view=view, size=185, flat=True), caption))
     em.save_sheet(IMAGES / "denoise.png", tiles, compact=True)
 
 
