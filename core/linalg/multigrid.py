@@ -105,21 +105,25 @@ class Shifted:
         """`solve` for each of the real columns of (n, k) `right`. A real system takes them two at a time."""
         if not self._is_real:
             return np.column_stack(in_parallel(lambda column: self.solve(column, tolerance), right.T))
-        padded = np.zeros((len(right), (right.shape[1] + 1) // 2), complex)
-        padded.view(float)[:, : right.shape[1]] = right
-        pairs = np.column_stack(in_parallel(lambda column: self.solve(column, tolerance), padded.T))
-        return pairs.view(float)[:, : right.shape[1]]
+        columns = right.T
+
+        def solve_pair(first: int) -> Array:
+            return self.solve(
+                columns[first] + 1j * columns[first + 1] if first + 1 < len(columns) else columns[first], tolerance
+            )
+
+        return np.column_stack(in_parallel(solve_pair, range(0, len(columns), 2))).view(float)[:, : len(columns)]
 
     def solve(self, right: Array, tolerance: float = 1e-5, guess: Array | None = None) -> Array:
         """The complex (n,) solution, to a relative error of about `tolerance` in the system's own norm."""
-        residual = right * self._scales
-        solution, direction, image = np.zeros((3, len(right)), complex)
+        residual, solution, direction, image, step, step_image = np.zeros((6, len(right)), complex)
+        np.multiply(right, self._scales, out=residual)
         reference, previous = 0.0, np.inf + 0j
         if guess is not None:
-            solution = guess / self._scales
+            np.divide(guess, self._scales, out=solution)
             reference = abs(_products(solution, residual)[1])
-            residual = self._lower.subtract(solution, self._lower.subtract(solution, residual - solution), True)
-        step, step_image = np.empty_like(residual), np.empty_like(residual)
+            residual -= solution
+            self._lower.subtract(solution, self._lower.subtract(solution, residual), True)
         for _ in range(_MOST_ITERATIONS):
             step[:] = residual
             self._cycle(step, step_image)
@@ -127,7 +131,8 @@ class Shifted:
             plain, conjugated = _products(residual, step)
             reference = max(reference, abs(conjugated))
             if abs(conjugated) <= tolerance**2 * reference:
-                return (solution + step) * self._scales
+                solution += step
+                return solution * self._scales
             product = conjugated if self._is_real else plain
             _turn(product / previous, step, step_image, direction, image)
             _advance(product / _products(direction, image)[self._is_real], direction, image, solution, residual)

@@ -85,7 +85,7 @@ class Diffusion:
         self._free = self._inside if np.array_equal(inside, free) else _Region(stiffness, free)
         self._free_inside = slice(None) if self._free is self._inside else np.flatnonzero(free[inside])
         # The denser the mesh, the smaller the moves, and the fewer of their digits matter.
-        self._tolerance = 1e-5 * float(np.clip(len(masses) / 5000, 1, 25))
+        self._tolerance = 1e-5 * float(np.clip(len(masses) / 5000, 0.1, 25))
 
     @classmethod
     def on(cls, surface: Surface, weights: str, fixed: Array, selected: Array) -> "Diffusion":
@@ -131,7 +131,9 @@ class Diffusion:
         bending = row_products(normals, self.stiffness @ points)[rows]
         masses, times = self.masses[rows], times[rows]
         shift = -1j * (masses / times)
-        curvature = self._inside.levels.shifted(taper * shift).solve(-1j * (taper * bending / times), self._tolerance)
+        curvature = self._inside.levels.shifted(taper * shift).solve(
+            -1j * (taper * bending / times), 4 * self._tolerance
+        )
         moves = (times * curvature.imag)[free]
         if np.any(self._free.leaks) or np.ptp(times) > 0:
             system, varying = (

@@ -70,7 +70,7 @@ class ImplicitSmoother:
         shifts = smooth_lines(surface.points, self._creases, size)
         if not self._free.any():
             return _Filtered(shifts, shifts, np.ones(len(shifts)))
-        points = surface.points + shifts
+        points = surface.points + shifts if self._creases.slack.any() else surface.points
         asked = time_of(np.clip(size, 1e-12, surface.remember("greatest sizes", lambda: _greatest_sizes(surface))))
         normals, times, _ = survey = diffusion.survey(_agreeing_normals(surface), asked)
         shifts += normals * diffusion.heights(points, survey)[:, None]

@@ -107,7 +107,7 @@ def offset_volumes(surface: Surface, shifts: Array, freedom: Array, slack: Array
     for _ in range(12):
         excess = _by_island(surface, swept_volumes(surface, shifts))
         excess -= np.clip(excess, -slack, slack)
-        if not excess.any():
+        if (np.abs(excess) <= 0.02 * slack).all():
             break
         gradient = area_vectors(surface, shifts)
         slopes = np.bincount(islands, freedom * row_lengths(gradient), count)

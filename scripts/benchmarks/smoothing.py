@@ -25,7 +25,11 @@ def noisy_torus(count, noise=0.2):
     across = round(np.sqrt(count * 0.35))
     vertices, faces = samples.torus(count // across, across)
     spacing = 2 * np.pi * 0.35 / across
-    return vertices + np.random.default_rng(0).normal(0, noise * spacing, vertices.shape), faces, spacing
+    return (
+        vertices + np.random.default_rng(0).normal(0, noise * spacing, vertices.shape),
+        faces.astype(np.int32),
+        spacing,
+    )
 
 
 class Scene:
@@ -122,6 +126,7 @@ def million():
         reset_peak_memory()
         ours = scene.time(partial(bpy.ops.eigenmesh.smooth, size=size), 1)
         yield f"{name}, 1,000,000 vertices: {peak_memory():.2f} GB with Blender", ours, "", "", ""
+    dispatch.recent.clear()
     scene = Scene(vertices, faces[np.sin(9 * vertices[faces[:, 0]]).prod(axis=1) < 0.9])
     dispatch.recent.clear()
     reset_peak_memory()
