@@ -38,7 +38,7 @@ class Cues:
         """The graph to cut, and the same without its creases and steps in thickness. 1 is each cue's usual strength."""
         patches, pairs = self.patches, self.patches.pairs
         sizes = thickness * (self.log_thickness[pairs] - np.log(_USUAL))
-        crease = 7 * np.maximum(-self.bends, 0) + 3 * np.maximum(-self.least_turns[pairs].mean(axis=1), 0)
+        crease = 6 * np.maximum(-self.bends, 0) + 2.7 * np.maximum(-self.least_turns[pairs].mean(axis=1), 0)
         # Between large polygons, a shallow angle stands for gentle curvature, and only a steep one for a crease.
         steps = np.linalg.norm(np.diff(patches.centers[pairs], axis=1)[:, 0], axis=1)
         crease *= np.maximum(_WIDEST / (steps + 1e-100), np.abs(self.bends)).clip(max=1)
