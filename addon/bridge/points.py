@@ -6,11 +6,12 @@ Solid view paints bare points black whatever they hold, so a Geometry Nodes modi
 from typing import Any
 
 import bpy
+import numpy as np
 
 from .attributes import stored_name
 
-_MARK = "eigenmesh_points"
-MOST_DRAWN = 500_000
+_MARK, _SHOWN = "eigenmesh_points", "eigenmesh_shown"
+MOST_DRAWN = 250_000
 """Larger clouds are drawn by a random sample of this size, with larger discs, so that the viewport stays quick."""
 
 
@@ -37,7 +38,8 @@ def hide(obj: Any) -> None:
         group = modifier.node_group
         obj.modifiers.remove(modifier)
         if not group.users:
-            bpy.data.node_groups.remove(group)
+            markers = [node.inputs[0].default_value for node in group.nodes if node.type == "OBJECT_INFO"]
+            bpy.data.batch_remove([group, *(part for marker in markers if marker for part in (marker, marker.data))])
 
 
 def reveal(obj: Any, color: str = "") -> None:
@@ -65,6 +67,28 @@ def color_name(obj: Any, other_than: str | None = None) -> str:
     names = [layer.name for layer in obj.data.color_attributes if layer.name != other_than]
     active = obj.data.color_attributes.active_color_name if obj.type == "MESH" else ""
     return active if active in names else next(iter(names), "")
+
+
+def _marker(has_normals: bool, needles: bool, colored: bool) -> Any:
+    """An object outside the scene, to copy to each point. Nodes cannot make a colour active, so its mesh does that."""
+    turns = np.arange(6) * np.pi / 3
+    ring = np.column_stack([np.cos(turns), np.sin(turns), 0 * turns])
+    faces: list[Any]
+    if not has_normals:
+        vertices, faces = (
+            np.vstack([ring[::2], [[0, 0, 1], [0, 0, -1]]]),
+            [(i, (i + 1) % 3, 3 + j) for i in range(3) for j in (0, 1)],
+        )
+    elif needles:
+        vertices, faces = np.vstack([ring, 0.15 * ring[::2], [[0, 0, 3]]]), [range(6), (6, 7, 9), (7, 8, 9), (8, 6, 9)]
+    else:
+        vertices, faces = ring, [range(6)]
+    mesh: Any = bpy.data.meshes.new(".Eigenmesh Point")
+    mesh.from_pydata(vertices.tolist(), [], faces)
+    if colored:
+        mesh.color_attributes.new(_SHOWN, "FLOAT_COLOR", "POINT")
+        mesh.color_attributes.active_color_name = mesh.color_attributes.default_color_name = _SHOWN
+    return bpy.data.objects.new(mesh.name, mesh)
 
 
 class _Builder:
@@ -97,19 +121,6 @@ class _Builder:
         mean = self.node("GeometryNodeAttributeStatistic", points, None, gap)
         return self.math("ADD", mean, self.math("MINIMUM", gap, self.math("MULTIPLY", mean, 4)))
 
-    def marker(self, has_normals: bool, needles: bool) -> Any:
-        if not has_normals:
-            return self.node("GeometryNodeMeshCube", (1.3, 1.3, 1.3))
-        disc = self.node("GeometryNodeMeshCircle", 6, 1.0, fill_type="NGON")
-        if not needles:
-            return disc
-        return self.join(disc, self.node("GeometryNodeMeshCone", 3, 1, 1, 0.0, 0.15, 3.0, fill_type="NONE"))
-
-    def join(self, first: Any, second: Any) -> Any:
-        joined = self.node("GeometryNodeJoinGeometry", first)
-        self.group.links.new(second, joined.node.inputs[0])
-        return joined
-
     def build(self, normal: str | None, color: str, needles: bool, size: float, count: int) -> None:
         points = self.node("NodeGroupInput")
         if count > MOST_DRAWN:
@@ -119,14 +130,13 @@ class _Builder:
         if normal:
             direction = self.node("GeometryNodeInputNamedAttribute", normal, data_type="FLOAT_VECTOR")
             turn = self.node("FunctionNodeAlignRotationToVector", None, None, direction, axis="Z")
+        marker = self.node("GeometryNodeObjectInfo", _marker(bool(normal), needles, bool(color)), out=-1)
         scale = self.math("MULTIPLY", self.spacing(points), size)
-        markers = self.node(
-            "GeometryNodeInstanceOnPoints", points, None, self.marker(bool(normal), needles), None, None, turn, scale
-        )
+        markers = self.node("GeometryNodeInstanceOnPoints", points, None, marker, None, None, turn, scale)
         drawn = self.node("GeometryNodeRealizeInstances", markers)
         if color:
             paint = self.node("GeometryNodeInputNamedAttribute", color, data_type="FLOAT_COLOR")
-            drawn = self.node("GeometryNodeStoreNamedAttribute", drawn, None, "Shown", paint, data_type="FLOAT_COLOR")
+            drawn = self.node("GeometryNodeStoreNamedAttribute", drawn, None, _SHOWN, paint, data_type="FLOAT_COLOR")
         drawn = self.node("GeometryNodeRemoveAttribute", drawn)
         drawn.node.inputs["Name"].default_value = "custom_normal"
         self.node("NodeGroupOutput", drawn)

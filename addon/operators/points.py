@@ -87,7 +87,7 @@ class ShowPoints(Tool):
             return "drawn as plain dots"
         points.draw(target, settings["style"] == "needles", settings["size"])
         display.reveal_colors()
-        return f"drawn as {settings['style'] if points.normal_name(target) else 'cubes, since it has no normals yet'}"
+        return f"drawn as {settings['style'] if points.normal_name(target) else 'grains, since it has no normals yet'}"
 
 
 def _clouds(context: Any) -> list[Any]:

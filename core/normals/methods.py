@@ -14,7 +14,7 @@ from .edges import FLAT_FACE, SMOOTH_FACE, WITNESSES, fit_own_face, refit
 from .features import describe
 from .network import predict
 from .records import HEIGHT, NOISE, SUPPORT, TAPER_SHARE, summarize
-from .scales import CLOSE, Scale, chance_to_stop, close_scales, first_flat, flatness, pick, wide_scales
+from .scales import CLOSE, CLOSEST, Scale, chance_to_stop, close_scales, first_flat, flatness, pick, wide_scales
 
 FEWEST = 8
 """A radius that holds fewer points is widened to this many."""
@@ -101,7 +101,7 @@ def learned(pyramid: Sequence[Tree], leaves: Array, reach: Reach) -> tuple[Array
     face = description.flat_face  # Where the network comes close to an exact face, the face is the answer.
     _prefer_face(rows, scales[1], face, _exactly_flat(face) * (np.abs(dot(normals, face[NORMAL])) > 0.95))
     if reach.radius:
-        rows[SUPPORT] *= scales[0].reach * np.sqrt(FEWEST / 14) <= reach.radius
+        rows[SUPPORT] *= scales[0].reach * np.sqrt(FEWEST / CLOSEST) <= reach.radius
     return members, rows
 
 

@@ -22,7 +22,7 @@ from eigenmesh.core.geometry import samples
 MILLION = 1_000_000
 SHAPES = ("armadillo.obj", "fandisk.obj", "rocker-arm.obj", "nefertiti.obj", "sword*.obj", "gears.stl")
 NOISES = (0.0, 0.0012, 0.006, 0.012)
-COUNTS = (16, 32, 64, 128, 192, 256, 448)
+COUNTS = (30, 128, 192, 256)
 METHODS = ("pca", "weighted", "robust", "learned")
 
 
@@ -157,9 +157,9 @@ def memory() -> Iterator[list[Any]]:
 def best_possible_outward(vertices: Array, faces: Array, points: Array, truth: Array, noise: float) -> float:
     """The score of one who knows the mesh and the noise: noise that crosses a wall hides which side a point is from."""
     clean, normals = scatter(vertices, faces, 100_000, seed=2)
-    distances, near = KDTree(clean).query(points[:3000], 600)
+    distances, near = KDTree(clean).query(points[:2000], 600)
     chances = np.exp(-0.5 * (distances / (noise * np.linalg.norm(np.ptp(vertices, axis=0)))) ** 2)
-    return outward(np.einsum("ij,ijk->ik", chances, normals[near]), truth[:3000])
+    return outward(np.einsum("ij,ijk->ik", chances, normals[near]), truth[:2000])
 
 
 def accuracy(folder: Path, with_peers: bool) -> None:
@@ -178,7 +178,7 @@ def accuracy(folder: Path, with_peers: bool) -> None:
                 errors.setdefault(name, []).append(rms(normals, truth))
             if noise in (0, 0.006):
                 limit = best_possible_outward(shape.vertices, shape.triangles, points, truth, noise) if noise else 100.0
-                peers = [outward(PEERS[peer](points, True)[1], truth) for peer in ("Open3D", "MeshLab") if with_peers]
+                peers = [outward(PEERS[peer](points, True)[1], truth) for peer in ["MeshLab"] * with_peers]
                 facing.append(
                     [path.stem, f"{noise:.1%}", outward(normals, truth), limit, *(max(p, 100 - p) for p in peers)]
                 )
@@ -190,7 +190,7 @@ def accuracy(folder: Path, with_peers: bool) -> None:
         ([name, *e.mean(axis=0), e.mean(), e.mean() / best] for name, e in table.items()),
     )
     print_table(["learned", *header], ([name, *row] for name, row in zip(SHAPES, table["learned"], strict=True)))
-    print_table(["shape", "noise", "% outward", "best possible", *["Open3D", "MeshLab"] * with_peers], facing)
+    print_table(["shape", "noise", "% outward", "best possible", *["MeshLab"] * with_peers], facing)
 
 
 def main() -> None:
@@ -198,7 +198,7 @@ def main() -> None:
     parser.add_argument("part", choices=["speed", "methods", "density", "memory", "accuracy"])
     parser.add_argument("meshes", type=Path, nargs="?", help="for accuracy: a folder that holds " + ", ".join(SHAPES))
     parser.add_argument("--oriented", action="store_true", help="for speed: orient the normals too")
-    parser.add_argument("--peers", action="store_true", help="for accuracy: also orient with Open3D and MeshLab")
+    parser.add_argument("--peers", action="store_true", help="for accuracy: also orient with MeshLab")
     arguments = parser.parse_args()
     if arguments.part == "accuracy":
         accuracy(arguments.meshes or parser.error("accuracy needs the folder of meshes"), arguments.peers)

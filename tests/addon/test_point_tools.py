@@ -149,6 +149,7 @@ def test_shown_points_render_in_their_colours_and_are_exported_as_points(blender
     blender.ops.eigenmesh.show_points(style="off")
     assert point_display.display_of(obj) is None
     assert not blender.data.node_groups
+    assert len(blender.data.objects) == 2
 
 
 def test_only_clouds_are_offered_the_point_display(blender):
