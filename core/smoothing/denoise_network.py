@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..kernels import over_range
+from ..kernels import THREADS, over_range
 from ..lanes import WIDTH, lane_array, lane_kernel, load, prefetch, spread, store, where
 
 WEIGHTS = Path(__file__).with_name("denoise_weights.npz")
@@ -69,9 +69,10 @@ def run_network(network: Network, features: Array, neighbors: Array, state: Arra
             start, stop, features, neighbors, state, offers, layer.side, layer.own, layer.merge, exit, wanted, *scratch
         )
 
+    grain = max(count // THREADS, 1000)  # Every triangle costs the same, so one piece a core wastes least.
     for layer in network.layers:
-        over_range(offer, count, layer, grain=4000)
-        over_range(advance, count, layer, outputs if layer is network.layers[-1] else outputs[:0], grain=2000)
+        over_range(offer, count, layer, grain=grain)
+        over_range(advance, count, layer, outputs if layer is network.layers[-1] else outputs[:0], grain=grain)
     return outputs.reshape(-1, count, 3)
 
 
@@ -136,7 +137,7 @@ def send_messages(
 
 @lane_kernel
 def multiply(inputs: Array, weights: Array, outputs: Array, adding: float) -> None:
-    """Set `outputs` to `inputs @ weights`, or add that. On such narrow matrices this is twice as fast as BLAS.
+    """Set `outputs` to `inputs @ weights`, or add that. On such narrow matrices this is faster than BLAS.
 
     Six rows' sums stay in registers. Past the end, the last row is merely worked out again.
     """

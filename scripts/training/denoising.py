@@ -3,7 +3,7 @@
     pip install "torch>=2.9" manifold3d pymeshlab scikit-image
     python scripts/training/denoising.py
 
-One thread and about eight minutes. The same seed gives the same weights on the same processor and library versions.
+One thread and about eight minutes. Meshes, noise and starting weights all come from the seed.
 """
 
 import argparse
