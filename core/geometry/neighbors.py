@@ -6,7 +6,7 @@ neighbours, so a fit can sum over the shared list and never needs a list of its 
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -129,7 +129,7 @@ def _squared_distance(candidates: Array, row: int, x: Lanes, y: Lanes, z: Lanes)
 
 
 @inline
-def _box_distance(boxes: Array, node: int, origin: tuple[float, ...], x: Lanes, y: Lanes, z: Lanes) -> Lanes:
+def _box_distance(boxes: Array, node: Any, origin: tuple[float, ...], x: Lanes, y: Lanes, z: Lanes) -> Lanes:
     dx = larger(larger(boxes[node, 0] - origin[0] - x, 0), x - (boxes[node, 3] - origin[0]))
     dy = larger(larger(boxes[node, 1] - origin[1] - y, 0), y - (boxes[node, 4] - origin[1]))
     dz = larger(larger(boxes[node, 2] - origin[2] - z, 0), z - (boxes[node, 5] - origin[2]))
@@ -162,7 +162,7 @@ def _insert_rest(best: Array, fresh: Array, found: int) -> None:
 
 
 @inline
-def _keep_reached(patches: Patches, start: int, stop: int, x: Lanes, y: Lanes, z: Lanes, reach: Lanes) -> int:
+def _keep_reached(patches: Patches, start: int, stop: Any, x: Lanes, y: Lanes, z: Lanes, reach: Lanes) -> Any:
     """Drop the candidates that closer ones have displaced, and return where the rest end."""
     candidates, indices, kept = patches.candidates, patches.indices, np.uint64(start)
     for row in range(np.uint64(start), np.uint64(stop)):

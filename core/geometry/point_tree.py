@@ -4,7 +4,7 @@ The curve runs in the cloud's own principal axes, so cells, and all that is comp
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -167,7 +167,7 @@ def _encode(
 
 
 @inline
-def _gap(differing: int, base: int) -> int:
+def _gap(differing: int, base: int) -> Any:
     """`base` plus the position of the highest bit in which two codes differ, or 0 if none does."""
     return (np.float64(differing).view(np.int64) >> 52) - 1022 + base if differing else 0
 
@@ -252,7 +252,7 @@ def _cut(gaps: Array, capacity: int, starts: Array) -> int:
     starts[0] = first = 0
     count = 1
     while first < len(gaps):
-        widest = 0
+        widest: Any = 0
         for i in range(first, min(first + capacity, len(gaps))):
             widest = max(widest, np.int64(gaps[i]) << 32 | i)
         starts[count] = first = (widest & 0xFFFFFFFF) + 1

@@ -57,8 +57,9 @@ def estimate_normals(
     """
     settings, points = NormalOptions.of(options), as_points(points, "points")
     _refuse_unused(settings, weights, existing)
-    if existing is not None and (existing := as_points(existing, "existing normals")).shape != points.shape:
-        raise InputError(f"there are {len(existing):,} existing normals for {len(points):,} points")
+    present = None if existing is None else as_points(existing, "existing normals")
+    if present is not None and present.shape != points.shape:
+        raise InputError(f"there are {len(present):,} existing normals for {len(points):,} points")
     cloud = sort_cloud(points)
     if settings.method == "auto":
         settings = replace(settings, method="learned" if len(cloud.tree.points) <= MOST_LEARNED else "robust")
@@ -66,7 +67,7 @@ def estimate_normals(
         _weigh(cloud, weights)
     reach = Reach(settings.neighbors, settings.radius / cloud.size)
     table = fit_table(cloud.tree, settings.method, reach)
-    lacking = None if existing is None else ~existing.any(axis=1)
+    lacking = None if present is None else ~present.any(axis=1)
     if settings.orient == "outward" or (lacking is not None and lacking.any()):
         _face_outward(cloud, table, is_guide=settings.method in ("robust", "learned") and not any(reach))
     notes = _describe_shortfalls(settings, table, lacking)
@@ -76,7 +77,7 @@ def estimate_normals(
     slots, axes = cloud.slots, cloud.axes
     del cloud
     normals, (variation, confidence, planarity, linearity) = hand_back(table, slots, axes)
-    _face_target(normals, points, settings, existing)
+    _face_target(normals, points, settings, present)
     if (unsure := np.count_nonzero(confidence < _UNSURE)) > len(points) / 100:
         notes.append(f"{unsure:,} of {len(points):,} points have low confidence: no plane fits their neighbours")
     return Normals(normals, variation, confidence, planarity, linearity, neighbors, settings.method, notes=tuple(notes))
@@ -86,7 +87,7 @@ def fit_table(tree: Tree, method: str, reach: Reach) -> Array:
     """The (m, COLUMNS) table of `records` for the points of a tree."""
     pyramid = [tree] if any(reach) and method != "learned" else build_pyramid(tree)
     table = np.empty((len(tree.points), COLUMNS), np.float32)
-    crowd = _crowd(tree, reach.radius) if reach.radius and method != "learned" else reach.count
+    crowd = _crowd(tree, reach.radius) if reach.radius and method != "learned" else reach.neighbors
     block = max(min(2 * BLOCK + 1, 50_000 // crowd), 1) if crowd and method != "learned" else BLOCK
 
     def work(leaves: Array) -> None:

@@ -27,12 +27,12 @@ _THIN_FACE = -4.4
 class Reach(NamedTuple):
     """The user's neighbourhood, in the tree's units. Both are 0 where it is automatic."""
 
-    count: int = 0
+    neighbors: int = 0
     radius: float = 0.0
 
     def find(self, tree: Tree, leaves: Array, tapered: bool) -> Patches:
         """A taper gives its last neighbour no weight, so it takes one more."""
-        return find_patches(tree, tree, leaves, (self.count or FEWEST) + tapered, self.radius)
+        return find_patches(tree, tree, leaves, (self.neighbors or FEWEST) + tapered, self.radius)
 
     def distrust_widened(self, patches: Patches, rows: Array) -> tuple[Array, Array]:
         if self.radius:
@@ -67,7 +67,7 @@ def robust(pyramid: Sequence[Tree], leaves: Array, reach: Reach) -> tuple[Array,
 
     if any(reach):
         patches = reach.find(pyramid[0], leaves, True)
-        ranks = rank_candidates(patches, min(reach.count or FEWEST + 1, CLOSE, len(pyramid[0].points)))
+        ranks = rank_candidates(patches, min(reach.neighbors or FEWEST + 1, CLOSE, len(pyramid[0].points)))
         members, rows = reach.distrust_widened(patches, reweighted(close := Scale.of(patches)))
     else:
         scales, ranks = close_scales(pyramid[0], leaves)
@@ -84,8 +84,8 @@ def learned(pyramid: Sequence[Tree], leaves: Array, reach: Reach) -> tuple[Array
     members, usable = scales[0].patches.members, [np.ones(ranks.shape[1], bool)] * 2
     wanted = usable[0].copy()
     for scale in wide_scales(pyramid, leaves, wanted):
-        if reach.count:
-            wanted &= scale.fit[WEIGHT] <= 1.5 * TAPER_SHARE * reach.count
+        if reach.neighbors:
+            wanted &= scale.fit[WEIGHT] <= 1.5 * TAPER_SHARE * reach.neighbors
         elif reach.radius:
             wanted &= scale.reach <= 1.25 * reach.radius
         scales.append(scale)

@@ -4,6 +4,8 @@ Neighbours say whether two normals should agree, and rays say which side of a cl
 is open on both sides has no outside: it faces the side from which it seems to have been taken.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ..arrays import Array
@@ -44,7 +46,7 @@ def orient_outward(tree: Tree, table: Array, up: Array) -> None:
         leaning = np.tanh(links @ leaning + pull)
     normals *= np.copysign(1, leaning)[:, None]
     # The sides of a thin wall are about equally crowded. A few points against all the rest are only a speck.
-    around = sum(normals.take(column, axis=0) for column in neighbors.T)
+    around: Any = sum(normals.take(column, axis=0) for column in neighbors.T)
     normals[dot(normals.T, around.T) < -0.45 * _NEIGHBORS] *= -1
     table[:, NORMAL] = normals
 
@@ -56,7 +58,7 @@ def _look_out(tree: Tree, normals: Array, reach: Array, table: Array, up: Array)
     front, back = count_escapes(tree, normals, radii, 0.2 * reach + 1.2 * table[:, NOISE])
     lopsided = np.abs(front - back) / (front + back + 0.5)
     outside = _RAY_WEIGHT * np.sign(front - back) * ((lopsided - 0.5) / 0.35).clip(0, 1)
-    openness = np.count_nonzero(front * back) / max(np.count_nonzero(front + back), 1)
+    openness = np.count_nonzero(front * back) / (np.count_nonzero(front + back) or 1)
     if openness > _OPEN:
         seen = np.tanh(3 * dot(normals.T, _toward_scanner(tree.points[:, :3], normals, reach, up).T))
     else:

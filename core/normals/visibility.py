@@ -1,6 +1,7 @@
 """Which side of each point can see out of the cloud, by rays against a small disc at every point."""
 
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -55,7 +56,7 @@ def _bound_discs(tree: Tree, discs: Array, boxes: Array) -> None:
 
 
 @inline
-def _slab(boxes: Array, node: int, axis: int, origin: float, start: Lanes, inverse: float) -> tuple[Lanes, Lanes]:
+def _slab(boxes: Array, node: Any, axis: int, origin: float, start: Lanes, inverse: float) -> tuple[Lanes, Lanes]:
     """Where the rays enter and leave a box along one axis."""
     near = 3 * (inverse < 0)
     return (boxes[node, axis + near] - origin - start) * inverse, (
