@@ -10,7 +10,7 @@ from .bridge.influence import read_creases, read_influence, read_mirrors
 from .bridge.meshes import read_shape
 from .bridge.positions import write_positions
 from .bridge.series import store_field
-from .tool import MeshTool
+from .mesh_tool import MeshTool
 
 
 class MovingTool(MeshTool):

@@ -13,7 +13,8 @@ import bpy
 
 from . import operators, ui
 from .entry import PACKAGE
-from .tool import MeshTool, Tool
+from .mesh_tool import MeshTool
+from .tool import Tool
 from .ui import menus, panels, settings
 from .worker import client
 

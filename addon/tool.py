@@ -4,7 +4,7 @@ import inspect
 import json
 import math
 from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict
 from typing import Any, ClassVar
 
@@ -12,7 +12,6 @@ import bpy
 
 from ..core.errors import InputError
 from ..core.options import AUTO, Options, Spec
-from .bridge import objects, records
 from .fields import draw_fields, make_property, plain_value
 from .runs import Outcome, Run, same, summarize
 from .worker.client import Job
@@ -191,44 +190,3 @@ class Tool(bpy.types.Operator):
 
 def _edits(operator: Any) -> bool:
     return operator is not None and operator.bl_idname.startswith(("TRANSFORM_", "SCULPT_", "PAINT_", "MESH_"))
-
-
-class MeshTool(Tool):
-    """A tool for the selected meshes and clouds: once for each mesh, in any mode. Each is also a command."""
-
-    produces: ClassVar[tuple[str, ...]] = ("vertex_fields",)
-    """The kinds of its main result, from `core.formats.catalog`, which an output file must be able to hold."""
-    uses_selection: ClassVar[bool] = False
-    """Whether selected vertices matter to it, so that its command takes a vertex group or indices."""
-    takes_clouds: ClassVar[bool] = True
-
-    @classmethod
-    def poll(cls, context: Any) -> bool:
-        reasons = [objects.why_unusable(obj, cls.takes_clouds) for obj in objects.chosen(context)]
-        if all(reasons):
-            cls.poll_message_set(reasons[0] if reasons else "Select a mesh or a point cloud")
-        return not all(reasons)
-
-    @classmethod
-    def result_kinds(cls, settings: Mapping[str, Any]) -> tuple[str, ...]:
-        """`produces`, unless the settings change it."""
-        return cls.produces
-
-    def targets(self, context: Any) -> list[Any]:
-        return objects.one_for_each_mesh(objects.chosen(context))
-
-    def access(self, context: Any) -> AbstractContextManager[Any]:
-        """Mesh data is only up to date, and only takes changes, in Object Mode. `started_in` keeps the user's mode."""
-        if not hasattr(self, "_timer"):
-            self.started_in: str = context.object.mode if context.object else "OBJECT"
-        return objects.object_mode(context)
-
-    def _prepare(self, context: Any, target: Any) -> Outcome:
-        if reason := objects.why_unusable(target, self.takes_clouds):
-            return Outcome(target.name, target.session_uid, error=reason)
-        return super()._prepare(context, target)
-
-    def _deliver(self, context: Any, outcome: Outcome, recheck: bool) -> None:
-        super()._deliver(context, outcome, recheck)
-        with suppress(InputError):  # A tool may have replaced its target.
-            records.remember(outcome.find_target().data, self.command(), settings=self.settings())

@@ -1,4 +1,4 @@
-"""Array types, and the checks on arrays that callers pass in."""
+"""Array types, checks on what callers pass in, and row helpers. It needs only NumPy, so the window may use it."""
 
 from typing import Any, TypeAlias
 
@@ -38,3 +38,22 @@ def as_indices(indices: ArrayLike, count: int, name: str) -> Array:
         bad = array.min() if array.min() < 0 else array.max()
         raise InputError(f"{name} hold the index {bad}, which is out of range: it must be from 0 to {count - 1}")
     return np.require(array, np.int32, ["C", "W", "E"])
+
+
+def as_triangles(faces: ArrayLike | None, vertex_count: int) -> Array:
+    """`faces` as (m, 3) indices of the vertices. None is no faces."""
+    indices = as_indices([] if faces is None else faces, vertex_count, "faces")
+    if indices.size and (indices.ndim != 2 or indices.shape[1] != 3):
+        raise InputError(f"faces must be triangles, of shape (m, 3), not {indices.shape}")
+    return indices.reshape(-1, 3)
+
+
+def unit_rows(vectors: Array) -> Array:
+    """Each row scaled to length 1; zero rows stay zero."""
+    lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
+    return vectors / np.where(lengths > 0, lengths, 1)[..., None]
+
+
+def sum_rows(groups: Array, values: Array, count: int = 0) -> Array:
+    """(count, d) the sum of the (n, d) `values` in each of `groups` (n,). Hot paths use the compiled `sum_by`."""
+    return np.column_stack([np.bincount(groups, column, count) for column in values.T])

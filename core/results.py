@@ -20,3 +20,8 @@ class Result:
 
     notes: tuple[str, ...] = field(default=(), kw_only=True)
     """Sentences for the user wherever the result is less than, or other than, what was asked for."""
+
+
+def counted(count: int, noun: str) -> str:
+    """For messages: "1 part", or "1,200 parts"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -12,6 +12,7 @@ from ...core.errors import InputError
 from ..bridge.influence import read_group
 from ..bridge.meshes import local_positions
 from ..bridge.objects import one_for_each_mesh
+from ..bridge.selection import select_points
 from .options import SelectionOptions
 
 
@@ -31,7 +32,7 @@ def selecting(objects: Sequence[Any], options: SelectionOptions) -> Iterator[Non
     if not edited:
         raise InputError(f"no vertex belongs to a vertex group or attribute named {options.select_group!r}")
     for obj, mask in zip(distinct, masks, strict=True):
-        _select(obj.data, mask)
+        select_points(obj, mask)
     context: Any = bpy.context
     left_out = [obj for obj in objects if obj not in edited]
     for obj in left_out:
@@ -62,12 +63,3 @@ def _by_name(obj: Any, name: str) -> Array:
         return read_group(obj, name) > 0
     except InputError:  # Another of the file's objects may have it.
         return np.zeros(len(local_positions(obj)), bool)
-
-
-def _select(data: Any, mask: Array) -> None:
-    is_mesh = isinstance(data, bpy.types.Mesh)
-    own = ".select_vert" if is_mesh else ".selection"
-    for name in (own, ".select_edge", ".select_poly"):
-        if name in data.attributes:
-            data.attributes.remove(data.attributes[name])
-    data.attributes.new(own, "BOOLEAN", "POINT").data.foreach_set("value", mask)

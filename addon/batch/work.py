@@ -16,6 +16,7 @@ from .. import registry, tool
 from ..bridge.objects import chosen, one_for_each_mesh, why_unusable
 from ..files.loading import Loaded, empty_scene, load
 from ..files.saving import save
+from ..mesh_tool import MeshTool
 from . import serve
 from .options import SelectionOptions
 from .record import stamp
@@ -27,7 +28,7 @@ _MOST_LINES = 8
 
 
 @cache
-def find_tools() -> dict[str, type[tool.MeshTool]]:
+def find_tools() -> dict[str, type[MeshTool]]:
     return {kind.command(): kind for kind in registry.mesh_tools()}
 
 

@@ -57,6 +57,17 @@ def store(obj: Any, wanted: str, values: Array, domain: str = "POINT", kind: str
     return name
 
 
+def rewrite(obj: Any, name: str, values: Array, domain: str = "POINT") -> None:
+    """Change an attribute's values, whoever made it. A result of ours stays ours."""
+    for wanted, placed in list(records.recall(obj.data, "attribute names").items()):
+        if placed == name:
+            _release_if_edited(obj, wanted)
+            if stored_name(obj, wanted):
+                store(obj, wanted, values, domain)
+                return
+    write_attribute(obj.data, name, values, domain)
+
+
 def _mark(data: Any, name: str) -> dict[str, Any]:
     """Enough to tell later whether an attribute is still what we wrote, even if its elements were sorted."""
     attribute = data.attributes[name]

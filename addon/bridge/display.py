@@ -9,7 +9,7 @@ from ...core.arrays import Array
 from ...core.drawing.colors import color_field, color_labels, to_linear
 from . import points, records
 from .attributes import read_attribute, store
-from .meshes import get_array
+from .meshes import on_corners
 
 COLOR = "eigenmesh_color"
 
@@ -38,8 +38,7 @@ def paint(obj: Any, srgb: Array, domain: str = "POINT") -> None:
     colors = np.ones((len(srgb), 4), np.float32)
     colors[:, :3] = to_linear(srgb)
     if domain == "FACE":
-        sizes = np.diff(get_array(data.polygons, "loop_start", np.int32), append=len(data.loops))
-        colors, domain = colors.repeat(sizes, axis=0), "CORNER"
+        colors, domain = on_corners(data, colors), "CORNER"
     name = store(obj, COLOR, colors, domain)
     if obj.type == "MESH":
         data.color_attributes.active_color_name = name

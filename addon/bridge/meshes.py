@@ -55,6 +55,16 @@ def read_vertices(obj: Any, active_key: bool = False) -> Array:
     return positions if np.array_equal(matrix, np.eye(3)) else positions @ matrix.T
 
 
+def polygon_sizes(mesh: Any) -> Array:
+    """(p,) the number of corners of each polygon."""
+    return np.diff(get_array(mesh.polygons, "loop_start", np.int32), append=np.int32(len(mesh.loops)))
+
+
+def on_corners(mesh: Any, values: Array) -> Array:
+    """A value for each polygon, repeated for each of its corners."""
+    return values.repeat(polygon_sizes(mesh), axis=0)
+
+
 def read_triangles(mesh: Any) -> tuple[Array, Array | None]:
     """Triangles (m, 3), and the polygon of each (m,), or None if every polygon is a triangle."""
     if not len(getattr(mesh, "polygons", ())):
@@ -62,8 +72,7 @@ def read_triangles(mesh: Any) -> tuple[Array, Array | None]:
     corners = read_attribute(mesh, ".corner_vert")
     if len(corners) == 3 * len(mesh.polygons):
         return corners.reshape(-1, 3), None
-    sizes = np.diff(get_array(mesh.polygons, "loop_start", np.int32), append=len(corners))
-    polygons = np.arange(len(sizes), dtype=np.int32).repeat(sizes - 2)
+    polygons = np.arange(len(mesh.polygons), dtype=np.int32).repeat(polygon_sizes(mesh) - 2)
     return corners[get_array(mesh.loop_triangles, "loops", np.uint32, 3)], polygons
 
 

@@ -9,7 +9,7 @@ from ...core.arrays import Array
 from ...core.drawing.colors import color_labels, to_linear
 from . import records
 from .attributes import read_attribute, store, stored_name, write_attribute
-from .meshes import get_array
+from .meshes import get_array, on_corners
 from .points import is_cloud
 
 PART = "part"
@@ -27,11 +27,6 @@ def read_parts(obj: Any, imported: bool = False) -> Array | None:
     if attribute and attribute.domain == domain_of(obj) and attribute.data_type in ("INT", "FLOAT"):
         return read_attribute(obj.data, attribute.name).astype(np.int32)
     return None
-
-
-def on_corners(mesh: Any, values: Array) -> Array:
-    """A value for each face, repeated for each of its corners."""
-    return values.repeat(np.diff(get_array(mesh.polygons, "loop_start", np.int32), append=len(mesh.loops)))
 
 
 def read_integers(mesh: Any, name: str) -> Array:
@@ -106,17 +101,3 @@ def _material_of(part: int) -> Any:
     shader = next(node for node in material.node_tree.nodes if node.type == "BSDF_PRINCIPLED")
     shader.inputs["Base Color"].default_value = material.diffuse_color
     return material
-
-
-def select_elements(obj: Any, chosen: Array) -> None:
-    """Select exactly these faces with their edges and vertices, or these points of a cloud."""
-    data = obj.data
-    if obj.type == "POINTCLOUD":
-        write_attribute(data, ".selection", chosen)
-    elif is_cloud(obj):
-        data.vertices.foreach_set("select", chosen)
-    else:
-        data.polygons.foreach_set("select", chosen)
-        for elements, name in ((data.vertices, ".corner_vert"), (data.edges, ".corner_edge")):
-            used = np.bincount(read_attribute(data, name), on_corners(data, chosen), len(elements))
-            elements.foreach_set("select", used > 0)

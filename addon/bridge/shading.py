@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ...core.arrays import Array
-from .attributes import read_attribute, write_attribute
+from ...core.arrays import Array, sum_rows, unit_rows
+from .attributes import read_attribute, rewrite
 from .meshes import get_array, linear_part
 from .points import normal_name
 
@@ -44,9 +44,9 @@ def following_normals(obj: Any, moved: Any) -> Iterator[None]:
         elif domain == "POINT":
             at_points = read_attribute(mesh, name)
             at_points[corners] = normals
-            write_attribute(mesh, name, at_points)
+            rewrite(obj, name, at_points)
         else:
-            write_attribute(mesh, name, normals if domain == "CORNER" else normals[starts], domain)
+            rewrite(obj, name, normals if domain == "CORNER" else normals[starts], domain)
     mesh.update()
 
 
@@ -56,22 +56,22 @@ def _renewed(normals: Array, points: Array, old_faces: Array, new_faces: Array) 
     Corners that shared a normal still do, also across split seams. What an artist added to the surface's own normal
     is kept, unless the faces turn by more than that.
     """
-    fans = _fans(points, _unit(normals))
-    old, new = (
-        _unit(np.column_stack([np.bincount(fans, axis)[fans] for axis in faces.T])) for faces in (old_faces, new_faces)
-    )
+    fans = _fans(points, unit_rows(normals))
+    old, new = (unit_rows(sum_rows(fans, faces)[fans]) for faces in (old_faces, new_faces))
     turns = np.zeros(len(fans), np.float32)
-    np.maximum.at(turns, fans, np.linalg.norm(_unit(new_faces) - _unit(old_faces), axis=1))
+    np.maximum.at(turns, fans, np.linalg.norm(unit_rows(new_faces) - unit_rows(old_faces), axis=1))
     sides = np.where(np.einsum("ij,ij->i", normals, old) < 0, -1, 1)[:, None]
     added = normals - sides * old
     kept = np.clip(1 - turns[fans] / np.maximum(np.linalg.norm(added, axis=1), 1e-9), 0, 1)
-    return np.where(((turns[fans] > 0) & new.any(axis=1))[:, None], _unit(sides * new + kept[:, None] * added), normals)
+    return np.where(
+        ((turns[fans] > 0) & new.any(axis=1))[:, None], unit_rows(sides * new + kept[:, None] * added), normals
+    )
 
 
 def _follow_cloud(obj: Any, name: str, moved: Any) -> None:
-    old, new = read_attribute(obj.data, name), _unit(moved.normals @ linear_part(obj))
+    old, new = read_attribute(obj.data, name), unit_rows(moved.normals @ linear_part(obj))
     new[np.einsum("ij,ij->i", old, new) < 0] *= -1
-    write_attribute(obj.data, name, np.where((moved.distances > 0)[:, None], new, old))
+    rewrite(obj, name, np.where((moved.distances > 0)[:, None], new, old))
 
 
 def _face_vectors(mesh: Any, corners: Array, starts: Array, sizes: Array) -> Array:
@@ -91,7 +91,3 @@ def _fans(points: Array, normals: Array) -> Array:
         alike = (np.einsum("ij,ij->i", normals[waiting], normals[chosen]) > _ALIKE) | (chosen == waiting)
         fans[waiting[alike]], waiting = chosen[alike], waiting[~alike]
     return fans
-
-
-def _unit(vectors: Array) -> Array:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ...core.arrays import Array
+from ...core.arrays import Array, sum_rows
 from ...core.errors import InputError
 from .attributes import read_attribute, write_attribute
 from .influence import read_group
-from .meshes import get_array
+from .meshes import get_array, polygon_sizes
 
 _SMOOTH_TYPES = ("FLOAT", "FLOAT2", "FLOAT_VECTOR", "FLOAT_COLOR", "BYTE_COLOR")
 _LEAST_WEIGHT = 1e-3  # A vertex does not join a group for less.
@@ -73,9 +73,9 @@ def _incidence(mesh: Any, domain: str) -> tuple[Array, Array]:
     corners = read_attribute(mesh, ".corner_vert")
     if domain == "CORNER":
         return np.arange(len(corners)), corners
-    return np.arange(len(mesh.polygons)).repeat(get_array(mesh.polygons, "loop_total", np.int32)), corners
+    return np.arange(len(mesh.polygons)).repeat(polygon_sizes(mesh)), corners
 
 
 def _means(groups: Array, values: Array, count: int) -> Array:
-    sums = np.column_stack([np.bincount(groups, column, count) for column in values.reshape(len(values), -1).T])
+    sums = sum_rows(groups, values.reshape(len(values), -1), count)
     return (sums / np.maximum(np.bincount(groups, minlength=count), 1)[:, None]).reshape(count, *values.shape[1:])

@@ -16,7 +16,7 @@ from ...core.arrays import Array
 from ...core.formats.shape import AXES, COLOR, NORMAL, color_bytes, colors_of, free_name, stack, starts_of, unstack
 from ..bridge import display, records
 from ..bridge.attributes import read_attribute, stored_name, write_attribute
-from ..bridge.meshes import get_array
+from ..bridge.meshes import get_array, polygon_sizes
 from ..bridge.points import normal_name
 
 RECORD = "eigenmesh_file"
@@ -195,8 +195,3 @@ def _restore_colors(colors: Array, entries: list[dict[str, Any]], exact: dict[st
     stored = colors_of(before) if any(exact[name] is not None for name in own) else None
     same = stored is not None and all(np.array_equal(old, current[name]) for name, old in color_bytes(stored).items())
     return before if same else current
-
-
-def polygon_sizes(data: Any) -> Array:
-    starts = get_array(data.polygons, "loop_start", np.int32)
-    return np.diff(starts, append=np.int32(len(data.loops)))

@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from ...core.arrays import Array
+from ...core.arrays import Array, unit_rows
 from ...core.errors import InputError
-from ...core.formats.shape import NORMAL, Shape, runs, starts_of, tidy, unit
+from ...core.formats.shape import NORMAL, Shape, runs, starts_of, tidy
 from ..bridge import records
 from ..bridge.attributes import read_attribute
-from ..bridge.meshes import get_array, local_positions, read_flags
+from ..bridge.meshes import get_array, local_positions, polygon_sizes, read_flags
+from ..bridge.parts import read_integers
 from ..bridge.points import display_of
 from .building import OFFSET, Piece
-from .columns import NORMAL_ATTRIBUTE, checksums, polygon_sizes, read_columns, read_exact, read_record
+from .columns import NORMAL_ATTRIBUTE, checksums, read_columns, read_exact, read_record
 
 
 def shows_result(objects: Iterable[Any]) -> bool:
@@ -150,7 +151,7 @@ def _object_shape(obj: Any, record: dict[str, Any], matrix: Array, with_shown_co
 
 def _turn_normals(shape: Shape, matrix: Array) -> Shape:
     def turned(normals: Array) -> Array:
-        return unit(normals @ np.linalg.pinv(matrix[:, :3])).astype(np.float32)
+        return unit_rows(normals @ np.linalg.pinv(matrix[:, :3])).astype(np.float32)
 
     if shape.normals is not None:
         return shape.with_normals(turned(shape.normals))
@@ -181,12 +182,8 @@ def _add_polygons(shape: Shape, obj: Any, mirrored: bool, with_shown_colors: boo
         smooth=~read_flags(mesh, "sharp_face", len(sizes)),
         face_objects=np.zeros(len(sizes), np.int32),
         materials=names,
-        face_materials=slots.take(material_indices(mesh), mode="clip"),
+        face_materials=slots.take(read_integers(mesh, "material_index"), mode="clip"),
     )
-
-
-def material_indices(mesh: Any) -> Array:
-    return read_flags(mesh, "material_index", len(mesh.polygons)).astype(np.int32)
 
 
 def _chain(parts: Sequence[Array | None], counts: Sequence[int], filler: Any = 0) -> Array | None:

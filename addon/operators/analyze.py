@@ -3,12 +3,13 @@
 from types import SimpleNamespace
 from typing import Any
 
+from ...core.results import counted
 from ...core.spectral.options import AnalyzeOptions
 from ..bridge import display, meshes, records
 from ..bridge.parts import PART, domain_of
 from ..bridge.points import is_cloud
 from ..bridge.series import store_field, store_series
-from ..tool import MeshTool
+from ..mesh_tool import MeshTool
 from ..worker.client import Job
 from .curvature import store_curvature
 from .spectrum import store_spectrum
@@ -34,5 +35,5 @@ class Analyze(MeshTool):
             store_series(target, f"{method}_signature", values)
         records.remember(target.data, "analyze", figures=result.figures | {"parts": result.parts})
         display.show(target, modes[0], signed=True)
-        parts = f"{result.parts} part{'s' * (result.parts != 1)}"
+        parts = counted(result.parts, "part")
         return f"stored curvature, {len(modes)} eigenfunctions, {len(result.signatures)} signatures and {parts}"

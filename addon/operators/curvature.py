@@ -2,21 +2,19 @@
 
 from typing import Any
 
-import numpy as np
-
+from ...core.arrays import unit_rows
 from ...core.laplacian.curvature_options import CurvatureDisplayOptions, CurvatureOptions
 from ..bridge import display, meshes
 from ..bridge.attributes import store
 from ..bridge.series import store_field
-from ..tool import MeshTool
+from ..mesh_tool import MeshTool
 from ..worker.client import Job
 
 
 def store_curvature(obj: Any, curvature: Any) -> dict[str, str]:
     """Store every field of a `Curvature`. Returns the attribute for each choice of `show`."""
     for name, direction in (("max_direction", curvature.direction1), ("min_direction", curvature.direction2)):
-        local = meshes.to_local(obj, direction)
-        store(obj, name, local / np.maximum(np.linalg.norm(local, axis=1, keepdims=True), 1e-100))
+        store(obj, name, unit_rows(meshes.to_local(obj, direction)))
     fields = {"mean": curvature.mean, "gaussian": curvature.gaussian, "max": curvature.k1, "min": curvature.k2}
     return {kind: store_field(obj, f"{kind}_curvature", values, signed=True) for kind, values in fields.items()}
 

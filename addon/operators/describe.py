@@ -8,7 +8,7 @@ from ...core.retrieval.options import DescribeOptions
 from ..bridge import display, meshes, records
 from ..bridge.attributes import store
 from ..bridge.evaluated import VisibleScene
-from ..tool import MeshTool
+from ..mesh_tool import MeshTool
 from ..worker.client import Job
 
 _PROPERTIES = {"values": "shape_descriptor", "descriptor": "shape_descriptor_kind", "model": "shape_descriptor_model"}

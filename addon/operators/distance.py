@@ -5,7 +5,7 @@ from typing import Any
 from ...core.spectral.options import DistanceOptions
 from ..bridge import display, meshes
 from ..bridge.attributes import store
-from ..tool import MeshTool
+from ..mesh_tool import MeshTool
 from ..worker.client import Job
 
 

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from ...core.arrays import Array
+from ...core.arrays import Array, unit_rows
 from ...core.errors import InputError
 from ...core.normals.options import FitOptions, NormalToolOptions
 from ..bridge import display, meshes, points
 from ..bridge.attributes import read_attribute, store, write_attribute
 from ..bridge.records import remember
 from ..bridge.series import store_field
-from ..tool import MeshTool
+from ..mesh_tool import MeshTool
 from ..worker.client import Job
 
 
@@ -35,8 +35,7 @@ class EstimateNormals(MeshTool):
     def write(self, context: Any, target: Any, result: Any) -> str:
         normals, matrix = result.normals, meshes.linear_part(target)
         if not np.array_equal(matrix, np.eye(3)):
-            normals = normals @ matrix
-            normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+            normals = unit_rows(normals @ matrix)
         normals = normals.astype(np.float32)
         names = {"normal": store(target, "normal", normals)}
         remember(target.data, "colorable", **{names["normal"]: False})

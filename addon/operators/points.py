@@ -3,15 +3,14 @@
 from typing import Any
 
 import bpy
-import numpy as np
 
-from ...core.arrays import Array
 from ...core.errors import InputError
 from ...core.normals.options import OutlierOptions, PointDisplayOptions
 from ..bridge import display, meshes, objects, points
-from ..bridge.attributes import read_attribute, write_attribute
+from ..bridge.selection import select_points
 from ..bridge.series import store_field
-from ..tool import MeshTool, Tool
+from ..mesh_tool import MeshTool
+from ..tool import Tool
 from ..worker.client import Job
 
 
@@ -29,30 +28,12 @@ class SelectOutliers(MeshTool):
 
     def write(self, context: Any, target: Any, result: Any) -> str:
         store_field(target, "outlier_score", result.scores)
-        name, count = store_field(target, "outlier", result.outliers), _select(target, result.outliers)
+        name, count = store_field(target, "outlier", result.outliers), select_points(target, result.outliers)
         if self.started_in != "EDIT" and points.is_cloud(target) and not bpy.app.background:
             display.show(target, name)
         if target.type == "MESH":
             context.tool_settings.mesh_select_mode = (True, False, False)
         return f"selected {count:,} outliers among {len(result.outliers):,} points"
-
-
-def _select(obj: Any, chosen: Array) -> int:
-    """Select those points that are not hidden, and count them."""
-    data = obj.data
-    if obj.type == "POINTCLOUD":
-        write_attribute(data, ".selection", chosen)
-        return int(chosen.sum())
-    chosen = chosen & ~meshes.read_flags(data, ".hide_vert", len(chosen))
-    data.vertices.foreach_set("select", chosen)
-    if len(data.edges):
-        data.edges.foreach_set("select", chosen[read_attribute(data, ".edge_verts")].all(axis=1))
-    if len(data.polygons):
-        starts = meshes.get_array(data.polygons, "loop_start", np.int32)
-        data.polygons.foreach_set(
-            "select", np.logical_and.reduceat(chosen[read_attribute(data, ".corner_vert")], starts)
-        )
-    return int(chosen.sum())
 
 
 class ShowPoints(Tool):

@@ -10,7 +10,7 @@ from bpy_extras.io_utils import ExportHelper
 
 from ...core.errors import InputError
 from ...core.formats.atomic import staged
-from ..tool import MeshTool
+from ..mesh_tool import MeshTool
 from ..ui.panels import SidebarPanel
 from ..ui.settings import panel_values
 

@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 
 from ...core.errors import InputError
+from ...core.results import counted
 from ...core.retrieval.options import (
     CompareOptions,
     GroupOptions,
@@ -164,7 +165,7 @@ class FindDuplicates(SortingTool):
             return "found no duplicates"
         if not self.in_library:
             listing.select_only(context, [obj for group in sets for obj in group[1:]])
-        return f"found {sum(map(len, sets))} shapes in {len(sets)} sets of duplicates"
+        return f"found {sum(map(len, sets))} shapes in {counted(len(sets), 'set')} of duplicates"
 
 
 class GroupByShape(SortingTool):
@@ -191,7 +192,7 @@ class GroupByShape(SortingTool):
         sets = self.list_sets(context, result, "Groups")
         if not self.in_library:
             _collect(context, sets)
-        return f"sorted {sum(map(len, sets))} shapes into {len(sets)} groups"
+        return f"sorted {sum(map(len, sets))} shapes into {counted(len(sets), 'group')}"
 
 
 def _collect(context: Any, sets: list[list[Any]]) -> None:

@@ -8,12 +8,14 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.errors import InputError
+from ...core.results import counted
 from ...core.segmentation.options import SegmentOptions, SegmentOutputOptions, SegmentScopeOptions
 from ..bridge import display, meshes, objects, parts
 from ..bridge.attributes import read_attribute, store
 from ..bridge.points import is_cloud
+from ..bridge.selection import select_faces, select_points
 from ..bridge.separating import separate
-from ..tool import MeshTool
+from ..mesh_tool import MeshTool
 from ..worker.client import Job
 
 _NEED_FACES = ("respect_seams", "respect_sharp", "respect_materials", "face_sets", "materials", "seams")
@@ -101,7 +103,7 @@ class Segment(MeshTool):
             parts.write_seams(target, labels)
         if outputs.separate:
             separate(target, np.where(changed, labels, -1))
-        made = f"{result.parts} {'object' if outputs.separate else 'part'}{'s' * (result.parts != 1)}"
+        made = counted(result.parts, "object" if outputs.separate else "part")
         return f"split {'it' if changed.all() else 'the selection'} into {made}"
 
 
@@ -127,18 +129,19 @@ class SelectPart(bpy.types.Operator):
                 {"ERROR"}, "Select a face of a part first" if known else "There are no parts: run Segment first"
             )
             return {"CANCELLED"}
-        self.report({"INFO"}, f"Selected {count} part{'s' * (count != 1)}")
+        self.report({"INFO"}, f"Selected {counted(count, 'part')}")
         return {"FINISHED"}
 
     def _extend(self, context: Any, obj: Any, labels: Array) -> int:
         touched = labels[_selected(obj)]
         if not len(touched) and not is_cloud(obj):
             corners = meshes.read_selection(obj)[read_attribute(obj.data, ".corner_vert")]
-            touched = parts.on_corners(obj.data, labels)[corners]
+            touched = meshes.on_corners(obj.data, labels)[corners]
         if len(touched):
             # By vertices, Blender would also select the neighbours' faces whose corners all lie on the border.
             context.tool_settings.mesh_select_mode = (is_cloud(obj), False, not is_cloud(obj))
-            parts.select_elements(obj, np.isin(labels, touched) & _visible(obj))
+            select = select_points if is_cloud(obj) else select_faces
+            select(obj, np.isin(labels, touched) & _visible(obj))
         return len(np.unique(touched))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...core.drawing.colors import color_labels
 from ...core.errors import InputError
+from ...core.results import counted
 from ...core.segmentation.options import ImageOptions
 from ..bridge.images import read_pixels, source_of, store_image
 from ..tool import Tool
@@ -46,4 +47,4 @@ class SegmentImage(Tool):
         overlay = store_image(target, "overlay", result.overlay)
         if editor := _editor(context):
             editor.image = overlay
-        return f"found {result.parts} part{'s' * (result.parts != 1)}, in {labels.name!r} and {overlay.name!r}"
+        return f"found {counted(result.parts, 'part')}, in {labels.name!r} and {overlay.name!r}"

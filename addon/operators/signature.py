@@ -6,7 +6,7 @@ from ...core.spectral.options import SignatureOptions
 from ..bridge import display, meshes
 from ..bridge.attributes import store
 from ..bridge.series import draw_stepper, store_series
-from ..tool import MeshTool
+from ..mesh_tool import MeshTool
 from ..worker.client import Job
 
 

@@ -8,7 +8,7 @@ from ...core.smoothing.options import AttributeChoice, FieldOptions, InfluenceOp
 from ..bridge.influence import read_influence
 from ..bridge.meshes import read_shape
 from ..bridge.vertex_fields import active_field, read_vertex_field, write_vertex_field
-from ..tool import MeshTool
+from ..mesh_tool import MeshTool
 from ..worker.client import Job
 
 

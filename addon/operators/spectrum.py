@@ -8,7 +8,7 @@ from ...core.arrays import Array
 from ...core.spectral.spectrum_options import SpectrumOptions
 from ..bridge import display, meshes, records
 from ..bridge.series import draw_stepper, store_series
-from ..tool import MeshTool
+from ..mesh_tool import MeshTool
 from ..worker.client import Job
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage, sparse
 
-from ..arrays import Array, as_indices, as_points
+from ..arrays import Array, as_points, as_triangles, unit_rows
 from ..errors import InputError
-from ..geometry.measures import sum_by, unit_rows
+from ..geometry.measures import sum_by
 from .raster import draw_points, draw_triangles
 
 CLAY = (0.84, 0.82, 0.79)
@@ -126,7 +126,7 @@ class Drawing:
         normals: ArrayLike | None = None,
     ) -> None:
         points = as_points(vertices)
-        triangles = as_indices([] if faces is None else faces, len(points), "faces").reshape(-1, 3)
+        triangles = as_triangles(faces, len(points))
         view = view or View.of(drawn_points(points, triangles))
         self._width, self._height = (size, size) if isinstance(size, int) else size
         grid = (self._height * _SAMPLES, self._width * _SAMPLES)

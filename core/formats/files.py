@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, as_indices, as_points
+from ..arrays import Array, as_indices, as_points, sum_rows, unit_rows
 from ..errors import InputError
 from .atomic import Staging, staged
 from .catalog import SCENE_SUFFIXES, check_counts, check_holds, check_readable, holds, suffix_of
-from .shape import Shape, sum_rows, unit
+from .shape import Shape
 
 _LISTS = ("list_reader", "list_writer")
 _MODULES = {
@@ -90,7 +90,7 @@ def stage_shape(shape: Shape, staging: Staging) -> tuple[str, ...]:
         shape = replace(shape, libraries=tuple(staging.carry(folder, name) for name in shape.libraries))
     if suffix not in (".obj", ".stl", ".off") and shape.corner_normals is not None and shape.normals is None:
         sums = sum_rows(shape.corners, shape.corner_normals, len(shape.vertices))
-        shape = shape.with_normals(unit(sums).astype(np.float32))
+        shape = shape.with_normals(unit_rows(sums).astype(np.float32))
     extra = {"las": (suffix == ".laz",), "list_writer": (suffix,)}.get(module.__name__.rpartition(".")[2], ())
     with staging.path.open("wb") as stream, np.errstate(all="ignore"):
         lost = module.write(shape, stream, *extra)

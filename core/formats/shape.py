@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, sum_rows, unit_rows
 from ..results import Result
 from .ears import clip_ears
 
@@ -146,12 +146,6 @@ def face_normals(shape: Shape) -> Array:
     return sum_rows(faces, crosses, len(shape.sizes))
 
 
-def unit(vectors: Array) -> Array:
-    """Rows scaled to length 1. Zero rows stay zero."""
-    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
-    return vectors / np.where(lengths > 0, lengths, 1)
-
-
 def number_rows(words: Array) -> tuple[Array, Array]:
     """Number the distinct rows of an integer array as they first appear: each one's first row, and each row's number.
 
@@ -190,18 +184,13 @@ def on_vertices(corners: Array, values: Array, count: int) -> Array | None:
     return result if np.array_equal(result.take(corners, axis=0), values) else None
 
 
-def sum_rows(owners: Array, values: Array, count: int) -> Array:
-    """(count, 3) the sum of the vectors that belong to each owner."""
-    return np.stack([np.bincount(owners, axis, count) for axis in values.T], axis=1)
-
-
 def _follow(normals: Array, owners: Array, sizes: Array, before: Array | None, after: Array) -> Array:
     """New normals from the moved polygons. `owners` says which normal each corner uses; each keeps its side."""
     new = sum_rows(owners, np.repeat(after.T, sizes, axis=1).T, len(normals))
     old = new if before is None else sum_rows(owners, np.repeat(before.T, sizes, axis=1).T, len(normals))
     side = np.where(np.einsum("ij,ij->i", old, normals) < 0, -1.0, 1.0)[:, None]
     turned = new.any(axis=1) & (before is None or (old != new).any(axis=1))
-    fresh = np.round(unit(new) * side, 7).astype(np.result_type(normals, np.float32))
+    fresh = np.round(unit_rows(new) * side, 7).astype(np.result_type(normals, np.float32))
     return np.where(turned[:, None], fresh, normals)
 
 

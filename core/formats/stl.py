@@ -7,10 +7,10 @@ from typing import BinaryIO
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, unit_rows
 from ..errors import InputError
 from .catalog import check_counts
-from .shape import Shape, bits, fits_float32, number_rows, unit
+from .shape import Shape, bits, fits_float32, number_rows
 from .text import coordinate_columns, decode, glue, read_text, separated, unpadded
 
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
@@ -92,7 +92,7 @@ def write(shape: Shape, stream: BinaryIO) -> list[str]:
     if not len(triangles):
         raise InputError("STL holds only triangles, and there are none; write .ply or a point format")
     points = shape.vertices.take(triangles, axis=0)
-    normals = unit(np.cross(points[:, 1] - points[:, 0], points[:, 2] - points[:, 0])).astype(np.float32)
+    normals = unit_rows(np.cross(points[:, 1] - points[:, 0], points[:, 2] - points[:, 0])).astype(np.float32)
     if shape.layout_for("stl").get("text") or not fits_float32(shape.vertices):
         _write_text(shape, triangles, normals, stream)
     else:

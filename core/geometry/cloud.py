@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, unit_rows
 from ..kernels import inline, kernel, over_range
 from .neighbors import find_patches, nearest, over_leaves
 from .planes import NORMAL, fit_planes
@@ -40,7 +40,7 @@ def triangulate_cloud(points: Array) -> tuple[Array, Array, Array]:
 
     triangles = cloud.sources()[np.concatenate(over_range(fans, count, grain=5000))]
     normals = frames[:, NORMAL] @ cloud.axes
-    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+    normals = unit_rows(normals)
     return triangles, normals[cloud.slots], border[cloud.slots]
 
 

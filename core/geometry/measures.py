@@ -48,9 +48,3 @@ def _sum_by(groups: Array, values: Array, sums: Array) -> None:
         for k in range(groups.shape[1]):
             for d in range(values.shape[1]):
                 sums[groups[i, k], d] += values[i, d]
-
-
-def unit_rows(vectors: Array) -> Array:
-    """Each row scaled to length 1; zero rows stay zero."""
-    lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
-    return vectors / np.where(lengths > 0, lengths, 1)[..., None]

@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 from scipy.spatial import ConvexHull, Delaunay
 
-from ..arrays import Array
+from ..arrays import Array, sum_rows
 
 Mesh = tuple[Array, Array]
 
@@ -79,8 +79,7 @@ def isosurface(distance: Callable[[Array], Array], cells: int, reach: float = 1.
         around.append(np.where(here[:, None] < 0, ring, ring[:, ::-1]))
         crossings.append(start + np.outer(here / (here - there), step))
     quads = np.unique(np.concatenate(around), return_inverse=True)[1].ravel()
-    sums = [np.bincount(quads, column.repeat(4)) for column in np.concatenate(crossings).T]
-    vertices = np.column_stack(sums) / np.bincount(quads)[:, None]
+    vertices = sum_rows(quads, np.concatenate(crossings).repeat(4, axis=0)) / np.bincount(quads)[:, None]
     return reach * (2 * vertices / cells - 1), triangulate(quads.reshape(-1, 4))
 
 

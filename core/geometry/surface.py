@@ -7,12 +7,12 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array, as_indices, as_points
+from ..arrays import Array, as_indices, as_points, as_triangles, unit_rows
 from ..cache import Cache
 from ..errors import InputError
 from .cleaning import JOIN_TOLERANCE, CleanMesh
 from .connectivity import connect, flip_sides
-from .measures import measure_triangles, sum_by, unit_rows
+from .measures import measure_triangles, sum_by
 from .welding import find_leaders
 
 T = TypeVar("T")
@@ -38,7 +38,7 @@ class Surface:
 
     def __init__(self, vertices: ArrayLike, faces: ArrayLike | None = None, polygons: ArrayLike | None = None) -> None:
         self.vertices = as_points(vertices).copy()
-        self.faces = _as_faces(faces, len(self.vertices))
+        self.faces = as_triangles(faces, len(self.vertices)).copy()
         self.polygons = _as_polygons(polygons, len(self.faces))
         self.is_cloud = not len(self.faces)
         self.overlap = 3 if self.is_cloud else 1
@@ -219,13 +219,6 @@ class Surface:
         if not np.isfinite(values).all():
             raise InputError(f"{name} must not hold NaN or infinite values")
         return values
-
-
-def _as_faces(faces: ArrayLike | None, vertex_count: int) -> Array:
-    indices = as_indices([] if faces is None else faces, vertex_count, "faces")
-    if indices.size and (indices.ndim != 2 or indices.shape[1] != 3):
-        raise InputError(f"faces must be triangles, of shape (m, 3), not {indices.shape}")
-    return indices.reshape(-1, 3).copy()
 
 
 def _as_polygons(polygons: ArrayLike | None, face_count: int) -> Array | None:

@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, unit_rows
 from ..geometry.connectivity import Connectivity, connect
-from ..geometry.measures import unit_rows
 from ..geometry.surface import Surface
 from ..kernels import inline, kernel, over_range
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, diags_array
 
-from ..arrays import Array, as_indices
+from ..arrays import Array, as_triangles
 from ..errors import InputError
 from ..geometry.connectivity import connect
 from ..options import Options, option
@@ -42,10 +42,7 @@ def laplacian_loss(vertices: ArrayLike, faces: ArrayLike, **options: Any) -> Los
     settings = LossOptions.of(options)
     positions = _as_batch(vertices)
     count = positions.shape[-2]
-    triangles = as_indices(faces, count, "faces")
-    if triangles.size and (triangles.ndim != 2 or triangles.shape[1] != 3):
-        raise InputError(f"faces must be triangles, of shape (m, 3), not {triangles.shape}")
-    edges = connect(triangles.reshape(-1, 3), count).edges
+    edges = connect(as_triangles(faces, count), count).edges
     matrix = normalize_rows(graph_laplacian(edges, np.ones(len(edges)), count))
     offsets = matrix @ np.moveaxis(positions, -2, 0).reshape(count, -1)
     losses = np.einsum("nk,nk->k", offsets, offsets).reshape(-1, 3).sum(axis=1)

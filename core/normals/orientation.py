@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, unit_rows
 from ..geometry.neighbors import Patches, find_patches, load_vector, nearest, over_leaves, store_vector
 from ..geometry.planes import NORMAL, dot
 from ..geometry.point_tree import Tree
@@ -27,7 +27,7 @@ _OPEN, _PARTLY_OPEN = 0.5, 0.2
 
 def orient_outward(tree: Tree, table: Array, up: Array) -> None:
     """Flip the normals of a table of `records` in place. `up` is the side that open ground faces."""
-    points, normals = tree.points[:, :3], table[:, NORMAL] / np.linalg.norm(table[:, NORMAL], axis=1, keepdims=True)
+    points, normals = tree.points[:, :3], unit_rows(table[:, NORMAL])
     neighbors, reach = nearest(tree, _NEIGHBORS)
     links, roughness = link_neighbors(tree.points, normals, neighbors)
     # A fit that straddles an edge or a gap looks noisy, so the quietest fit nearby is the better witness.
@@ -86,7 +86,7 @@ def _toward_scanner(points: Array, normals: Array, reach: Array, up: Array) -> A
     spreads = np.cov(np.log(np.maximum(ranges, np.median(ranges) / 4)), np.log(reach), bias=True)
     if spreads[0, 1] > 0.5 * max(spreads[0, 0], np.sqrt(spreads[0, 0] * spreads[1, 1])):
         toward = 0.25 * np.median(ranges) * up - offsets
-        return toward / (np.linalg.norm(toward, axis=1, keepdims=True) + 1e-100)
+        return unit_rows(toward)
     axis = np.linalg.eigh(normals.T.astype(np.float64) @ normals)[1][:, 2]
     bulge = _bulges(points, normals * np.sign(normals @ axis)[:, None], np.zeros(len(points), int))[0]
     return np.tile(axis if bulge + 0.3 * axis @ up >= 0 else -axis, (len(points), 1))

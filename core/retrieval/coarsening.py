@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, unit_rows
 from ..geometry.connectivity import connect
-from ..geometry.measures import measure_triangles, sum_by, unit_rows
+from ..geometry.measures import measure_triangles, sum_by
 from ..kernels import inline, kernel
 
 

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Array
-from ..geometry.measures import unit_rows
+from ..arrays import Array, unit_rows
 from .projections import neighbor_ranks, square_distances
 
 POOL = 160

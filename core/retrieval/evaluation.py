@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array
-from ..geometry.measures import unit_rows
+from ..arrays import Array, unit_rows
 from ..results import report_progress
 from .autoencoder import CODE_SIZE
 from .features import ShapeFeatures

@@ -11,9 +11,8 @@ from typing import Any, Self
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ..arrays import Array
+from ..arrays import Array, unit_rows
 from ..errors import InputError
-from ..geometry.measures import unit_rows
 from ..results import report_progress
 from .autoencoder import CODE_SIZE, Autoencoder
 from .coding import Codebook, partition_bands, relation_matrix

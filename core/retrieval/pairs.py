@@ -5,8 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from ..arrays import Array
-from ..geometry.measures import unit_rows
+from ..arrays import Array, unit_rows
 from ..geometry.sampling import Samples, thin
 from ..kernels import fast_kernel
 

@@ -4,8 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from ..arrays import Array
-from ..geometry.measures import unit_rows
+from ..arrays import Array, unit_rows
 
 FUSED_SIZE = 66
 _WEIGHTS = (1.0, 0.65, 1.75)

@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from ..arrays import Array
+from ..arrays import Array, unit_rows
 from ..errors import InputError
-from ..geometry.measures import unit_rows
 from ..results import Result
 from .clustering import cluster
 from .graph import Graph, by_size, components

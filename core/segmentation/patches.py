@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from ..arrays import Array
-from ..geometry.measures import sum_by, unit_rows
+from ..arrays import Array, unit_rows
+from ..geometry.measures import sum_by
 from ..geometry.surface import Surface
 from ..kernels import fast_kernel, over_range
 from .clustering import cluster

@@ -10,8 +10,8 @@ import numpy as np
 from scipy import ndimage
 from scipy.cluster.vq import kmeans, vq
 
-from ..arrays import Array
-from ..geometry.measures import sum_by, unit_rows
+from ..arrays import Array, unit_rows
+from ..geometry.measures import sum_by
 from .clustering import cluster
 from .graph import Graph, contract, sum_edges
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..arrays import Array
-from ..geometry.measures import sum_by, unit_rows
+from ..arrays import Array, unit_rows
+from ..geometry.measures import sum_by
 from ..results import report_progress
 from .denoise_features import Graph, View, look
 from .denoise_network import blank_state, load_network, run_network

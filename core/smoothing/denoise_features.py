@@ -5,8 +5,8 @@ from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from ..arrays import Array
-from ..geometry.measures import measure_triangles, sum_by, unit_rows
+from ..arrays import Array, unit_rows
+from ..geometry.measures import measure_triangles, sum_by
 from ..kernels import fast_kernel, inline, over_range
 
 FEATURE_COUNT = 24

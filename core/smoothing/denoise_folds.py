@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..arrays import Array
-from ..geometry.measures import measure_triangles, unit_rows
+from ..arrays import Array, unit_rows
+from ..geometry.measures import measure_triangles
 from ..geometry.surface import Surface
 from .creases import label_chains
 from .denoise_features import Graph

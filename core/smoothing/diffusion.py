@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from ..arrays import Array
-from ..geometry.measures import sum_by, unit_rows
+from ..arrays import Array, unit_rows
+from ..geometry.measures import sum_by
 from ..geometry.surface import Surface
 from ..kernels import kernel
 from ..laplacian.intrinsic import triangulate

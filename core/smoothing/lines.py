@@ -4,8 +4,8 @@ import numpy as np
 from scipy.sparse import diags_array
 from scipy.sparse.linalg import splu
 
-from ..arrays import Array
-from ..geometry.measures import sum_by, unit_rows
+from ..arrays import Array, unit_rows
+from ..geometry.measures import sum_by
 from ..laplacian.matrices import graph_laplacian
 from .creases import Creases, label_chains
 from .diffusion import time_of

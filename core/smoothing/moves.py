@@ -5,8 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..arrays import Array
-from ..geometry.measures import measure_triangles, sum_by, unit_rows
+from ..arrays import Array, unit_rows
+from ..geometry.measures import measure_triangles, sum_by
 from ..geometry.surface import Surface
 from ..kernels import fast_kernel, inline, kernel, over_range
 from ..results import Result

@@ -3,7 +3,7 @@
     pip install "torch>=2.9" manifold3d pymeshlab scikit-image
     python scripts/training/denoising.py
 
-One thread and about eight minutes. Meshes, noise and starting weights all come from the seed.
+One thread and about nine minutes. Meshes, noise and starting weights all come from the seed.
 """
 
 import argparse
@@ -12,13 +12,13 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from denoising_examples import Source, joined, noise_level, with_noise
+from denoising_examples import Source, UnevenSource, joined, noise_level, with_noise
 from denoising_gradients import Fit, Pass, Spread, tensors_of
 from numpy.random import Generator
-from shapes import area_vectors, log_uniform, unit
+from shapes import area_vectors, log_uniform
 from threadpoolctl import threadpool_limits
 
-from eigenmesh.core.arrays import Array
+from eigenmesh.core.arrays import Array, unit_rows
 from eigenmesh.core.smoothing.denoise_features import FEATURE_COUNT, look, measure_roughness
 from eigenmesh.core.smoothing.denoise_network import HIDDEN, STATE, WEIGHTS, Layer
 from eigenmesh.core.smoothing.denoise_steps import CONTROL_COUNT, STAGES, STRIDE, steer
@@ -80,7 +80,7 @@ def stages_loss(
         examples.append(with_noise(random, *patch, share * noise_level(random)))
     batch, graph = joined([one._replace(noise=one.noise * log_uniform(random, 0.85, 1.18)) for one in examples])
     true_areas = area_vectors(batch.clean, batch.triangles)
-    truth, clean = torch.tensor(unit(true_areas)).float(), torch.tensor(batch.clean).float()
+    truth, clean = torch.tensor(unit_rows(true_areas)).float(), torch.tensor(batch.clean).float()
     areas = torch.tensor(np.linalg.norm(true_areas, axis=1)).float()
     weights = torch.tensor(1 / (batch.level + 0.2)).float() * areas / (areas + 0.03)
     corners, inner = torch.tensor(graph.triangles).long().ravel(), torch.tensor(graph.inner[graph.triangles])
@@ -157,6 +157,9 @@ def train_stages(dense: list[Source], coarse: list[Source], steps: int, seed: in
     stages = torch.nn.ModuleList(Network(3, CONTROL_COUNT) for _ in range(STAGES))
     random = np.random.default_rng([seed, 3])
     train(stages, lambda: stages_loss(stages, random, dense, coarse), steps, 1000)
+    # A shorter, gentler round adds meshes whose density varies severalfold within a patch.
+    mixed = dense + [UnevenSource(source.points, source.triangles) for source in dense[:350]]
+    train(stages, lambda: stages_loss(stages, random, mixed, coarse), 800, 1300)
     return {name: array for index, stage in enumerate(stages) for name, array in stage.arrays(f"stage{index}").items()}
 
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 from scipy.sparse import csgraph, csr_array
-from shapes import area_vectors, log_uniform, unit, waves
+from shapes import area_vectors, log_uniform, waves
 
-from eigenmesh.core.arrays import Array
+from eigenmesh.core.arrays import Array, unit_rows
 from eigenmesh.core.geometry.connectivity import connect
 from eigenmesh.core.geometry.surface import Surface
 from eigenmesh.core.smoothing.denoise_features import Graph
@@ -36,8 +36,26 @@ class Source:
         order = csgraph.breadth_first_order(self.links, random.integers(len(self.triangles)), return_predecessors=False)
         used, triangles = np.unique(self.triangles[order[:count]], return_inverse=True)
         triangles, points = triangles.reshape(-1, 3)[:, :: random.choice([1, 1, -1])], self.points[used]
-        edge = np.linalg.norm(points[triangles] - points[np.roll(triangles, 1, axis=1)], axis=2).mean()
-        return (points - points.mean(axis=0)) / edge, np.ascontiguousarray(triangles, np.int32)
+        return in_edge_lengths(points, triangles), np.ascontiguousarray(triangles, np.int32)
+
+
+class UnevenSource(Source):
+    """Its patches are inverted in a sphere, which curves them and grades their triangles from large to small."""
+
+    def patch(self, random: Generator, count: int) -> tuple[Array, Array]:
+        points, triangles = super().patch(random, count)
+        offsets = (
+            points
+            - points[random.integers(len(points))]
+            + unit_rows(random.normal(size=(1, 3))) * random.uniform(4, 14)
+        )
+        points = offsets / (np.square(offsets).sum(axis=1, keepdims=True) + 4)
+        return in_edge_lengths(points, triangles), triangles
+
+
+def in_edge_lengths(points: Array, triangles: Array) -> Array:
+    edge = np.linalg.norm(points[triangles] - points[np.roll(triangles, 1, axis=1)], axis=2).mean()
+    return (points - points.mean(axis=0)) / edge
 
 
 def graph_of(triangles: Array, count: int) -> Graph:
@@ -47,17 +65,17 @@ def graph_of(triangles: Array, count: int) -> Graph:
 def with_noise(random: Generator, points: Array, triangles: Array, level: float) -> Example:
     """Noise along normals, in any direction or along a line of sight; white, in spikes, in lumps or in places."""
     graph, count = graph_of(triangles, len(points)), len(points)
-    normals = unit(graph.on_points(unit(area_vectors(points, triangles))))
+    normals = unit_rows(graph.on_points(unit_rows(area_vectors(points, triangles))))
     heights = random.normal(size=(count, 1)) if random.random() < 0.85 else random.uniform(-1.73, 1.73, (count, 1))
     direction, pattern, spread = random.random(), random.random(), np.ones((count, 1))
     if direction < 0.5:
         shifts = heights * normals
     elif direction < 0.72:
-        shifts = heights * unit(random.normal(size=(count, 3))) * 1.5
+        shifts = heights * unit_rows(random.normal(size=(count, 3))) * 1.5
     elif direction < 0.92:
         shifts = random.normal(size=(count, 3)) * min(1, 0.45 / (level + 1e-9))
     else:
-        shifts = heights * unit(normals.mean(axis=0, keepdims=True) + random.normal(0, 0.2, 3))
+        shifts = heights * unit_rows(normals.mean(axis=0, keepdims=True) + random.normal(0, 0.2, 3))
     if pattern < 0.14:
         shifts *= np.where(random.random((count, 1)) < log_uniform(random, 0.03, 0.6), 1.5, random.choice([0, 0, 0.2]))
     elif pattern < 0.24:

@@ -4,10 +4,10 @@ import manifold3d
 import numpy as np
 import pymeshlab
 from numpy.random import Generator
-from shapes import area_vectors, blank, log_uniform, outline, unit, waves
+from shapes import area_vectors, blank, log_uniform, outline, waves
 from skimage.measure import marching_cubes
 
-from eigenmesh.core.arrays import Array
+from eigenmesh.core.arrays import Array, unit_rows
 from eigenmesh.core.geometry import samples
 from eigenmesh.core.geometry.measures import sum_by
 from eigenmesh.core.geometry.samples import Mesh
@@ -16,7 +16,7 @@ Solid = manifold3d.Manifold
 
 
 def vertex_normals(vertices: Array, faces: Array) -> Array:
-    return unit(sum_by(faces, unit(area_vectors(vertices, faces)), len(vertices)))
+    return unit_rows(sum_by(faces, unit_rows(area_vectors(vertices, faces)), len(vertices)))
 
 
 def spacing(vertices: Array, faces: Array, count: int = 0) -> float:
@@ -55,7 +55,7 @@ def primitive(random: Generator, sides: int) -> Solid:
         section = manifold3d.CrossSection([np.column_stack([np.cos(angles), np.sin(angles)]) * radii[:, None]])
         return section.extrude(2).translate((0, 0, -1))
     if kind == 4:
-        return Solid.hull_points(1.3 * unit(random.normal(size=(random.integers(6, 30), 3))))
+        return Solid.hull_points(1.3 * unit_rows(random.normal(size=(random.integers(6, 30), 3))))
     ball, corners = Solid.sphere(random.uniform(0.15, 0.5), sides // 2), samples.box()[0] * 0.65
     return Solid.batch_hull([ball.translate(corner) for corner in corners])
 
@@ -104,7 +104,7 @@ def gridded(random: Generator) -> Mesh:
     """Regular quads, as a range scanner or a modeller leaves them: a sheet, a box or a turned profile."""
     if (kind := random.integers(4)) == 0:
         vertices, faces = samples.box(random.integers(4, 24))
-        return vertices + (unit(vertices) - vertices) * random.choice([0, random.random()]), faces
+        return vertices + (unit_rows(vertices) - vertices) * random.choice([0, random.random()]), faces
     i, j = np.mgrid[:50, :50].reshape(2, -1)
     faces = samples.triangulate(np.flatnonzero((i < 49) & (j < 49))[:, None] + [0, 50, 51, 1])
     if kind < 3:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
-from eigenmesh.core.arrays import Array
+from eigenmesh.core.arrays import Array, unit_rows
 from eigenmesh.core.geometry import samples
 
 Cloud = tuple[Array, Array]
@@ -20,10 +20,6 @@ Solid = tuple[Array, Array, Callable[[Array], Array]]
 
 def log_uniform(random: Generator, low: float, high: float, size: int | None = None) -> Array:
     return np.exp(random.uniform(np.log(low), np.log(high), size))
-
-
-def unit(vectors: Array) -> Array:
-    return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-300)
 
 
 def area_vectors(vertices: Array, faces: Array) -> Array:
@@ -36,7 +32,7 @@ def sample(random: Generator, vertices: Array, faces: Array, count: int) -> Clou
     areas = np.linalg.norm(normals, axis=1)
     chosen = np.repeat(np.arange(len(faces)), random.multinomial(count, areas / areas.sum()))
     points = np.einsum("ij,ijk->ik", random.dirichlet([1, 1, 1], count), vertices[faces[chosen]])
-    return points, unit(normals)[chosen]
+    return points, unit_rows(normals)[chosen]
 
 
 def waves(random: Generator, points: Array, frequency: float, count: int = 6) -> Array:
@@ -66,7 +62,7 @@ def sculpture(random: Generator, count: int) -> Cloud:
     finest = np.sqrt(len(vertices) / np.linalg.norm(area_vectors(vertices, faces), axis=1).sum())
     for frequency in np.sort(log_uniform(random, 4, max(2 * finest, 6), random.integers(2, 8))):
         normals = area_vectors(vertices, faces)
-        normals = unit(np.column_stack([np.bincount(faces.ravel(), column.repeat(3)) for column in normals.T]))
+        normals = unit_rows(np.column_stack([np.bincount(faces.ravel(), column.repeat(3)) for column in normals.T]))
         field = waves(random, vertices, frequency)
         relief = (field, np.abs(field), -np.abs(field), np.tanh(4 * field) / 2, np.maximum(field - 0.8, 0) * 2)
         region = 1 / (1 + np.exp(3 * waves(random, vertices, 3) + random.normal(0, 2)))
@@ -194,7 +190,7 @@ def bend(random: Generator, points: Array, normals: Array) -> Cloud:
         phase = frequency * points @ along + random.uniform(0, 7)
         points = points + np.outer(slope / frequency * np.sin(phase), across)
         normals = normals - np.outer(slope * np.cos(phase) * (normals @ across), along)
-    return points, unit(normals)
+    return points, unit_rows(normals)
 
 
 def scanned(random: Generator, points: Array, normals: Array) -> Cloud:

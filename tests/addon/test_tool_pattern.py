@@ -78,3 +78,10 @@ def test_the_extension_can_be_disabled_and_enabled_again(blender):
     registry.register()
     scenes.add_suzanne()
     assert blender.ops.eigenmesh.curvature() == {"FINISHED"}
+
+
+def test_normals_that_followed_a_smoothing_are_still_ours_to_replace(blender):
+    obj = scenes.add_suzanne()
+    for tool in (blender.ops.eigenmesh.normals, blender.ops.eigenmesh.smooth, blender.ops.eigenmesh.normals):
+        tool()
+    assert "normal" in obj.data.attributes and "normal.001" not in obj.data.attributes

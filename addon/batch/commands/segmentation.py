@@ -8,6 +8,7 @@ import numpy as np
 
 from .... import core
 from ....core.errors import InputError
+from ....core.results import counted
 from ....core.segmentation.options import ImageOptions
 from ...bridge.images import read_pixels
 from ..command import FileCommand
@@ -48,7 +49,7 @@ class SegmentImage(FileCommand):
         overlay.thumbnail((512, 512))
         work.picture = np.asarray(overlay)
         work.figures |= {"width": labels.width, "height": labels.height, "parts": result.parts}
-        work.messages.append(f"found {result.parts} part{'s' * (result.parts != 1)}")
+        work.messages.append(f"found {counted(result.parts, 'part')}")
         work.notes += result.notes
 
 
