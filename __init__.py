@@ -3,12 +3,12 @@
 
 def register() -> None:
     """Blender calls this to enable the extension. The import waits until now so that the library needs no bpy."""
-    from .addon import registry
+    from .addon.registry import register
 
-    registry.register()
+    register()
 
 
 def unregister() -> None:
-    from .addon import registry
+    from .addon.registry import unregister
 
-    registry.unregister()
+    unregister()

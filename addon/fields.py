@@ -81,6 +81,8 @@ def _draw(layout: Any, owner: Any, fields: list[tuple[str, Spec]]) -> None:
             label = ""
         elif spec.auto and getattr(owner, name) == AUTO:
             label += " (Auto)"
+        elif spec.unit == "degrees":
+            label += " (°)"
         if source and hasattr(*source):
             column.prop_search(owner, name, *source, text=label)
         else:

@@ -81,7 +81,7 @@ def _release_if_edited(obj: Any, wanted: str) -> None:
     name, old = stored_name(obj, wanted), records.recall(obj.data, "attribute marks").get(wanted)
     if name and not old:
         return  # An importer gave it to us to replace.
-    if name:
+    if name and old:
         new = _mark(obj.data, name)
         if new["type"] == old["type"] and (new["count"] != old["count"] or new["sum"] == old["sum"]):
             return

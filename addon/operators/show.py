@@ -37,3 +37,19 @@ class Show(bpy.types.Operator):
             display.show(obj, self.attribute, signed=records.recall(obj.data, "colorable")[self.attribute])
         self.report({"INFO"}, f"{obj.name}: showing {self.attribute}")
         return {"FINISHED"}
+
+
+class HideColors(bpy.types.Operator):
+    """Show the objects' own materials again in this view. The results stay stored"""
+
+    bl_idname = "eigenmesh.hide_colors"
+    bl_label = "Show Materials"
+    bl_options = {"INTERNAL"}
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return isinstance(context.space_data, bpy.types.SpaceView3D)
+
+    def execute(self, context: Any) -> Any:
+        context.space_data.shading.color_type = "TEXTURE"  # It falls back on the material's colour.
+        return {"FINISHED"}

@@ -118,7 +118,7 @@ def _draw_assets(layout: Any, heading: str, entries: list[Mapping[str, Any]]) ->
     for entry in entries:
         cell = grid.column(align=True)
         cell.template_icon(thumbnails.icon(listing.about["library"], entry), scale=4.5)
-        button = cell.operator("eigenmesh.add_match", text=_caption(entry), translate=False)
+        button = cell.operator("eigenmesh.add_match", text=_caption(entry), icon="IMPORT", translate=False)
         for name, value in listing.button_values(entry).items():
             setattr(button, name, value)
 

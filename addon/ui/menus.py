@@ -49,6 +49,7 @@ def make_submenu(tools: Sequence[type[Tool]]) -> type:
 def _entries_for(tools: Sequence[type[Tool]]) -> Draw:
     def draw(self: Any, context: Any) -> None:
         self.layout.separator()
+        self.layout.label(text="Eigenmesh")
         for tool in tools:
             _draw_entry(self.layout, context, tool)
 

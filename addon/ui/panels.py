@@ -61,6 +61,8 @@ class ResultsMenu(bpy.types.Menu):
         layout: Any = self.layout
         for name in colorable(context.object):
             layout.operator("eigenmesh.show", text=name).attribute = name
+        layout.separator()
+        layout.operator("eigenmesh.hide_colors")
 
 
 class ColorsPanel(SidebarPanel):

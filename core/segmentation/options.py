@@ -41,10 +41,10 @@ class SegmentScopeOptions(Options):
 
 @dataclass(frozen=True)
 class SegmentOutputOptions(Options):
-    face_sets: bool = option(False, "Make the parts the face sets of Sculpt Mode")
-    vertex_groups: bool = option(False, "Make a vertex group for each part")
-    materials: bool = option(False, "Give each part a material in its colour")
-    seams: bool = option(False, "Mark the borders as UV seams", label="UV Seams")
+    face_sets: bool = option(False, "Make the parts the face sets of Sculpt Mode", label="Make Face Sets")
+    vertex_groups: bool = option(False, "Make a vertex group for each part", label="Make Vertex Groups")
+    materials: bool = option(False, "Give each part a material in its colour", label="Make Materials")
+    seams: bool = option(False, "Mark the borders as UV seams", label="Mark UV Seams")
     separate: bool = option(False, "Make each part an object, with its UVs and materials", label="Separate Objects")
 
 

@@ -13,6 +13,7 @@ from .graph import Graph, components, find_root, restrict
 
 _SLACK = 0.1
 """How much cheaper, as a logarithm, a cut is assumed to get at most when its part loses a piece."""
+_TIE = 1e-4
 _FORCED, _TOO_SMALL = 1e3, 1e4
 """Added to log costs, to put those cuts after all others."""
 
@@ -144,9 +145,11 @@ class Splitter:
             parents[nodes] = -1
             return _sweep(order, *self._links, self._amounts, totals, terms, parents, sums)
 
-        least, best = math.inf, nodes[:1]
+        least, best, guess = math.inf, nodes[:1], -math.inf
         for field in np.argsort(part.costs, kind="stable"):
-            if part.costs[field] < least:
+            # Orders that found the same cut are all swept again, or rounding would choose among them.
+            if part.costs[field] < max(least, guess + _TIE):
+                guess = part.costs[field]
                 part.costs[field], length = sweep(part.orders[field, :-1])
                 if part.costs[field] < least:
                     least, best = part.costs[field], part.orders[field, :length]
