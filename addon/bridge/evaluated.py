@@ -10,7 +10,6 @@ from ...core.arrays import Array
 from ...core.errors import InputError
 from .attributes import read_attribute
 from .meshes import read_triangles
-from .points import display_of
 
 MOST_VERTICES = 20_000_000
 """In one shape, with its instances made real."""
@@ -28,17 +27,11 @@ class VisibleScene:
         self._geometry: dict[int, tuple[Array, Array] | None] = {}
         self._pieces: dict[Any, list[tuple[int, Array]]] = defaultdict(list)
         self._stretched: dict[tuple[int, bytes], dict[str, Any]] = {}
-        # What is evaluated of a cloud that we display is only its discs.
-        clouds = {obj for obj in context.view_layer.objects if display_of(obj) and obj.visible_get()}
-        for obj in clouds:
-            self._add(obj, obj.data, np.array(obj.matrix_world, np.float64))
         for instance in context.evaluated_depsgraph_get().object_instances:
             # Curves, text and metaballs also appear here, as instances of their meshes.
             if instance.object.type in ("MESH", "POINTCLOUD") and instance.show_self:
                 owner = (instance.parent if instance.is_instance else instance.object).original
-                if (wanted is None or owner in wanted) and not (
-                    _is_helper(instance.object.original) or owner in clouds
-                ):
+                if (wanted is None or owner in wanted) and not _is_helper(instance.object.original):
                     self._add(owner, instance.object.data, np.array(instance.matrix_world, np.float64))
         self._objects = sorted(context.view_layer.objects, key=lambda obj: obj.name)
 

@@ -13,7 +13,6 @@ from ..bridge import records
 from ..bridge.attributes import read_attribute
 from ..bridge.meshes import get_array, local_positions, polygon_sizes, read_flags
 from ..bridge.parts import read_integers
-from ..bridge.points import display_of
 from .building import OFFSET, Piece
 from .columns import NORMAL_ATTRIBUTE, checksums, read_columns, read_exact, read_record
 
@@ -89,7 +88,7 @@ def _scatter(parts: list[tuple[Array, Any]], before: Array | None, count: int) -
 def gather(context: Any, objects: Iterable[Any] | None, frame: Array, with_shown_colors: bool) -> Shape:
     """These objects, or all visible ones, as the user sees them: with modifiers, shape keys and instances.
 
-    The modifier that only draws a cloud is left out. `frame` (3, 3) turns the scene's axes into the file's.
+    `frame` (3, 3) turns the scene's axes into the file's.
     """
     wanted, shapes = None if objects is None else set(objects), []
     for instance in context.evaluated_depsgraph_get().object_instances:
@@ -97,11 +96,7 @@ def gather(context: Any, objects: Iterable[Any] | None, frame: Array, with_shown
         owner = (instance.parent if instance.is_instance else obj).original
         if wanted is not None and owner not in wanted:
             continue
-        if display_of(owner):
-            obj = owner
-            if instance.is_instance:
-                continue
-        elif obj.type not in ("MESH", "POINTCLOUD") or not (instance.is_instance or instance.show_self):
+        if obj.type not in ("MESH", "POINTCLOUD") or not (instance.is_instance or instance.show_self):
             continue
         record = read_record(obj.original.data) if obj.original.type == obj.type else {}
         matrix = np.array(instance.matrix_world, np.float64)

@@ -15,7 +15,7 @@ from ...core.errors import InputError
 from ...core.formats.atomic import Staging
 from ...core.formats.sidecars import gltf_links
 from ..bridge.attributes import read_attribute
-from ..bridge.points import display_of, is_cloud, normal_name
+from ..bridge.points import is_cloud, normal_name
 from .building import OFFSET, build_objects, share_offset
 from .changes import change, change_attribute, hide_property
 from .columns import NORMAL_ATTRIBUTE, RECORD, read_record, result_names
@@ -52,9 +52,6 @@ def _prepare_export(undo: ExitStack) -> None:
     for obj, anchor in anchors.items():
         if any(anchor):
             change(undo, obj, "location", obj.location + Vector(anchor))
-    for modifier in filter(None, map(display_of, _meshes())):
-        change(undo, modifier, "show_viewport", False)
-        change(undo, modifier, "show_render", False)
     _shade_by_normals(undo)
     hide_property(undo, context.scene, OFFSET)
     for obj in _meshes():
@@ -159,7 +156,7 @@ def _scale_to_metres(undo: ExitStack) -> None:
 
 
 def _modified() -> list[Any]:
-    return [obj for obj in _meshes() if any(item.type != "ARMATURE" for item in obj.modifiers) and not display_of(obj)]
+    return [obj for obj in _meshes() if any(item.type != "ARMATURE" for item in obj.modifiers)]
 
 
 def _needs_modifiers() -> bool:

@@ -46,7 +46,6 @@ class EstimateNormals(MeshTool):
         shown = self.settings()["show"]
         if shown == "shading" and points.is_cloud(target):
             points.reveal(target)
-            display.reveal_colors()
         else:
             display.show(target, names.get(shown, names["normal"]))
         return f"estimated {len(normals):,} normals ({result.method}, about {result.neighbors:,} neighbours each)"

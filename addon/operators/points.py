@@ -37,7 +37,7 @@ class SelectOutliers(MeshTool):
 
 
 class ShowPoints(Tool):
-    """Draw the selected clouds in their colours, lit by their normals. Only a modifier is added."""
+    """Draw the selected clouds in their colours, lit by their normals. Nothing is added to the scene."""
 
     bl_idname = "eigenmesh.show_points"
     bl_label = "Show Points"
@@ -63,12 +63,11 @@ class ShowPoints(Tool):
 
     def write(self, context: Any, target: Any, result: Any) -> str:
         settings = self.settings()
+        points.choose(target, style=settings["style"], size=settings["size"])
         if settings["style"] == "off":
-            points.hide(target)
             return "drawn as plain dots"
-        points.draw(target, settings["style"] == "needles", settings["size"])
-        display.reveal_colors()
-        return f"drawn as {settings['style'] if points.normal_name(target) else 'grains, since it has no normals yet'}"
+        lit = "" if points.normal_name(target) else ", unlit since it has no normals yet"
+        return f"drawn as {settings['style']} in the viewport's overlays{lit}"
 
 
 def _clouds(context: Any) -> list[Any]:

@@ -126,7 +126,7 @@ class PointDisplayOptions(Options):
         "discs",
         "How the points are drawn",
         choices={
-            "discs": "Small patches in the points' colours, which face along their normals",
+            "discs": "Small patches in the points' colours, lit by their normals",
             "needles": "The same, each with a spike that shows which way its normal points",
             "off": "Blender's own dots",
         },

@@ -1,14 +1,16 @@
 import numpy as np
 import point_clouds as clouds
 import pytest
-from PIL import Image
 from point_clouds import degrees, outward
 from scenes import add_mesh, add_suzanne, attribute, last_line, positions, select_only
+from scipy.spatial import KDTree
 
 from eigenmesh import core as em
 from eigenmesh.addon.batch.cli import main
 from eigenmesh.addon.bridge import points as point_display
 from eigenmesh.addon.bridge.attributes import write_attribute
+from eigenmesh.addon.bridge.discs import read_discs
+from eigenmesh.addon.ui import clouds as overlay
 from eigenmesh.core.geometry import samples
 
 
@@ -118,38 +120,70 @@ def test_only_outliers_are_selected_on_a_mesh_in_edit_mode(blender):
     assert (obj.mode, obj.data.total_vert_sel) == ("EDIT", 1)
 
 
-@pytest.mark.parametrize("kind", ["MESH", "POINTCLOUD"])
-def test_shown_points_render_in_their_colours_and_are_exported_as_points(blender, tmp_path, kind):
+def test_blenders_own_exporter_writes_a_shown_cloud_as_its_points_and_normals(blender, tmp_path):
     points = samples.sphere(1500)[0]
-    obj = add_cloud(blender, points, kind)
-    write_attribute(obj.data, "Paint", np.where(points[:, :1] < 0, [1.0, 0, 0, 1], [0, 0, 1.0, 1]))
-    blender.ops.eigenmesh.normals()
+    obj = add_cloud(blender, points)
+    blender.ops.eigenmesh.normals(method="pca")
     blender.ops.eigenmesh.show_points(style="needles")
-    blender.ops.eigenmesh.show_points()
-    assert len(obj.modifiers) == len(blender.data.node_groups) == 1
-    assert np.array_equal(positions(obj), points.astype(np.float32))
-    blender.ops.eigenmesh.export_points(filepath=str(tmp_path / "points.ply"))
-    assert outward(em.read_shape(tmp_path / "points.ply").normals, points) == 1
+    blender.ops.wm.ply_export(filepath=str(tmp_path / "points.ply"), export_normals=True)
+    exported = em.read_shape(tmp_path / "points.ply")
+    np.testing.assert_allclose(exported.vertices, positions(obj), atol=1e-6)
+    np.testing.assert_allclose(exported.normals, attribute(obj, "normal"), atol=1e-6)
 
-    blender.ops.object.camera_add(location=(0, 0, 3.5))
-    scene = blender.context.scene
-    scene.camera, scene.render.engine, scene.display.shading.color_type = (
-        blender.context.object,
-        "BLENDER_WORKBENCH",
-        "VERTEX",
-    )
-    scene.render.resolution_x = scene.render.resolution_y = 48
-    scene.display.render_aa, scene.render.filepath = "OFF", str(tmp_path / "view.png")
-    blender.ops.render.render(write_still=True)
-    red, _, blue = np.asarray(Image.open(tmp_path / "view.png").convert("RGB"), float).T
-    assert red[14, 24] > blue[14, 24] + 50
-    assert blue[34, 24] > red[34, 24] + 50
 
-    select_only(obj)
+@pytest.mark.parametrize("kind", ["MESH", "POINTCLOUD"])
+def test_the_choice_of_display_is_saved_and_adds_nothing_to_the_scene(blender, tmp_path, kind):
+    obj = add_cloud(blender, samples.sphere(500)[0], kind)
+    write_attribute(obj.data, "Paint", np.ones((500, 4)))
+    blender.ops.eigenmesh.normals(method="pca")
+    assert (point_display.style_of(obj), point_display.color_name(obj)) == ("discs", "Paint")
+    blender.ops.eigenmesh.show_points(style="needles", size=2)
+    blender.ops.eigenmesh.show(attribute="confidence")
+    blender.ops.wm.save_as_mainfile(filepath=str(tmp_path / "a.blend"))
+    blender.ops.wm.open_mainfile(filepath=str(tmp_path / "a.blend"))
+    (obj,) = blender.data.objects
+    assert (point_display.style_of(obj), point_display.size_of(obj)) == ("needles", 2)
+    assert point_display.color_name(obj) == "eigenmesh_color"
+    assert not obj.modifiers
     blender.ops.eigenmesh.show_points(style="off")
-    assert point_display.display_of(obj) is None
-    assert not blender.data.node_groups
-    assert len(blender.data.objects) == 2
+    assert point_display.style_of(obj) == "off"
+
+
+@pytest.mark.parametrize(("columns", "style"), [("", "off"), ("nx ny nz", "discs"), ("red green blue", "discs")])
+def test_an_imported_cloud_is_shown_if_it_has_colours_or_normals(blender, tmp_path, columns, style):
+    table = np.column_stack([samples.sphere(50)[0], np.tile([0, 0, 1], (50, 1))])
+    np.savetxt(tmp_path / "a.xyz", table[:, : 6 if columns else 3], "%g", header=f"x y z {columns}", comments="")
+    blender.ops.eigenmesh.import_points(filepath=str(tmp_path / "a.xyz"))
+    assert point_display.style_of(blender.context.object) == style
+
+
+def test_a_large_cloud_is_thinned_to_discs_that_keep_their_attributes_and_cover_it(blender):
+    points = samples.sphere(20_000)[0]
+    obj = add_cloud(blender, np.vstack([points, [[np.nan, 0, 0], [500, 0, 0]]]))
+    write_attribute(obj.data, "normal", -positions(obj))
+    discs = read_discs(obj.data, "normal", None, most=2000)
+    assert 1998 <= len(discs.centers) <= 2000
+    np.testing.assert_array_equal(discs.normals, -discs.centers)
+    gaps, nearest = KDTree(discs.centers).query(points)
+    assert (gaps < discs.radii[nearest]).mean() > 0.9
+    assert np.median(discs.radii) < 2 * np.sqrt(4 * np.pi / 2000)
+
+
+@pytest.mark.parametrize("kind", ["MESH", "POINTCLOUD"])
+def test_a_batch_outlives_a_move_but_not_an_edit_or_a_new_file(blender, kind):
+    obj = add_cloud(blender, samples.sphere(100)[0], kind)
+    blender.ops.eigenmesh.show_points()
+
+    def survives(change):
+        blender.context.view_layer.update()
+        overlay._batches[obj.data.session_uid] = (), None
+        change()
+        blender.context.view_layer.update()
+        return bool(overlay._batches)
+
+    assert survives(lambda: setattr(obj, "location", (1, 2, 3)))
+    assert not survives(lambda: write_attribute(obj.data, "Paint", np.ones((100, 4))))
+    assert not survives(lambda: blender.ops.wm.read_homefile(use_empty=True))
 
 
 def test_only_clouds_are_offered_the_point_display(blender):

@@ -348,7 +348,7 @@ def test_imported_normals_follow_an_edited_mesh(tmp_path):
     np.testing.assert_array_equal(em.read_shape(export_points(tmp_path / "b.ply")).normals, [[1, 0, 0]] * 3)
 
 
-def test_estimated_normals_are_exported_without_the_discs_that_draw_them(tmp_path):
+def test_a_shown_cloud_is_exported_with_its_estimated_normals(tmp_path):
     cloud = survey_cloud()
     import_points(written(cloud, tmp_path / "a.las"))
     bpy.ops.eigenmesh.normals(method="pca")

@@ -50,6 +50,7 @@ def state():
                 obj.select_get(),
                 sorted(layer.name for layer in obj.data.attributes if not layer.is_internal),
                 len(obj.modifiers),
+                obj.data.get("eigenmesh", {}).get("points", {}).get("style"),
             )
             for obj in meshes
         },
