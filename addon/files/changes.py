@@ -7,7 +7,7 @@ from mathutils import Vector
 
 from ...core.arrays import Array
 from ...core.formats.shape import free_name
-from ..bridge.attributes import write_attribute
+from ..bridge.attributes import read_attribute, write_attribute
 
 
 def change(undo: ExitStack, owner: Any, name: str, value: Any) -> None:
@@ -25,6 +25,16 @@ def change_attribute(undo: ExitStack, mesh: Any, name: str, values: Array, domai
         undo.callback(lambda: setattr(mesh.attributes[aside], "name", name))
     write_attribute(mesh, name, values, domain)
     undo.callback(lambda: mesh.attributes.remove(mesh.attributes[name]))
+
+
+def hide_color(undo: ExitStack, mesh: Any, name: str) -> None:
+    """Take away a colour attribute until `undo` closes. The one that renders becomes the active one."""
+    colors, layer = mesh.color_attributes, mesh.attributes[name]
+    for role in "active_color_name", "default_color_name":
+        undo.callback(setattr, colors, role, getattr(colors, role))
+    undo.callback(write_attribute, mesh, name, read_attribute(mesh, name), layer.domain, layer.data_type)
+    mesh.attributes.remove(layer)
+    colors.active_color_name = colors.default_color_name
 
 
 def hide_property(undo: ExitStack, owner: Any, key: str) -> None:

@@ -14,10 +14,11 @@ from mathutils import Vector
 from ...core.errors import InputError
 from ...core.formats.atomic import Staging
 from ...core.formats.sidecars import gltf_links
-from ..bridge.attributes import read_attribute
+from ..bridge.attributes import read_attribute, stored_name
+from ..bridge.display import COLOR
 from ..bridge.points import is_cloud, normal_name
 from .building import OFFSET, build_objects, share_offset
-from .changes import change, change_attribute, hide_property
+from .changes import change, change_attribute, hide_color, hide_property
 from .columns import NORMAL_ATTRIBUTE, RECORD, read_record, result_names
 from .gathering import gather
 from .scene_reading import Frame, require, run
@@ -115,6 +116,8 @@ def write_gltf(staging: Staging, turn_y_up: bool, from_gltf: bool) -> list[str]:
         _scale_to_metres(undo)
         for obj in _meshes():
             _expose_results(undo, obj, turn_y_up)
+            if any(obj.data.materials) and (painted := stored_name(obj, COLOR)):
+                hide_color(undo, obj.data, painted)  # glTF multiplies a material by the vertex colours.
         path = Path(scratch, staging.path.stem + staging.path.suffix.lower())
         run(
             bpy.ops.export_scene.gltf,

@@ -156,6 +156,22 @@ def test_gltf_keeps_the_vertex_order_of_a_mesh_without_normals(tmp_path):
     np.testing.assert_allclose(result.vertices, HOUSE[1:], atol=1e-6)
 
 
+@pytest.mark.parametrize("own_colors", [False, True])
+def test_shown_colours_do_not_tint_the_materials_of_a_gltf(tmp_path, textured, own_colors):
+    loaded = load(textured)
+    obj = loaded.objects[0]
+    count = len(obj.data.vertices)
+    if own_colors:
+        write_attribute(obj.data, "Own", np.tile([0, 1.0, 0, 1], (count, 1)))
+        obj.data.color_attributes.default_color_name = "Own"
+    display.paint(obj, np.tile([1.0, 0, 0], (count, 1)))
+    document = json.loads(save(loaded, tmp_path / "b.gltf").paths[0].read_text())
+    for primitive in document["meshes"][0]["primitives"]:
+        assert [name for name in primitive["attributes"] if "COLOR" in name] == ["COLOR_0"] * own_colors
+    assert obj.data.color_attributes.active_color_name == display.COLOR
+    np.testing.assert_allclose(attribute(obj, display.COLOR), [[1, 0, 0, 1]] * count)
+
+
 def test_an_inputs_sidecars_are_never_overwritten(tmp_path, textured):
     source = convert(textured, tmp_path / "b.gltf").rename(tmp_path / "source.gltf")
     before = {path: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()}
