@@ -92,6 +92,10 @@ class ExportPoints(bpy.types.Operator, ExportHelper):
 
     def invoke(self, context: Any, event: Any) -> Any:
         self.filename_ext = self.suffix
+        if not self.properties.is_property_set("filepath", ghost=False):
+            folder = Path(self.properties.filepath or bpy.data.filepath).parent
+            name = bpy.path.clean_name((context.active_object or chosen(context)[0]).name)
+            self.properties.filepath = str(folder / f"{name}{self.suffix}")
         return ExportHelper.invoke(self, context, event)
 
     def check(self, context: Any) -> bool:
