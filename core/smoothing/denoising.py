@@ -49,7 +49,7 @@ def denoise(
         raise InputError("Denoise needs faces, and this is a point cloud: use Smooth, or make a mesh of it first")
     if scope.is_small:
         scope = scope.cropped(_MARGIN * scope.spacing)
-    scope = scope.mirrored(mirrors)
+    scope = scope.mirrored(mirrors).ordered()
     part = scope.surface
     graph = Graph.of(part.triangles, part.twins, len(part.points))
     freedom = scope.influence * (settings.borders != "hold" or ~part.border)

@@ -13,6 +13,7 @@ from ..geometry.measures import sum_by
 from ..geometry.surface import Surface
 
 _CROP_BELOW = 0.25  # With more of the points selected, cropping costs more than it saves.
+_ORDER_ABOVE = 150_000  # Triangles.
 _SEAM_GAP = 0.1  # A border this near to a mirror plane, as a share of its edges' length, lies in it.
 _NO_EDGES = np.empty((0, 2), np.int32)
 
@@ -79,6 +80,12 @@ class Scope:
         key = ("crop", margin, fingerprint(self.selected))
         part, sources = self.surface.remember(key, lambda: _crop(self.surface, self.selected, margin))
         return self._moved_to(part, sources, self.marks)
+
+    def ordered(self) -> "Scope":
+        """With neighbours close together in memory, which pays for many passes over a mesh too large for the cache."""
+        if len(self.surface.triangles) < _ORDER_ABOVE:
+            return self
+        return self._moved_to(*self.surface.remember("ordered", lambda: _order(self.surface)), self.marks)
 
     def mirrored(self, mirrors: ArrayLike | None) -> "Scope":
         """Completed by its reflection in each plane that it ends on. `mirrors` are (k, 2, 3): point and normal."""
@@ -199,6 +206,18 @@ def _crop(surface: Surface, selected: Array, margin: float) -> tuple[Surface, Ar
     kept, sources = np.unique(kept), np.flatnonzero(near)
     triangles = np.searchsorted(sources, surface.triangles[kept])
     return Surface(surface.points[sources], triangles, _polygons(surface, kept)), sources
+
+
+def _order(surface: Surface) -> tuple[Surface, Array]:
+    from scipy.spatial import cKDTree
+
+    sources = cKDTree(surface.points, 64, compact_nodes=False, balanced_tree=False).indices
+    places = np.empty(len(sources), np.int32)
+    places[sources] = np.arange(len(sources))
+    triangles = places[surface.triangles]
+    order = np.argsort(triangles[:, 0], kind="stable")
+    polygons = _polygons(surface, order)
+    return Surface(surface.points.take(sources, axis=0), triangles.take(order, axis=0), polygons), sources
 
 
 def _polygons(surface: Surface, triangles: Array | slice) -> Array | None:
