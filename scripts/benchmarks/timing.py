@@ -1,5 +1,6 @@
 """Measuring and reporting, shared by the benchmarks."""
 
+import ctypes
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -20,6 +21,7 @@ def timed(work: Callable[[], T], repeats: int = 1) -> tuple[float, T]:
 
 def reset_peak_memory() -> None:
     """Start a new measurement of `peak_memory`. Linux only."""
+    ctypes.CDLL(None).malloc_trim(0)  # Or freed memory that the allocator kept would be used unseen.
     Path("/proc/self/clear_refs").write_text("5")
 
 
