@@ -91,7 +91,6 @@ class BatchPanel(SidebarPanel):
     bl_idname = "EIGENMESH_PT_batch"
     bl_label = "Batch"
     bl_order = 20
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Any) -> None:
         layout: Any = self.layout

@@ -183,6 +183,22 @@ def check_edit_and_sculpt_mode():
         assert active().mode == mode and np.array_equal(positions(), rough)
 
 
+def check_stepping_and_saving_a_recipe():
+    yield from start_over()
+    yield from run("spectrum")
+    shown = active().data["eigenmesh"]["shown"]["attribute"]
+    yield from desktop.click_button("eigenmesh.show", across=0.07)
+    assert active().data["eigenmesh"]["shown"]["attribute"] != shown
+    yield from desktop.click_button("eigenmesh.save_recipe")
+    yield from desktop.until(lambda: desktop.main_area().type == "FILE_BROWSER", "the file browser", 10)
+    yield from desktop.screenshot(FOLDER / "save_recipe.png")
+    dialog = desktop.main_area().spaces.active.params
+    dialog.directory, dialog.filename = os.fsencode(FOLDER), "recipe.toml"
+    yield from desktop.press("Return")
+    yield from desktop.until(lambda: desktop.main_area().type == "VIEW_3D", "the 3D view", 10)
+    assert 'tool = "spectrum"' in (FOLDER / "recipe.toml").read_text()
+
+
 def check_the_search_buttons():
     yield from start_over()
     (FOLDER / "assets").mkdir(exist_ok=True)
@@ -250,6 +266,7 @@ def all_checks():
 
 bpy.context.preferences.view.show_splash = False
 bpy.context.preferences.view.show_tooltips = False
+bpy.context.preferences.view.filebrowser_display_type = "SCREEN"
 bpy.context.preferences.view.smooth_view = 0
 bpy.context.preferences.system.viewport_aa = "OFF"
 steps = all_checks()

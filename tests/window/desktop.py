@@ -73,11 +73,11 @@ def hovered_operator():
 _heights = {}
 
 
-def click_button(operator):
+def click_button(operator, across=0.35):
     """Find the sidebar's button for an operator by moving the mouse down it, and click."""
     sidebar = region("UI")
     sidebar.tag_redraw()
-    x, heights = sidebar.x + sidebar.width * 0.35, range(sidebar.y + sidebar.height - 30, sidebar.y, -12)
+    x, heights = sidebar.x + sidebar.width * across, range(sidebar.y + sidebar.height - 30, sidebar.y, -12)
     known = _heights.get(operator, min(_heights.values(), default=heights[0]))
     for y in [known, *(y for y in heights if y < known), *(y for y in heights if y > known)]:
         yield from point_at(x, y)
