@@ -19,10 +19,10 @@ WHEEL_TAGS = {
     "macos-arm64": ["macosx_12_0_arm64"],
 }
 # For each Python: the Blender that it is named after, the oldest NumPy that the wheels must accept, and the versions
-# of Blender that come with that Python.
+# of Blender that it supports.
 PYTHONS = {
-    "3.11": ("4.5", "1.26.4", {"blender_version_min": "4.5.0", "blender_version_max": "5.1.0"}),
-    "3.13": ("5.2", "2.2.*", {"blender_version_min": "5.1.0"}),
+    "3.11": ("4.5", "1.26.4", {"blender_version_min": "4.5.0", "blender_version_max": "5.0.0"}),
+    "3.13": ("5.2", "2.2.*", {"blender_version_min": "5.2.0"}),
 }
 
 
