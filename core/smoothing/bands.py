@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..dispatch import content_key
 from ..errors import InputError
 from ..geometry.surface import Surface
 from ..results import report_progress
@@ -14,7 +15,7 @@ from .creases import find_creases
 from .implicit import ImplicitSmoother, size_for_noise
 from .moves import Moved
 from .options import BandOptions
-from .scope import Scope, fingerprint
+from .scope import Scope
 
 _WIDEST_BAND, _NARROWEST_BAND = 4.0, 1.5  # The ratio of the sizes at the two ends of an automatic band.
 
@@ -44,7 +45,7 @@ def filter_spectrum(
     sizes = _sizes(scope, settings)
     scope = scope.cropped(sizes[-1] / scope.unit).mirrored(mirrors)
     lines = find_creases(scope, search=True)
-    smoother, key = ImplicitSmoother(scope, lines), fingerprint(scope.selected, lines.edges, lines.slack)
+    smoother, key = ImplicitSmoother(scope, lines), content_key(scope.selected, lines.edges, lines.slack)
     shifts = np.zeros_like(scope.surface.points)
     for done, step in enumerate(np.diff([settings.fine, settings.middle, settings.coarse, 1])):
         report_progress("Splitting into bands", done / 3)

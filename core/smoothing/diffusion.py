@@ -10,6 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ..arrays import Array, unit_rows
+from ..dispatch import content_key
 from ..geometry.measures import sum_by
 from ..geometry.surface import Surface
 from ..kernels import kernel
@@ -18,7 +19,6 @@ from ..laplacian.matrices import cotangent_laplacian, weak_laplacian
 from ..laplacian.options import LaplacianOptions
 from ..linalg.multigrid import Multigrid
 from .moves import row_lengths, row_products
-from .scope import fingerprint
 
 _COHERENT = 0.6  # Where the normals within a size of a point average to less than this, the shape is thin there.
 
@@ -48,7 +48,7 @@ def laplacian_of(surface: Surface, weights: str, fixed: Array) -> tuple[csr_arra
         squares = row_lengths(surface.points[edges[:, 0]] - surface.points[edges[:, 1]]) ** 2
         return weigh_edges(surface, weights, fixed), np.maximum(sum_by(edges, squares / 4, len(fixed)), 1e-30)
 
-    return surface.remember(("smoothing laplacian", weights, fingerprint(fixed)), assemble)
+    return surface.remember(("smoothing laplacian", weights, content_key(fixed)), assemble)
 
 
 class Survey(NamedTuple):
@@ -90,7 +90,7 @@ class Diffusion:
     @classmethod
     def on(cls, surface: Surface, weights: str, fixed: Array, selected: Array) -> "Diffusion":
         """For the `selected` points of a surface that is cut along its `fixed` ones, remembered by the surface."""
-        key = ("diffusion", weights, fingerprint(fixed, selected))
+        key = ("diffusion", weights, content_key(fixed, selected))
         return surface.remember(key, lambda: cls(*laplacian_of(surface, weights, fixed), ~fixed, selected & ~fixed))
 
     def filter(self, field: Array, times: float | Array) -> Array:

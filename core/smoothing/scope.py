@@ -1,6 +1,5 @@
 """The part of a shape that a tool works on: cropped to the selection, and completed across mirror planes."""
 
-import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array, as_indices
+from ..dispatch import content_key
 from ..errors import InputError
 from ..geometry.measures import sum_by
 from ..geometry.surface import Surface
@@ -16,12 +16,6 @@ _CROP_BELOW = 0.25  # With more of the points selected, cropping costs more than
 _ORDER_ABOVE = 150_000  # Triangles.
 _SEAM_GAP = 0.1  # A border this near to a mirror plane, as a share of its edges' length, lies in it.
 _NO_EDGES = np.empty((0, 2), np.int32)
-
-
-def fingerprint(*arrays: Array) -> bytes:
-    """A cache key for the contents of some arrays."""
-    parts = (np.packbits(array) if array.dtype == bool else np.ascontiguousarray(array) for array in arrays)
-    return b"".join(hashlib.sha1(part.data, usedforsecurity=False).digest() for part in parts)
 
 
 def reshaped(surface: Surface, points: Array) -> Surface:
@@ -77,7 +71,7 @@ class Scope:
         """Only the triangles within `margin` of a small selection, and three rings more."""
         if not self.is_small:
             return self
-        key = ("crop", margin, fingerprint(self.selected))
+        key = ("crop", margin, content_key(self.selected))
         part, sources = self.surface.remember(key, lambda: _crop(self.surface, self.selected, margin))
         return self._moved_to(part, sources, self.marks)
 
