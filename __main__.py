@@ -1,5 +1,5 @@
 """`python -m eigenmesh` is the `eigenmesh` command."""
 
-from .addon.batch.cli import run
+from .addon.cli.main import run
 
 run()

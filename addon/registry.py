@@ -11,25 +11,25 @@ from typing import Any
 
 import bpy
 
-from . import operators, ui
-from .entry import PACKAGE
-from .mesh_tool import MeshTool
-from .tool import Tool
+from . import ui
+from .processes import client
+from .processes.entry import PACKAGE
+from .tools.mesh_tool import MeshTool
+from .tools.tool import Tool
 from .ui import menus, panels, settings
-from .worker import client
 
 _undo = ExitStack()
 
 
 def _modules() -> Iterator[ModuleType]:
-    for package in (operators, ui):
+    for package in (import_module(".tools", __package__), ui):
         for module in pkgutil.iter_modules(package.__path__):
             yield import_module(f"{package.__name__}.{module.name}")
 
 
 @cache
 def _classes() -> list[Any]:
-    """The Blender classes with a `bl_idname` of their own, from every module in `operators` and `ui`."""
+    """The Blender classes with a `bl_idname` of their own, from every module in `tools` and `ui`."""
     return [
         value
         for module in _modules()
@@ -71,7 +71,7 @@ def _register_interface() -> None:
 
 
 def _run_command(arguments: list[str]) -> int:
-    from .batch.cli import main
+    from .cli.main import main
 
     return main(arguments)
 

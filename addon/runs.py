@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 
 from ..core.errors import InputError
-from .worker.client import Job, Pending
+from .processes.client import Job, Pending
 
 
 @dataclass

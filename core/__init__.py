@@ -5,7 +5,6 @@ interface can read the option declarations without importing SciPy or Numba.
 """
 
 from importlib import import_module
-from typing import Any
 
 from .errors import InputError
 
@@ -13,15 +12,17 @@ _TOPICS = (
     "geometry",
     "linalg",
     "laplacian",
+    "curvature",
     "spectral",
     "normals",
     "smoothing",
+    "denoising",
     "segmentation",
     "retrieval",
     "formats",
     "drawing",
 )
-_HOMES = {
+_HOMES = {"analyze": ".analysis", "Analysis": ".analysis_result"} | {
     name: f".{topic}.{module}"
     for topic in _TOPICS
     for module, names in import_module(f".{topic}", __name__).PUBLIC.items()
@@ -31,7 +32,7 @@ __all__ = ["InputError"]
 __all__.extend(_HOMES)
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(_HOMES[name], __name__), name)

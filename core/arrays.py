@@ -1,4 +1,4 @@
-"""Array types, checks on what callers pass in, and row helpers. It needs only NumPy, so the window may use it."""
+"""Array types, and checks on what callers pass in. It needs only NumPy, so the window may use it."""
 
 from typing import Any, TypeAlias
 
@@ -46,14 +46,3 @@ def as_triangles(faces: ArrayLike | None, vertex_count: int) -> Array:
     if indices.size and (indices.ndim != 2 or indices.shape[1] != 3):
         raise InputError(f"faces must be triangles, of shape (m, 3), not {indices.shape}")
     return indices.reshape(-1, 3)
-
-
-def unit_rows(vectors: Array) -> Array:
-    """Each row scaled to length 1; zero rows stay zero."""
-    lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
-    return vectors / np.where(lengths > 0, lengths, 1)[..., None]
-
-
-def sum_rows(groups: Array, values: Array, count: int = 0) -> Array:
-    """(count, d) the sum of the (n, d) `values` in each of `groups` (n,). Hot paths use the compiled `sum_by`."""
-    return np.column_stack([np.bincount(groups, column, count) for column in values.T])

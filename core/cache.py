@@ -1,7 +1,12 @@
 """A cache of recent results that is bounded in bytes."""
 
+import hashlib
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
+
+import numpy as np
+
+from .arrays import Array
 
 T = TypeVar("T")
 
@@ -43,3 +48,13 @@ class Cache:
             total += size_of(self._values[key], seen)
             if age >= self._most_values or (age and total > self._most_bytes):
                 del self._values[key]
+
+
+def content_key(*arrays: Array | None) -> bytes:
+    """A short key that is the same only for the same arrays."""
+    digest = hashlib.sha256()
+    for array in arrays:
+        digest.update(repr(None if array is None else (array.dtype, array.shape)).encode())
+        if array is not None:
+            digest.update(np.ascontiguousarray(array).ravel().view(np.uint8).data)
+    return digest.digest()

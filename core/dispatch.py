@@ -1,16 +1,12 @@
 """Running a public function by name, with only arrays and plain values on the way in and out."""
 
-import hashlib
 import inspect
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from importlib import import_module
 from typing import Any
 
-import numpy as np
-
-from .arrays import Array
-from .cache import Cache
+from .cache import Cache, content_key
 
 _SURFACE_ARRAYS = ("vertices", "faces", "polygons")
 recent = Cache(most_bytes=2e9, most_values=16)
@@ -31,16 +27,6 @@ def call(name: str, arrays: Mapping[str, Any], options: Mapping[str, Any]) -> di
         arguments["surface"] = recent.remember(content_key(*shape), lambda: Surface(*shape))
     result = _plain(function(**arguments, **options))
     return result if isinstance(result, dict) else {"value": result}
-
-
-def content_key(*arrays: Array | None) -> bytes:
-    """A short key that is the same only for the same arrays."""
-    digest = hashlib.sha256()
-    for array in arrays:
-        digest.update(repr(None if array is None else (array.dtype, array.shape)).encode())
-        if array is not None:
-            digest.update(np.ascontiguousarray(array).ravel().view(np.uint8).data)
-    return digest.digest()
 
 
 def _plain(value: Any) -> Any:

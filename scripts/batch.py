@@ -29,7 +29,7 @@ def main() -> int:
         print(f"eigenmesh: Blender could not enable {name}", file=sys.stderr)
         return 1
     arguments = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []
-    return import_module(f"{name}.addon.batch.cli").main(arguments)
+    return import_module(f"{name}.addon.cli.main").main(arguments)
 
 
 if __name__ == "__main__":

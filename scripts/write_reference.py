@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from eigenmesh.addon import registry
-from eigenmesh.addon.batch.commands import find_commands
 from eigenmesh.addon.batch.options import OutputOptions, RunOptions, SelectionOptions
+from eigenmesh.addon.cli.commands import find_commands
 from eigenmesh.core.options import AUTO, Options, Spec
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "options.md"

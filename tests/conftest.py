@@ -52,7 +52,7 @@ def blender(enabled):
 @pytest.fixture
 def with_worker(blender, monkeypatch):
     """Jobs go to the compute process, as they do when Blender has a window."""
-    from eigenmesh.addon.worker import client
+    from eigenmesh.addon.processes import client
 
     monkeypatch.setattr(client, "in_place", False)
     return client

@@ -9,7 +9,7 @@ from eigenmesh.core.geometry.measures import measure_triangles
 def add_noise(vertices, faces, level=0.25, kind="normal", seed=0):
     """`level` is in mean edge lengths."""
     surface, random = em.Surface(vertices, faces), np.random.default_rng(seed)
-    shifts = random.normal(0, level * surface.side_lengths.mean(), surface.points.shape)
+    shifts = random.normal(0, level * surface.halfedge_lengths.mean(), surface.points.shape)
     if kind != "isotropic":
         shifts = shifts[:, :1] * surface.normals
     if kind == "spikes":

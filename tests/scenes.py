@@ -3,9 +3,9 @@
 import bpy
 import numpy as np
 
-from eigenmesh.addon import tool
 from eigenmesh.addon.bridge.attributes import read_attribute
 from eigenmesh.addon.runs import summarize
+from eigenmesh.addon.tools import tool
 
 
 def add_mesh(vertices, faces=(), name="Shape", edges=()):

@@ -1,1 +1,1 @@
-"""The command line, recipes, scheduling and reports."""
+"""Many files in one run: the plan, scheduling, the record and the report."""

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from ...core.errors import InputError
-from ..entry import PACKAGE
-from .child import CannotStart, Limits, Reply, perform
+from ..processes.child import CannotStart, Limits, Reply, perform
+from ..processes.entry import PACKAGE
 from .options import RunOptions
 from .runner import Submit, usable_memory
 

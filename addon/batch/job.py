@@ -22,7 +22,7 @@ from .staging import staging_prefix, sweep
 from .work import process_file
 
 if TYPE_CHECKING:
-    from .command import FileCommand
+    from ..cli.command import FileCommand
 
 _MOST_FILES_TOLD_IN_FULL = 20
 

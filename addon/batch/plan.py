@@ -12,7 +12,7 @@ from .inputs import Input, absolute
 from .progress import say
 
 if TYPE_CHECKING:
-    from .command import FileCommand
+    from ..cli.command import FileCommand
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from typing import Any
 import psutil
 
 from ...core.results import report_progress
-from ..entry import PACKAGE
-from .child import Limits, Reply, perform
+from ..processes.child import Limits, Reply, perform
+from ..processes.entry import PACKAGE
 from .options import RunOptions
 from .progress import duration
 

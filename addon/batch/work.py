@@ -12,12 +12,13 @@ from ...core import dispatch
 from ...core.arrays import Array
 from ...core.errors import InputError
 from ...core.formats.sidecars import sidecars
-from .. import registry, tool
+from .. import registry
 from ..bridge.objects import chosen, one_for_each_mesh, why_unusable
 from ..files.loading import Loaded, empty_scene, load
 from ..files.saving import save
-from ..mesh_tool import MeshTool
-from . import serve
+from ..processes import serve
+from ..tools import tool
+from ..tools.mesh_tool import MeshTool
 from .options import SelectionOptions
 from .record import stamp
 from .selection import selecting
@@ -124,7 +125,7 @@ def process_file(
     source: Path, command: str, destination: str, settings: Mapping[str, Any], prefix: str, thumbnail: bool
 ) -> dict[str, Any]:
     """The runner's task for a `FileCommand`. It leaves its outputs in a staging folder, for the parent to move."""
-    from .commands import find_commands
+    from ..cli.commands import find_commands
 
     staging = new_staging_folder(prefix)
     serve.unfinished.append(staging)

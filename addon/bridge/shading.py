@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ...core.arrays import Array, sum_rows, unit_rows
+from ...core.arrays import Array
+from ...core.vectors import sum_rows, unit_rows
 from .attributes import read_attribute, rewrite
 from .meshes import get_array, linear_part
 from .points import normal_name

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ...core.arrays import Array, sum_rows
+from ...core.arrays import Array
 from ...core.errors import InputError
+from ...core.vectors import sum_rows
 from .attributes import read_attribute, write_attribute
 from .influence import read_group
 from .meshes import get_array, polygon_sizes

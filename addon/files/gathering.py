@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ...core.arrays import Array, unit_rows
+from ...core.arrays import Array
 from ...core.errors import InputError
 from ...core.formats.shape import NORMAL, Shape, runs, starts_of, tidy
+from ...core.vectors import unit_rows
 from ..bridge import records
 from ..bridge.attributes import read_attribute
 from ..bridge.meshes import get_array, local_positions, polygon_sizes, read_flags

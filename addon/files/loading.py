@@ -10,7 +10,7 @@ import bpy
 from ...core.errors import InputError
 from ...core.formats.catalog import SCENE_SUFFIXES, check_counts, check_readable, suffix_of
 from ...core.formats.shape import Shape
-from ..worker.client import call
+from ..processes.client import call
 from .building import Piece, build_objects, share_offset
 from .materials import read_materials
 from .scene_reading import Frame, append_blend, import_scene, open_blend

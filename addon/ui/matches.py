@@ -10,8 +10,8 @@ import numpy as np
 
 from ...core.errors import InputError
 from ..bridge import listing
-from ..worker.client import Job, Pending
-from ..worker.process import WorkerError
+from ..processes.client import Job, Pending
+from ..processes.process import WorkerError
 from .panels import GROUPS, SidebarPanel
 
 _SIZE = 128

@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 
-from ..tool import Tool
+from ..tools.tool import Tool
 from .settings import draw_button
 
 _SUBMENU = "EIGENMESH_MT_tools"

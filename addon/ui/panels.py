@@ -6,9 +6,9 @@ from typing import Any
 import bpy
 
 from ..bridge import records
-from ..fields import draw_fields
-from ..operators.show import colorable
-from ..tool import Tool
+from ..tools.show import colorable
+from ..tools.tool import Tool
+from .fields import draw_fields
 from .menus import preset_menu_name
 from .settings import draw_button, panel_group
 

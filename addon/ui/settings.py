@@ -5,8 +5,8 @@ from typing import Any
 
 import bpy
 
-from ..fields import make_property, plain_value
-from ..tool import Tool
+from ..tools.tool import Tool
+from .fields import make_property, plain_value
 
 
 def _slot(tool: type[Tool]) -> str:

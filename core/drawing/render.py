@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage, sparse
 
-from ..arrays import Array, as_points, as_triangles, unit_rows
+from ..arrays import Array, as_points, as_triangles
 from ..errors import InputError
 from ..geometry.measures import sum_by
+from ..vectors import unit_rows
 from .raster import draw_points, draw_triangles
 
 CLAY = (0.84, 0.82, 0.79)

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, as_indices, as_points, sum_rows, unit_rows
+from ..arrays import Array, as_indices, as_points
 from ..errors import InputError
+from ..vectors import sum_rows, unit_rows
 from .atomic import Staging, staged
 from .catalog import SCENE_SUFFIXES, check_counts, check_holds, check_readable, holds, suffix_of
 from .shape import Shape

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, sum_rows, unit_rows
+from ..arrays import Array
 from ..results import Result
+from ..vectors import sum_rows, unit_rows
 from .ears import clip_ears
 
 AXES = ("x", "y", "z")

@@ -7,8 +7,9 @@ from typing import BinaryIO
 
 import numpy as np
 
-from ..arrays import Array, unit_rows
+from ..arrays import Array
 from ..errors import InputError
+from ..vectors import unit_rows
 from .catalog import check_counts
 from .shape import Shape, bits, fits_float32, number_rows
 from .text import coordinate_columns, decode, glue, read_text, separated, unpadded

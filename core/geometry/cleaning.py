@@ -5,12 +5,12 @@ import numpy as np
 from ..arrays import Array
 from ..errors import InputError
 from ..kernels import kernel
-from .connectivity import connect, flip_sides
+from .halfedges import connect, flip_halfedges
 from .measures import measure_triangles
-from .welding import find_leaders
+from .welding import find_representatives
 from .winding import find_reversed
 
-JOIN_TOLERANCE = 2e-6
+WELD_TOLERANCE = 2e-6
 """Border vertices this close, as a share of the shape's size, are one: a few roundings of float32."""
 _JOIN_SHARE = 0.05  # Nor may the gap exceed this share of their shortest edge, which protects details of a large scene.
 _FLAT = 1e-7  # A triangle whose height is below this share of its length has no area.
@@ -75,19 +75,19 @@ class CleanMesh:
     def _join_borders(self, stranded: Array) -> bool:
         """Join border vertices that coincide. Corners of collapsed faces take part, so that they follow the rest."""
         edges, triangle_edges, _, uses = self.connectivity
-        sides = np.flatnonzero(uses[triangle_edges] == 1) if (uses == 1).any() else np.empty(0, int)
-        if not len(sides) and not len(stranded):
+        halfedges = np.flatnonzero(uses[triangle_edges] == 1) if (uses == 1).any() else np.empty(0, int)
+        if not len(halfedges) and not len(stranded):
             return False
         shortest = np.full(len(self.points), np.inf)
         shortest[stranded] = 1.0
-        for ends in edges[triangle_edges.ravel()[sides]].T:
-            np.minimum.at(shortest, ends, self.lengths.ravel()[sides])
+        for ends in edges[triangle_edges.ravel()[halfedges]].T:
+            np.minimum.at(shortest, ends, self.lengths.ravel()[halfedges])
         open_vertices = np.flatnonzero(np.isfinite(shortest))
-        tolerances = np.minimum(JOIN_TOLERANCE, _JOIN_SHARE * shortest[open_vertices])
-        leaders = open_vertices[find_leaders(self.points.take(open_vertices, axis=0), tolerances)]
-        if np.array_equal(leaders, open_vertices):
+        tolerances = np.minimum(WELD_TOLERANCE, _JOIN_SHARE * shortest[open_vertices])
+        representatives = open_vertices[find_representatives(self.points.take(open_vertices, axis=0), tolerances)]
+        if np.array_equal(representatives, open_vertices):
             return False
-        self.vertex_map[open_vertices] = leaders
+        self.vertex_map[open_vertices] = representatives
         self.triangles = self.vertex_map[self.triangles]
         return True
 
@@ -95,14 +95,14 @@ class CleanMesh:
         """A cap has one corner on its opposite side. Dropping it would open a slit, so that side is flipped instead."""
         for _ in range(8):
             caps = np.flatnonzero(self._kinds == _CAP)
-            sides = 3 * caps + self.lengths[caps].argmax(axis=1)
-            twins = self.connectivity.twins.ravel()[sides]
+            halfedges = 3 * caps + self.lengths[caps].argmax(axis=1)
+            twins = self.connectivity.twins.ravel()[halfedges]
             usable = (twins >= 0) & (self._kinds[twins // 3] == _SOUND)
-            sides = sides[usable][np.unique(twins[usable] // 3, return_index=True)[1]]
-            if not len(sides):
+            halfedges = halfedges[usable][np.unique(twins[usable] // 3, return_index=True)[1]]
+            if not len(halfedges):
                 break
             # Flipping from the neighbour's side keeps its winding; that of a triangle with no area means nothing.
-            flip_sides(self.triangles, self.connectivity.twins.ravel()[sides], self.connectivity.twins)
+            flip_halfedges(self.triangles, self.connectivity.twins.ravel()[halfedges], self.connectivity.twins)
             self._drop_collapsed_and_repeated()
         if self._drop(self._kinds != _SOUND):
             self._connect()

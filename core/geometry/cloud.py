@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from ..arrays import Array, unit_rows
+from ..arrays import Array
 from ..kernels import inline, kernel, over_range
-from .neighbors import find_patches, nearest, over_leaves
+from ..vectors import unit_rows
+from .knn import find_neighborhoods, nearest, over_leaves
 from .planes import NORMAL, fit_planes
 from .point_tree import sort_cloud
 
@@ -24,8 +25,8 @@ def triangulate_cloud(points: Array) -> tuple[Array, Array, Array]:
     frames = np.empty((count, 9))
 
     def fit(leaves: Array) -> None:
-        patches = find_patches(tree, tree, leaves, _NEIGHBORS)
-        frames[patches.members] = fit_planes(patches, True)[:9].T
+        neighborhoods = find_neighborhoods(tree, tree, leaves, _NEIGHBORS)
+        frames[neighborhoods.members] = fit_planes(neighborhoods, True)[:9].T
 
     over_leaves(fit, tree)
     neighbors, reach = nearest(tree, _NEIGHBORS)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..kernels import fast_kernel, inline, kernel, over_range
-from ..lanes import WIDTH
+from ..linalg.simd import WIDTH
 
 _ROUNDS = 3
 """Points that share a cell are sorted again by finer digits, up to this many times in all: 36 bits an axis or more."""

@@ -9,7 +9,8 @@ from itertools import product
 import numpy as np
 from scipy.spatial import ConvexHull, Delaunay
 
-from ..arrays import Array, sum_rows
+from ..arrays import Array
+from ..vectors import sum_rows
 
 Mesh = tuple[Array, Array]
 

@@ -21,7 +21,7 @@ class Samples:
     """(count,) the share of the area that each sample stands for. They sum to 1."""
 
 
-def scatter(points: Array, triangles: Array, count: int) -> Samples:
+def sample_by_area(points: Array, triangles: Array, count: int) -> Samples:
     """`count` samples of equal weight on the triangles, which must have some area.
 
     Triangles and their corners are taken in order of distance from the centre, not in the caller's order. A turned,
@@ -43,7 +43,7 @@ def scatter(points: Array, triangles: Array, count: int) -> Samples:
     )
 
 
-def thin(samples: Samples, count: int, facing: float = 0.0) -> tuple[Samples, Array]:
+def sample_farthest_points(samples: Samples, count: int, facing: float = 0.0) -> tuple[Samples, Array]:
     """At most `count` of the samples, each as far as can be from those before it, and their indices.
 
     Each takes over the weight of the samples nearest to it. `facing` is the length that a unit difference of normals

@@ -10,7 +10,7 @@ from llvmlite import ir
 from numba.core import types
 from numba.extending import intrinsic
 
-from ..lanes import WIDTH
+from ..linalg.simd import WIDTH
 
 BATCH = 8
 

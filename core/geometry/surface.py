@@ -7,13 +7,14 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array, as_indices, as_points, as_triangles, unit_rows
+from ..arrays import Array, as_indices, as_points, as_triangles
 from ..cache import Cache
 from ..errors import InputError
-from .cleaning import JOIN_TOLERANCE, CleanMesh
-from .connectivity import connect, flip_sides
+from ..vectors import unit_rows
+from .cleaning import WELD_TOLERANCE, CleanMesh
+from .halfedges import connect, flip_halfedges
 from .measures import measure_triangles, sum_by
-from .welding import find_leaders
+from .welding import find_representatives
 
 T = TypeVar("T")
 
@@ -29,7 +30,7 @@ class Surface:
 
     - `points` (N, 3): the joined vertices, in the caller's order, as `(vertices - center) / scale`. The scale is a
       power of two near the shape's size; nothing else may be assumed of it.
-    - `triangles` (M, 3), with `side_lengths`, `areas` and `triangle_normals`. Closed parts face outward. A cloud's
+    - `triangles` (M, 3), with `halfedge_lengths`, `areas` and `triangle_normals`. Closed parts face outward. A cloud's
       triangles are its points' local triangulations, which cover it `overlap` times and face any way.
     - `edges`, `triangle_edges`, `twins` and `edge_uses`: see `Connectivity`.
     - `vertex_map` (n,): each vertex's point, or -1 if it is loose. `point_sources` (N,) leads the other way.
@@ -52,14 +53,14 @@ class Surface:
     def _adopt_mesh(self, mesh: CleanMesh) -> None:
         self.points, self.vertex_map, self.point_sources = mesh.points, mesh.vertex_map, mesh.kept
         self.triangles, self.triangle_sources, self._stand_ins = mesh.triangles, mesh.sources, mesh.stand_ins
-        self.side_lengths, self.areas, self.triangle_normals = mesh.lengths, mesh.areas, mesh.normals
+        self.halfedge_lengths, self.areas, self.triangle_normals = mesh.lengths, mesh.areas, mesh.normals
         self.edges, self.triangle_edges, self.twins, self.edge_uses = mesh.connectivity
 
     def _adopt_cloud(self, points: Array) -> None:
         from .cloud import triangulate_cloud
 
-        leaders = find_leaders(points, np.full(len(points), JOIN_TOLERANCE / 16))
-        distinct, to_distinct = np.unique(leaders, return_inverse=True)
+        representatives = find_representatives(points, np.full(len(points), WELD_TOLERANCE / 16))
+        distinct, to_distinct = np.unique(representatives, return_inverse=True)
         if len(distinct) < 3:
             raise InputError(f"a cloud needs at least 3 distinct points to form a surface, and has {len(distinct)}")
         triangles, normals, border = triangulate_cloud(points[distinct])
@@ -68,8 +69,8 @@ class Surface:
         used = np.bincount(triangles.ravel(), minlength=len(distinct)) > 0
         renumber = np.where(used, np.cumsum(used) - 1, -1).astype(np.int32)
         self.vertex_map, self.point_sources, self.triangles = renumber[to_distinct], distinct[used], renumber[triangles]
-        self.points, self.normals, self.border = points[self.point_sources], normals[used], border[used]
-        self.side_lengths, self.areas, self.triangle_normals = measure_triangles(self.points, self.triangles)
+        self.points, self.normals, self.boundary = points[self.point_sources], normals[used], border[used]
+        self.halfedge_lengths, self.areas, self.triangle_normals = measure_triangles(self.points, self.triangles)
         self.edges, self.triangle_edges, self.twins, self.edge_uses = connect(self.triangles, len(self.points))
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
@@ -81,7 +82,7 @@ class Surface:
         return float(self.areas.sum()) / self.overlap
 
     @cached_property
-    def border(self) -> Array:
+    def boundary(self) -> Array:
         """(N,) whether each point lies on an open border."""
         border = np.zeros(len(self.points), bool)
         border[self.edges[self.edge_uses == 1]] = True
@@ -111,7 +112,7 @@ class Surface:
     def measure(self, triangles: Array) -> tuple[Array, Array, Array]:
         """Side lengths, areas and normals of one of the `triangulations`."""
         if triangles is self.triangles:
-            return self.side_lengths, self.areas, self.triangle_normals
+            return self.halfedge_lengths, self.areas, self.triangle_normals
         return measure_triangles(self.points, triangles)
 
     @cached_property
@@ -120,7 +121,7 @@ class Surface:
         return self.triangle_sources if self.polygons is None else self.polygons[self.triangle_sources]
 
     @cached_property
-    def _inner_sides(self) -> Array:
+    def _inner_halfedges(self) -> Array:
         """One side for each edge that lies inside a polygon."""
         if self.polygons is None:
             return np.empty(0, int)
@@ -131,26 +132,26 @@ class Surface:
     def real_edges(self) -> Array:
         """(E,) whether each edge is a side of a polygon, rather than a diagonal inside one."""
         real = np.ones(len(self.edges), bool)
-        real[self.triangle_edges.ravel()[self._inner_sides]] = False
+        real[self.triangle_edges.ravel()[self._inner_halfedges]] = False
         return real
 
     @cached_property
     def triangulations(self) -> tuple[Array, ...]:
         """Sets of (M, 3) triangles to average over: just `triangles`, or one set for each diagonal of the quads."""
-        sides = self._inner_sides
-        if len(sides):
-            sides = sides[np.bincount(self.triangle_polygons)[self.triangle_polygons[sides // 3]] == 2]
-        if not len(sides):
+        halfedges = self._inner_halfedges
+        if len(halfedges):
+            halfedges = halfedges[np.bincount(self.triangle_polygons)[self.triangle_polygons[halfedges // 3]] == 2]
+        if not len(halfedges):
             return (self.triangles,)
         flipped = self.triangles.copy()
-        flip_sides(flipped, sides, self.twins)
+        flip_halfedges(flipped, halfedges, self.twins)
         lengths, areas, normals = measure_triangles(self.points, flipped)
-        first, second = sides // 3, self.twins.ravel()[sides] // 3
+        first, second = halfedges // 3, self.twins.ravel()[halfedges] // 3
         # The other diagonal of a concave quad runs outside it, and that of a nearly straight corner makes a sliver.
         convex = np.einsum("ij,ij->i", normals.take(first, axis=0), normals.take(second, axis=0)) > 0
         convex &= np.minimum(areas[first], areas[second]) > 1e-3 * np.minimum(self.areas[first], self.areas[second])
         # Sorting the diagonals by length makes both sets independent of the one that the caller happened to give.
-        shorter = lengths[first, 1] < self.side_lengths.ravel()[sides]
+        shorter = lengths[first, 1] < self.halfedge_lengths.ravel()[halfedges]
         sets = []
         for wanted in (convex & shorter, convex & ~shorter):
             take = np.zeros((len(flipped), 1), bool)
@@ -186,9 +187,9 @@ class Surface:
             triangles = chosen[self.polygons]
         return np.where(triangles < 0, fill, labels[triangles])
 
-    def displace(self, shifts: Array) -> Array:
-        """The caller's vertices (n, 3) after moving the points by `shifts` (N, 3). A zero shift changes no bit."""
-        return self.vertices + self.to_vertices(shifts * self.scale)
+    def displace(self, displacements: Array) -> Array:
+        """The caller's vertices (n, 3) after moving the points by `displacements` (N, 3). Zero changes no bit."""
+        return self.vertices + self.to_vertices(displacements * self.scale)
 
     def to_points(self, field: ArrayLike, name: str = "the field") -> Array:
         """A caller's field (n, ...) on the points (N, ...). Joined vertices give their mean."""

@@ -9,28 +9,28 @@ from ..kernels import kernel
 _SWEEP = np.array([0.5121, 0.6733, 0.5332])
 
 
-def find_leaders(points: Array, tolerances: Array) -> Array:
+def find_representatives(points: Array, tolerances: Array) -> Array:
     """For each of (n, 3) points, the lowest index in its cluster. Two points join when within both tolerances."""
     along = points[:, 0] * _SWEEP[0] + points[:, 1] * _SWEEP[1] + points[:, 2] * _SWEEP[2]
     order = np.argsort(along)
-    leaders = np.full(len(points), -1, np.int32)
-    _sweep(points.take(order, axis=0), along[order], tolerances[order], leaders)
+    representatives = np.full(len(points), -1, np.int32)
+    _sweep(points.take(order, axis=0), along[order], tolerances[order], representatives)
     lowest = np.full(len(points), len(points))
-    np.minimum.at(lowest, leaders, order)
-    leaders[order] = lowest[leaders]
-    return leaders
+    np.minimum.at(lowest, representatives, order)
+    representatives[order] = lowest[representatives]
+    return representatives
 
 
 @kernel
-def _sweep(points: Array, along: Array, tolerances: Array, leaders: Array) -> None:
+def _sweep(points: Array, along: Array, tolerances: Array, representatives: Array) -> None:
     """Only a cluster's first point looks ahead, so a heap of repeated points costs linear time."""
     for i in range(len(points)):
-        if leaders[i] >= 0:
+        if representatives[i] >= 0:
             continue
         for j in range(i, len(points)):
             if along[j] - along[i] > tolerances[i]:
                 break
             x, y, z = points[j, 0] - points[i, 0], points[j, 1] - points[i, 1], points[j, 2] - points[i, 2]
             tolerance = min(tolerances[i], tolerances[j])
-            if leaders[j] < 0 and x * x + y * y + z * z <= tolerance * tolerance:
-                leaders[j] = i
+            if representatives[j] < 0 and x * x + y * y + z * z <= tolerance * tolerance:
+                representatives[j] = i

@@ -1,7 +1,3 @@
-"""Laplacians, their loss, and curvature."""
+"""Laplace-Beltrami operators, graph Laplacians, and their loss."""
 
-PUBLIC: dict[str, list[str]] = {
-    "matrices": ["Laplacian", "build_laplacian"],
-    "curvature": ["Curvature", "compute_curvature"],
-    "loss": ["laplacian_loss"],
-}
+PUBLIC: dict[str, list[str]] = {"matrices": ["Laplacian", "build_laplacian"], "loss": ["laplacian_loss"]}

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, unit_rows
-from ..geometry.connectivity import Connectivity, connect
+from ..arrays import Array
+from ..geometry.halfedges import Connectivity, connect
 from ..geometry.surface import Surface
 from ..kernels import inline, kernel, over_range
+from ..vectors import unit_rows
 
 _SLACK = 1e-9  # Every triangle's two short sides exceed the long one by this share of a typical side.
 _FLIP_BELOW = -1e-9  # Edges between cocircular corners, as in a rectangle, are left alone.

@@ -9,19 +9,10 @@ from scipy.sparse import csr_array, diags_array
 
 from ..arrays import Array, as_triangles
 from ..errors import InputError
-from ..geometry.connectivity import connect
-from ..options import Options, option
+from ..geometry.halfedges import connect
 from ..results import Result
 from .matrices import graph_laplacian
-
-
-@dataclass(frozen=True)
-class LossOptions(Options):
-    reduction: str = option(
-        "none",
-        "How the losses of a batch's meshes are combined",
-        choices={"none": "One loss for each mesh", "sum": "Their sum", "mean": "Their mean"},
-    )
+from .options import LossOptions
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ..arrays import Array
-from ..geometry.connectivity import connect
+from ..geometry.halfedges import connect
 from ..geometry.surface import Surface
 from ..kernels import kernel
 from ..results import Result

@@ -28,3 +28,12 @@ class LaplacianOptions(Options):
         advanced=True,
         when={"weights": ("delaunay", "cotangent")},
     )
+
+
+@dataclass(frozen=True)
+class LossOptions(Options):
+    reduction: str = option(
+        "none",
+        "How the losses of a batch's meshes are combined",
+        choices={"none": "One loss for each mesh", "sum": "Their sum", "mean": "Their mean"},
+    )

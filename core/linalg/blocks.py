@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..kernels import kernel, over_range
-from ..lanes import aligned_zeros, filled, load_flat, store_flat
+from .simd import aligned_zeros, filled, load_flat, store_flat
 from .tiles import TILE, add_product
 
 LANES = 16

@@ -6,10 +6,10 @@ import numpy as np
 from scipy import linalg, sparse
 
 from ..arrays import Array
-from ..lanes import aligned_zeros, lane_count
 from .elimination import eliminate
-from .structure import Structure
+from .simd import aligned_zeros, lane_count
 from .substitution import substitute
+from .symbolic import Structure
 
 DENSE_UP_TO = 700
 """Up to this size a dense factor takes milliseconds, and spares the wait for kernels to compile."""

@@ -9,8 +9,8 @@ from scipy.sparse import csr_array
 
 from ..arrays import Array
 from ..kernels import in_parallel, inline, kernel
-from ..lanes import aligned_zeros, filled, load_flat, spread_flat, store_flat
-from .structure import PANEL, Fronts, Structure, compressed_rows, front_of
+from .simd import aligned_zeros, broadcast_flat, filled, load_flat, store_flat
+from .symbolic import PANEL, Fronts, Structure, compressed_rows, front_of
 from .tiles import TILE, add_product
 
 GROUP = 32
@@ -132,7 +132,7 @@ def _factor_rows(front: Array, step: int, first: int, stop: int) -> None:
             store_flat(front, at + column, lanes)
             for row in range(pivot + 1, stop):
                 below = row * step + column
-                store_flat(front, below, load_flat(front, below) - spread_flat(front, at + row) * lanes)
+                store_flat(front, below, load_flat(front, below) - broadcast_flat(front, at + row) * lanes)
 
 
 @inline

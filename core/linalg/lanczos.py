@@ -6,9 +6,9 @@ import numpy as np
 from scipy import linalg
 
 from ..arrays import Array
-from ..lanes import aligned_zeros
 from ..results import report_progress
 from .blocks import LANES, combine, inner_products
+from .simd import aligned_zeros
 
 BASIS_BYTES = 2e9
 """The basis is restarted rather than grown past this, as long as it has room for twice the wanted vectors."""

@@ -11,13 +11,13 @@ from scipy import linalg, sparse
 
 from ..arrays import Array
 from ..kernels import in_parallel, over_range
-from ..lanes import aligned_zeros, lane_count
 from ..results import report_progress
 from .blocks import LANES
 from .elimination import eliminate
 from .lanczos import BlockLanczos
-from .structure import Structure
+from .simd import aligned_zeros, lane_count
 from .substitution import substitute
+from .symbolic import Structure
 
 SHIFT = 0.05
 """The shift as a share of the largest wanted eigenvalue. Less converges a little sooner, but strains float32."""

@@ -8,8 +8,8 @@ import numpy as np
 
 from ..arrays import Array
 from ..kernels import in_parallel, kernel
-from ..lanes import filled, load_flat, spread_flat, store_flat
-from .structure import PANEL, Fronts, Structure, front_of
+from .simd import broadcast_flat, filled, load_flat, store_flat
+from .symbolic import PANEL, Fronts, Structure, front_of
 
 SHARED_FROM = 10_000
 """The size from which threads save more than they cost."""
@@ -49,8 +49,8 @@ def _forward(nodes: Array, fronts: Fronts, panels: Array, block: Array, slots: A
             at += PANEL * (last + 1)
             for slot in range(first + pivot + last + 1, first + size):
                 row = fronts.rows[np.uint64(slot)]
-                share = spread_flat(panels, at) * a + spread_flat(panels, at + 1) * b
-                share = share + spread_flat(panels, at + 2) * c + spread_flat(panels, at + 3) * d
+                share = broadcast_flat(panels, at) * a + broadcast_flat(panels, at + 1) * b
+                share = share + broadcast_flat(panels, at + 2) * c + broadcast_flat(panels, at + 3) * d
                 if row < end:
                     store_flat(block, row * lanes, load_flat(block, row * lanes) + share)
                 else:
@@ -71,10 +71,10 @@ def _backward(nodes: Array, fronts: Fronts, panels: Array, block: Array) -> None
             for slot in range(first + size - 1, first + pivot - 1, -1):
                 at -= PANEL
                 solved = load_flat(block, fronts.rows[np.uint64(slot)] * lanes)
-                a += spread_flat(panels, at) * solved
-                b += spread_flat(panels, at + 1) * solved
-                c += spread_flat(panels, at + 2) * solved
-                d += spread_flat(panels, at + 3) * solved
+                a += broadcast_flat(panels, at) * solved
+                b += broadcast_flat(panels, at + 1) * solved
+                c += broadcast_flat(panels, at + 2) * solved
+                d += broadcast_flat(panels, at + 3) * solved
             # Padding lands on the last pivot's row, and is overwritten by it.
             last, own = min(PANEL, pivots - pivot) - 1, (fronts.starts[node] + pivot) * lanes
             store_flat(block, own + last * lanes, d)

@@ -2,7 +2,7 @@
 
 from ..arrays import Array
 from ..kernels import inline
-from ..lanes import filled, load_flat, prefetch, spread_flat, store_flat
+from .simd import broadcast_flat, filled, load_flat, prefetch, store_flat
 
 TILE = 8
 """The rows that `add_product` sums at once."""
@@ -37,14 +37,14 @@ def add_product(
     for k in range(depth):
         lanes, at = load_flat(right, right_at + k * step), left_at + k * depth_step
         prefetch(left, upcoming + k * TILE)
-        s0 += spread_flat(left, at) * lanes
-        s1 += spread_flat(left, at + r1 * row_step) * lanes
-        s2 += spread_flat(left, at + r2 * row_step) * lanes
-        s3 += spread_flat(left, at + r3 * row_step) * lanes
-        s4 += spread_flat(left, at + r4 * row_step) * lanes
-        s5 += spread_flat(left, at + r5 * row_step) * lanes
-        s6 += spread_flat(left, at + r6 * row_step) * lanes
-        s7 += spread_flat(left, at + r7 * row_step) * lanes
+        s0 += broadcast_flat(left, at) * lanes
+        s1 += broadcast_flat(left, at + r1 * row_step) * lanes
+        s2 += broadcast_flat(left, at + r2 * row_step) * lanes
+        s3 += broadcast_flat(left, at + r3 * row_step) * lanes
+        s4 += broadcast_flat(left, at + r4 * row_step) * lanes
+        s5 += broadcast_flat(left, at + r5 * row_step) * lanes
+        s6 += broadcast_flat(left, at + r6 * row_step) * lanes
+        s7 += broadcast_flat(left, at + r7 * row_step) * lanes
     sums = (s0, s1, s2, s3, s4, s5, s6, s7)
     for row in range(TILE):
         if row < rows:

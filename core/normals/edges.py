@@ -5,18 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..geometry.neighbors import Patches, load_vector, store_vector
+from ..geometry.knn import Neighborhoods, load_vector, store_vector
 from ..geometry.planes import CENTROID, NORMAL, SPREADS, dot, fit_planes
-from ..lanes import (
+from ..linalg.simd import (
     WIDTH,
+    broadcast,
     lane_array,
-    lane_kernel,
-    larger,
     load,
-    root,
+    maximum,
+    minimum,
     rough_log,
-    smaller,
-    spread,
+    simd_kernel,
+    sqrt,
     store,
     where,
 )
@@ -39,44 +39,44 @@ WITNESSES = 16
 """The row that `fit_own_face` adds to a fit: about how many neighbours lie in the plane, besides the three it needs."""
 
 
-def refit(patches: Patches, fit: Array, rounds: int = 2) -> Array:
+def refit(neighborhoods: Neighborhoods, fit: Array, rounds: int = 2) -> Array:
     """Fit again with less weight on the neighbours far from the last plane."""
     for _ in range(rounds):
         guide = np.vstack([fit[NORMAL], dot(fit[NORMAL], fit[CENTROID])])
-        fit = fit_planes(patches, True, guide / (2 * np.sqrt(fit[SPREADS][0]) + np.float32(2e-3)))
+        fit = fit_planes(neighborhoods, True, guide / (2 * np.sqrt(fit[SPREADS][0]) + np.float32(2e-3)))
     return fit
 
 
-def fit_own_face(patches: Patches, ranks: Array, trial: Trial) -> Array:
+def fit_own_face(neighborhoods: Neighborhoods, ranks: Array, trial: Trial) -> Array:
     """The fit to the neighbours near the plane through each point that those in `ranks` support best.
 
     Beside a sharp edge that is the point's own face, however many neighbours lie on the other.
     """
-    guide = lane_array(4, len(patches.members))
-    _best_plane(patches, ranks, *trial, lane_array(3 * len(ranks)), guide)
+    guide = lane_array(4, len(neighborhoods.members))
+    _best_plane(neighborhoods, ranks, *trial, lane_array(3 * len(ranks)), guide)
     typical = np.exp2((guide[3] / np.float32(2**23 * max(len(ranks) - 3, 1)) - 127).clip(-40, 0) / 2)
     witnesses = (len(ranks) - 3) * np.log(trial.loose / typical) / np.float32(np.log(trial.loose / trial.exact))
     guide[:3] /= typical
     guide[3] = 0
-    return np.vstack([fit_planes(patches, True, guide), witnesses])
+    return np.vstack([fit_planes(neighborhoods, True, guide), witnesses])
 
 
-@lane_kernel
+@simd_kernel
 def _best_plane(
-    patches: Patches, ranks: Array, anchors: int, exact: float, loose: float, near: Array, planes: Array
+    neighborhoods: Neighborhoods, ranks: Array, anchors: int, exact: float, loose: float, near: Array, planes: Array
 ) -> None:
     """The normal with the least sum of logarithms of squared residuals, which suits any noise, and that sum."""
     for column in range(0, ranks.shape[1], WIDTH):
         for rank in range(len(ranks)):
             for lane in range(WIDTH):
                 for axis in range(3):
-                    near[3 * rank + axis, lane] = patches.candidates[np.uint32(ranks[rank, column + lane]), axis]
-        px, py, pz = load_vector(patches.own, 0, column)
-        shrink = 1 / root(load(patches.own, 3, column))
+                    near[3 * rank + axis, lane] = neighborhoods.candidates[np.uint32(ranks[rank, column + lane]), axis]
+        px, py, pz = load_vector(neighborhoods.own, 0, column)
+        shrink = 1 / sqrt(load(neighborhoods.own, 3, column))
         for row in range(0, len(near), 3):
             x, y, z = load_vector(near, row, 0)
             store_vector(near, row, 0, (x - px) * shrink, (y - py) * shrink, (z - pz) * shrink)
-        least, bx, by, bz = spread(1e30), spread(0), spread(0), spread(0)
+        least, bx, by, bz = broadcast(1e30), broadcast(0), broadcast(0), broadcast(0)
         for first in range(2, min(anchors, len(ranks))):
             ax, ay, az = load_vector(near, 3 * first, 0)
             for second in range(1, first):
@@ -84,13 +84,13 @@ def _best_plane(
                 nx, ny, nz = ay * z - az * y, az * x - ax * z, ax * y - ay * x
                 squared = nx * nx + ny * ny + nz * nz
                 apart = squared > 0.01 * (ax * ax + ay * ay + az * az) * (x * x + y * y + z * z)
-                unit = 1 / root(larger(squared, 1e-30))
+                unit = 1 / sqrt(maximum(squared, 1e-30))
                 nx, ny, nz = nx * unit, ny * unit, nz * unit
-                cost = -2 * rough_log(spread(exact * exact))  # The two that define the plane are no evidence for it.
+                cost = -2 * rough_log(broadcast(exact * exact))  # The two that define the plane are no evidence for it.
                 for row in range(3, len(near), 3):
                     x, y, z = load_vector(near, row, 0)
                     residual = nx * x + ny * y + nz * z
-                    cost += rough_log(smaller(residual * residual, loose * loose) + exact * exact)
+                    cost += rough_log(minimum(residual * residual, loose * loose) + exact * exact)
                 better = apart & (cost < least)
                 least = where(better, cost, least)
                 bx, by, bz = where(better, nx, bx), where(better, ny, by), where(better, nz, bz)

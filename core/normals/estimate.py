@@ -1,7 +1,7 @@
 """Normals for a point cloud."""
 
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,40 +10,20 @@ from threadpoolctl import threadpool_limits
 
 from ..arrays import Array, as_points
 from ..errors import InputError
-from ..geometry.neighbors import BLOCK, find_patches, over_leaves
+from ..geometry.knn import BLOCK, find_neighborhoods, over_leaves
 from ..geometry.point_tree import SortedCloud, Tree, sort_cloud, thin_out
-from ..results import Result
 from .methods import FEWEST, METHODS, Reach
 from .options import MOST_LEARNED, NormalOptions
 from .orientation import follow_guide, orient_outward
-from .records import COLUMNS, SUPPORT, hand_back, record
+from .results import Normals
 from .scales import build_pyramid
+from .table import COLUMNS, SUPPORT, hand_back, record
 
 MOST_IN_RADIUS = 10_000
 """A radius that holds more points than this, on average, is refused: it is almost surely in the wrong unit."""
 _GUIDE_POINTS = 130_000
 """Larger clouds are oriented on a sample of about this size, or of one point in sixteen."""
 _UNSURE = 0.2
-
-
-@dataclass(frozen=True, eq=False)
-class Normals(Result):
-    """With l0 <= l1 <= l2 the eigenvalues of a neighbourhood's covariance. All but `normals` are (n,) float32."""
-
-    normals: Array
-    """(n, 3) float64, of unit length even where the fit failed."""
-    variation: Array
-    """l0 / (l0 + l1 + l2): 0 on a plane, and 1/3 where there is no surface."""
-    confidence: Array
-    """From 0 to 1: 1 - l0 / l1, lowered where the neighbours are very few or nearly on a line."""
-    planarity: Array
-    """(l1 - l0) / l2."""
-    linearity: Array
-    """(l2 - l1) / l2."""
-    neighbors: int
-    """The count that was asked for, or else about how many points the median neighbourhood held."""
-    method: str
-    """The method that was used."""
 
 
 def estimate_normals(
@@ -103,9 +83,9 @@ def _crowd(tree: Tree, radius: float) -> int:
     leaves = np.linspace(0, len(tree.starts) - 2, 12).astype(np.int32)
     counts = []
     for leaf in leaves[:, None]:
-        patches = find_patches(tree, tree, leaf, 1, radius)
-        steps = patches.candidates[: patches.starts[1], :3] - patches.own[:3, 0]
-        counts.append(np.count_nonzero(np.square(steps).sum(axis=1) <= patches.own[3, 0]))
+        neighborhoods = find_neighborhoods(tree, tree, leaf, 1, radius)
+        steps = neighborhoods.candidates[: neighborhoods.starts[1], :3] - neighborhoods.own[:3, 0]
+        counts.append(np.count_nonzero(np.square(steps).sum(axis=1) <= neighborhoods.own[3, 0]))
         if sum(counts) > MOST_IN_RADIUS * len(leaves):
             raise InputError(
                 f"the radius holds about {np.mean(counts):,.0f} points, and the limit is {MOST_IN_RADIUS:,}:"

@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..geometry.neighbors import Patches, find_patches, rank_candidates
+from ..geometry.knn import Neighborhoods, find_neighborhoods, rank_candidates
 from ..geometry.planes import NORMAL, SPREADS, WEIGHT, dot, fit_planes
 from ..geometry.point_tree import Tree
 from .edges import FLAT_FACE, SMOOTH_FACE, WITNESSES, fit_own_face, refit
-from .features import describe
 from .network import predict
-from .records import HEIGHT, NOISE, SUPPORT, TAPER_SHARE, summarize
+from .network_inputs import describe
 from .scales import CLOSE, CLOSEST, Scale, chance_to_stop, close_scales, first_flat, flatness, pick, wide_scales
+from .table import HEIGHT, NOISE, SUPPORT, TAPER_SHARE, summarize
 
 FEWEST = 8
 """A radius that holds fewer points is widened to this many."""
@@ -30,49 +30,49 @@ class Reach(NamedTuple):
     neighbors: int = 0
     radius: float = 0.0
 
-    def find(self, tree: Tree, leaves: Array, tapered: bool) -> Patches:
+    def find(self, tree: Tree, leaves: Array, tapered: bool) -> Neighborhoods:
         """A taper gives its last neighbour no weight, so it takes one more."""
-        return find_patches(tree, tree, leaves, (self.neighbors or FEWEST) + tapered, self.radius)
+        return find_neighborhoods(tree, tree, leaves, (self.neighbors or FEWEST) + tapered, self.radius)
 
-    def distrust_widened(self, patches: Patches, rows: Array) -> tuple[Array, Array]:
+    def distrust_widened(self, neighborhoods: Neighborhoods, rows: Array) -> tuple[Array, Array]:
         if self.radius:
-            rows[SUPPORT] *= patches.own[3] <= np.float32(self.radius**2)
-        return patches.members, rows
+            rows[SUPPORT] *= neighborhoods.own[3] <= np.float32(self.radius**2)
+        return neighborhoods.members, rows
 
 
 def pca(pyramid: Sequence[Tree], leaves: Array, reach: Reach) -> tuple[Array, Array]:
-    def plain(patches: Patches) -> Array:
-        return summarize(patches, fit_planes(patches, False), tapered=False)
+    def plain(neighborhoods: Neighborhoods) -> Array:
+        return summarize(neighborhoods, fit_planes(neighborhoods, False), tapered=False)
 
     if any(reach):
-        patches = reach.find(pyramid[0], leaves, False)
-        return reach.distrust_widened(patches, plain(patches))
-    return _climb(pyramid, leaves, close_scales(pyramid[0], leaves)[0], lambda scale: plain(scale.patches), False)
+        neighborhoods = reach.find(pyramid[0], leaves, False)
+        return reach.distrust_widened(neighborhoods, plain(neighborhoods))
+    return _climb(pyramid, leaves, close_scales(pyramid[0], leaves)[0], lambda scale: plain(scale.neighborhoods), False)
 
 
 def weighted(pyramid: Sequence[Tree], leaves: Array, reach: Reach) -> tuple[Array, Array]:
     if any(reach):
-        patches = reach.find(pyramid[0], leaves, True)
-        return reach.distrust_widened(patches, summarize(patches, fit_planes(patches, True)))
+        neighborhoods = reach.find(pyramid[0], leaves, True)
+        return reach.distrust_widened(neighborhoods, summarize(neighborhoods, fit_planes(neighborhoods, True)))
     scales = close_scales(pyramid[0], leaves)[0]
-    return _climb(pyramid, leaves, scales, lambda scale: summarize(scale.patches, scale.fit), False)
+    return _climb(pyramid, leaves, scales, lambda scale: summarize(scale.neighborhoods, scale.fit), False)
 
 
 def robust(pyramid: Sequence[Tree], leaves: Array, reach: Reach) -> tuple[Array, Array]:
     def reweighted(scale: Scale) -> Array:
-        rows = summarize(scale.patches, scale.fit)
+        rows = summarize(scale.neighborhoods, scale.fit)
         enough = ((rows[SUPPORT] - 16) / 8).clip(0, 1)  # Among a dozen points, curvature looks like outliers.
-        _replace_plane(rows, summarize(scale.patches, refit(scale.patches, scale.fit)), enough)
+        _replace_plane(rows, summarize(scale.neighborhoods, refit(scale.neighborhoods, scale.fit)), enough)
         return rows
 
     if any(reach):
-        patches = reach.find(pyramid[0], leaves, True)
-        ranks = rank_candidates(patches, min(reach.neighbors or FEWEST + 1, CLOSE, len(pyramid[0].points)))
-        members, rows = reach.distrust_widened(patches, reweighted(close := Scale.of(patches)))
+        neighborhoods = reach.find(pyramid[0], leaves, True)
+        ranks = rank_candidates(neighborhoods, min(reach.neighbors or FEWEST + 1, CLOSE, len(pyramid[0].points)))
+        members, rows = reach.distrust_widened(neighborhoods, reweighted(close := Scale.of(neighborhoods)))
     else:
         scales, ranks = close_scales(pyramid[0], leaves)
         close, (members, rows) = scales[1], _climb(pyramid, leaves, scales, reweighted, True)
-    smooth, flat = (fit_own_face(close.patches, ranks, trial) for trial in (SMOOTH_FACE, FLAT_FACE))
+    smooth, flat = (fit_own_face(close.neighborhoods, ranks, trial) for trial in (SMOOTH_FACE, FLAT_FACE))
     _prefer_face(rows, close, smooth, _thin_at_an_edge(close, smooth))
     _prefer_face(rows, close, flat, _exactly_flat(flat))
     return members, rows
@@ -81,7 +81,7 @@ def robust(pyramid: Sequence[Tree], leaves: Array, reach: Reach) -> tuple[Array,
 def learned(pyramid: Sequence[Tree], leaves: Array, reach: Reach) -> tuple[Array, Array]:
     """The user's neighbourhood only limits which of its wide scales the network may look at."""
     scales, ranks = close_scales(pyramid[0], leaves)
-    members, usable = scales[0].patches.members, [np.ones(ranks.shape[1], bool)] * 2
+    members, usable = scales[0].neighborhoods.members, [np.ones(ranks.shape[1], bool)] * 2
     wanted = usable[0].copy()
     for scale in wide_scales(pyramid, leaves, wanted):
         if reach.neighbors:
@@ -92,7 +92,7 @@ def learned(pyramid: Sequence[Tree], leaves: Array, reach: Reach) -> tuple[Array
         usable.append(wanted.copy())
         wanted &= first_flat([scale.fit for scale in scales], np.array(usable)) + _LOOK_BEYOND >= len(scales)
     choice = first_flat([scale.fit for scale in scales], np.array(usable))
-    rows = pick([summarize(scale.patches, scale.fit) for scale in scales[: choice.max() + 1]], choice)
+    rows = pick([summarize(scale.neighborhoods, scale.fit) for scale in scales[: choice.max() + 1]], choice)
     description = describe(scales, ranks, np.array(usable), choice)
     is_new = np.r_[True, members[1:] != members[:-1]]
     normals = predict(description, np.flatnonzero(is_new)).take(is_new.cumsum() - 1, axis=1)
@@ -114,7 +114,7 @@ def _climb(
         rows = _mix(rows, fit(scale), undecided)
         undecided *= 1 - chance_to_stop(scale.fit, index, blend)
         undecided *= undecided > 0.05
-    return close[0].patches.members, rows
+    return close[0].neighborhoods.members, rows
 
 
 def _mix(rows: Array, others: Array, share: Array) -> Array:
@@ -145,7 +145,7 @@ def _exactly_flat(face: Array) -> Array:
 def _prefer_face(rows: Array, scale: Scale, face: Array, share: Array) -> None:
     """A scan line lies exactly in a plane too, so a face that cuts across a thin neighbourhood is not believed."""
     believed = (flatness(scale.fit) > -2.2) | (np.abs(dot(face[NORMAL], scale.fit[NORMAL])) > 0.5)
-    _replace_plane(rows, summarize(scale.patches, face), share * believed)
+    _replace_plane(rows, summarize(scale.neighborhoods, face), share * believed)
 
 
 METHODS = {"pca": pca, "weighted": weighted, "robust": robust, "learned": learned}

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ..arrays import Array
-from .features import CANDIDATE_COUNT, Description
+from .network_inputs import CANDIDATE_COUNT, Description
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
 BLOCKS = 3

@@ -7,7 +7,7 @@ from ..options import AUTO, Options, option
 
 MOST_LEARNED = 400_000
 
-_ORIENTATIONS = {
+ORIENTATIONS = {
     "outward": "Out of each piece; up on open ground",
     "viewpoint": "Toward one place, such as where the scanner stood",
     "direction": "Toward one direction, such as up for an aerial survey",
@@ -49,7 +49,7 @@ class FitOptions(Options):
 
 @dataclass(frozen=True)
 class OrientOptions(Options):
-    orient: str = option("outward", "Which way the normals point", choices=_ORIENTATIONS)
+    orient: str = option("outward", "Which way the normals point", choices=ORIENTATIONS)
     viewpoint: tuple[float, float, float] = option(
         (0.0, 0.0, 0.0), "The place that the normals face", when={"orient": ("viewpoint",)}
     )
@@ -72,37 +72,6 @@ class NormalOptions(OrientOptions, FitOptions):
 
 
 @dataclass(frozen=True)
-class NormalToolOptions(OrientOptions):
-    """What the operator adds: things in the scene to face, an attribute to weigh by, and what to show."""
-
-    orient: str = option(
-        "outward",
-        "Which way the normals point",
-        choices={**_ORIENTATIONS, "camera": "Toward the scene's camera", "object": "Toward an object's origin"},
-    )
-    toward: str = option("", "The object that the normals face", names="object", when={"orient": ("object",)})
-    weight_attribute: str = option(
-        "",
-        "A number for each point, such as intensity, that says how much it counts",
-        names="attribute",
-        when={"method": ("weighted",)},
-    )
-    show: str = option(
-        "shading",
-        "What the viewport shows afterwards",
-        choices={
-            "shading": "The points in their own colours, lit by their normals",
-            "normal": "The normal's direction as a colour",
-            "variation": "Surface variation: 0 on a plane, a third where there is no surface",
-            "confidence": "How well a plane fits, from 0 to 1",
-            "planarity": "How evenly the neighbours spread over a plane",
-            "linearity": "How nearly the neighbours lie on a line",
-        },
-        advanced=True,
-    )
-
-
-@dataclass(frozen=True)
 class OutlierOptions(Options):
     strictness: float = option(
         0.5,
@@ -118,17 +87,3 @@ class OutlierOptions(Options):
         high=200,
         advanced=True,
     )
-
-
-@dataclass(frozen=True)
-class PointDisplayOptions(Options):
-    style: str = option(
-        "discs",
-        "How the points are drawn",
-        choices={
-            "discs": "Small patches in the points' colours, lit by their normals",
-            "needles": "The same, each with a spike that shows which way its normal points",
-            "off": "Blender's own dots",
-        },
-    )
-    size: float = option(1.0, "The size of a patch, relative to the spacing of the points", low=0.05, high=20)

@@ -8,14 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, unit_rows
-from ..geometry.neighbors import Patches, find_patches, load_vector, nearest, over_leaves, store_vector
+from ..arrays import Array
+from ..geometry.knn import Neighborhoods, find_neighborhoods, load_vector, nearest, over_leaves, store_vector
 from ..geometry.planes import NORMAL, dot
 from ..geometry.point_tree import Tree
-from ..lanes import WIDTH, lane_array, lane_kernel, load, spread, where
+from ..linalg.simd import WIDTH, broadcast, lane_array, load, simd_kernel, where
 from ..results import report_progress
-from .agreement import link_neighbors, merge_groups
-from .records import BREADTH, NOISE, THICKNESS
+from ..vectors import unit_rows
+from .propagation import link_neighbors, merge_groups
+from .table import BREADTH, NOISE, THICKNESS
 from .visibility import count_escapes
 
 _NEIGHBORS = 12
@@ -70,7 +71,7 @@ def follow_guide(tree: Tree, table: Array, sample: Tree, guide: Array) -> None:
     """Flip the normals of `table` in place to agree with `guide`, the oriented table of a sample of the points."""
 
     def work(leaves: Array) -> None:
-        _follow(find_patches(sample, tree, leaves, 5), guide, table, lane_array(3))
+        _follow(find_neighborhoods(sample, tree, leaves, 5), guide, table, lane_array(3))
 
     over_leaves(work, tree, stage="Orienting")
 
@@ -102,23 +103,27 @@ def _bulges(points: Array, normals: Array, pieces: Array) -> Array:
     return mean(dot(offsets, normals.T)) / np.sqrt(mean(dot(offsets, offsets)) + 1e-100)
 
 
-@lane_kernel
-def _follow(patches: Patches, guide: Array, normals: Array, sums: Array) -> None:
+@simd_kernel
+def _follow(neighborhoods: Neighborhoods, guide: Array, normals: Array, sums: Array) -> None:
     """Guides count for more the nearer the point lies to their plane, which keeps the sides of a thin wall apart."""
-    for slot in range(len(patches.starts) - 1):
-        px, py, pz = load_vector(patches.own, 0, WIDTH * slot)
-        shrink = 1 / load(patches.own, 3, WIDTH * slot)
-        sx = sy = sz = spread(0)
-        for row in range(np.uint32(patches.starts[slot]), np.uint32(patches.starts[slot + 1])):
-            i = np.uint32(patches.indices[row])
-            x, y, z = px - patches.candidates[row, 0], py - patches.candidates[row, 1], pz - patches.candidates[row, 2]
+    for slot in range(len(neighborhoods.starts) - 1):
+        px, py, pz = load_vector(neighborhoods.own, 0, WIDTH * slot)
+        shrink = 1 / load(neighborhoods.own, 3, WIDTH * slot)
+        sx = sy = sz = broadcast(0)
+        for row in range(np.uint32(neighborhoods.starts[slot]), np.uint32(neighborhoods.starts[slot + 1])):
+            i = np.uint32(neighborhoods.indices[row])
+            x, y, z = (
+                px - neighborhoods.candidates[row, 0],
+                py - neighborhoods.candidates[row, 1],
+                pz - neighborhoods.candidates[row, 2],
+            )
             height, squared = guide[i, 0] * x + guide[i, 1] * y + guide[i, 2] * z, (x * x + y * y + z * z) * shrink
             doubt = (height * height + 4 * guide[i, NOISE] ** 2) * shrink + 0.01 * squared + 1e-6
             weight = where(squared < 1.00001, 1 / (doubt * doubt), 0)
             sx, sy, sz = sx + weight * guide[i, 0], sy + weight * guide[i, 1], sz + weight * guide[i, 2]
         store_vector(sums, 0, 0, sx, sy, sz)
         for lane in range(WIDTH):
-            point = np.uint32(patches.members[WIDTH * slot + lane])
+            point = np.uint32(neighborhoods.members[WIDTH * slot + lane])
             facing = (
                 normals[point, 0] * sums[0, lane]
                 + normals[point, 1] * sums[1, lane]

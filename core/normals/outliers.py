@@ -1,28 +1,19 @@
 """Points that belong to no surface."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array, as_points
-from ..geometry.neighbors import nearest
+from ..geometry.knn import nearest
 from ..geometry.point_tree import sort_cloud
 from ..kernels import fast_kernel, over_range
-from ..results import Result
 from .estimate import fit_table
 from .methods import Reach
 from .options import OutlierOptions
-from .records import HEIGHT, NOISE, THICKNESS
-
-
-@dataclass(frozen=True, eq=False)
-class Outliers(Result):
-    outliers: Array
-    """(n,) bool."""
-    scores: Array
-    """(n,) float32: how far each point strays. Above 1 it is an outlier at the default strictness."""
+from .results import Outliers
+from .table import HEIGHT, NOISE, THICKNESS
 
 
 def find_outliers(points: ArrayLike, **options: Any) -> Outliers:

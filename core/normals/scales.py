@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Array
-from ..geometry.neighbors import Patches, find_patches, rank_candidates
+from ..geometry.knn import Neighborhoods, find_neighborhoods, rank_candidates
 from ..geometry.planes import SPREADS, fit_planes
 from ..geometry.point_tree import Tree, coarsen
-from ..lanes import WIDTH
+from ..linalg.simd import WIDTH
 
 CLOSEST, CLOSE = 14, 32
 """The points in the two smallest neighbourhoods."""
@@ -23,16 +23,16 @@ _FLAT_ENOUGH = (-4.0, -1.4, -1.0, -0.6, -0.2, 0.0)
 class Scale:
     """One neighbourhood for each column of a block, and its tapered plane fit."""
 
-    patches: Patches
+    neighborhoods: Neighborhoods
     fit: Array
 
     @classmethod
-    def of(cls, patches: Patches) -> "Scale":
-        return cls(patches, fit_planes(patches, True))
+    def of(cls, neighborhoods: Neighborhoods) -> "Scale":
+        return cls(neighborhoods, fit_planes(neighborhoods, True))
 
     @property
     def reach(self) -> Array:
-        return np.sqrt(self.patches.own[3])
+        return np.sqrt(self.neighborhoods.own[3])
 
 
 def build_pyramid(tree: Tree) -> list[Tree]:
@@ -42,13 +42,13 @@ def build_pyramid(tree: Tree) -> list[Tree]:
 
 def close_scales(tree: Tree, leaves: Array) -> tuple[list[Scale], Array]:
     """The two smallest scales, and the ranks of their candidates."""
-    patches = find_patches(tree, tree, leaves, CLOSE)
-    ranks = rank_candidates(patches, min(CLOSE, len(tree.points)))
-    own = patches.own.copy()
+    neighborhoods = find_neighborhoods(tree, tree, leaves, CLOSE)
+    ranks = rank_candidates(neighborhoods, min(CLOSE, len(tree.points)))
+    own = neighborhoods.own.copy()
     if len(ranks) > CLOSEST:
-        step = patches.candidates.take(ranks[CLOSEST - 1], axis=0).T[:3] - own[:3]
+        step = neighborhoods.candidates.take(ranks[CLOSEST - 1], axis=0).T[:3] - own[:3]
         own[3] = np.maximum(np.square(step).sum(axis=0), 1e-30)
-    return [Scale.of(patches._replace(own=own)), Scale.of(patches)], ranks
+    return [Scale.of(neighborhoods._replace(own=own)), Scale.of(neighborhoods)], ranks
 
 
 def wide_scales(pyramid: Sequence[Tree], leaves: Array, wanted: Array) -> Iterator[Scale]:
@@ -60,7 +60,7 @@ def wide_scales(pyramid: Sequence[Tree], leaves: Array, wanted: Array) -> Iterat
         if not wanted.any():
             return
         chosen = np.where(wanted.reshape(-1, WIDTH).any(axis=1), leaves, np.int32(-1))
-        yield Scale.of(find_patches(level, pyramid[0], chosen, _CELLS))
+        yield Scale.of(find_neighborhoods(level, pyramid[0], chosen, _CELLS))
 
 
 def flatness(fit: Array) -> Array:

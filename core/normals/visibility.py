@@ -6,10 +6,22 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from ..geometry.neighbors import load_leaf, load_vector, over_leaves
+from ..geometry.knn import load_leaf, load_vector, over_leaves
 from ..geometry.point_tree import Tree
 from ..kernels import inline
-from ..lanes import WIDTH, Lanes, lane_array, lane_kernel, larger, load, magnitude, spread, store, tally, where
+from ..linalg.simd import (
+    WIDTH,
+    Lanes,
+    absolute,
+    broadcast,
+    lane_array,
+    load,
+    maximum,
+    popcount,
+    simd_kernel,
+    store,
+    where,
+)
 
 _GOLDEN = (1 + 5**0.5) / 2
 _CORNERS = [np.roll([0, a / _GOLDEN, b * _GOLDEN], turn) for a, b in product((-1, 1), repeat=2) for turn in range(3)]
@@ -37,7 +49,7 @@ def count_escapes(tree: Tree, normals: Array, radii: Array, clearances: Array) -
     return escapes
 
 
-@lane_kernel
+@simd_kernel
 def _bound_discs(tree: Tree, discs: Array, boxes: Array) -> None:
     for node in range(len(boxes)):
         for axis in range(3):
@@ -77,14 +89,14 @@ def _escaping(
     """`alive`, set to 0 in the lanes whose ray meets a disc."""
     stack[0], depth = len(tree.boxes) - 1, 1
     inverse = 1 / way[0], 1 / way[1], 1 / way[2]
-    while depth and tally(alive > 0):
+    while depth and popcount(alive > 0):
         depth -= 1
         node = np.uint32(stack[depth])
         enter_x, leave_x = _slab(tree.boxes, node, 0, origin[0], start[0], inverse[0])
         enter_y, leave_y = _slab(tree.boxes, node, 1, origin[1], start[1], inverse[1])
         enter_z, leave_z = _slab(tree.boxes, node, 2, origin[2], start[2], inverse[2])
-        enter = larger(larger(larger(enter_x, 0), enter_y), enter_z)
-        if not tally((alive > 0) & (enter <= leave_x) & (enter <= leave_y) & (enter <= leave_z)):
+        enter = maximum(maximum(maximum(enter_x, 0), enter_y), enter_z)
+        if not popcount((alive > 0) & (enter <= leave_x) & (enter <= leave_y) & (enter <= leave_z)):
             continue
         if node >= len(tree.starts) - 1:
             stack[depth], stack[depth + 1] = tree.children[node, 0], tree.children[node, 1]
@@ -100,7 +112,7 @@ def _escaping(
     return alive
 
 
-@lane_kernel
+@simd_kernel
 def _cast(tree: Tree, discs: Array, leaves: Array, directions: Array, members: Array, own: Array, stack: Array) -> None:
     """A leaf's parallel rays walk the tree together. `own` gets positions, discs, and then the two counts."""
     for slot in range(len(leaves)):
@@ -111,13 +123,13 @@ def _cast(tree: Tree, discs: Array, leaves: Array, directions: Array, members: A
                 own[3 + field, lane] = discs[members[lane], field]
         x, y, z = load_vector(own, 0, column)
         nx, ny, nz = load_vector(own, 3, column)
-        front = back = spread(0)
+        front = back = broadcast(0)
         for index in range(len(directions)):
             way = directions[index, 0], directions[index, 1], directions[index, 2]
             rise = nx * way[0] + ny * way[1] + nz * way[2]
             lift = where(rise > 0, 1, -1) * load(own, 7, column)
             start = x + lift * nx, y + lift * ny, z + lift * nz
-            escaped = _escaping(tree, discs, origin, start, way, where(magnitude(rise) > _STEEP, 1, 0), stack)
+            escaped = _escaping(tree, discs, origin, start, way, where(absolute(rise) > _STEEP, 1, 0), stack)
             front, back = front + where(rise > 0, escaped, 0), back + where(rise > 0, 0, escaped)
         store(own, 8, column, front)
         store(own, 9, column, back)

@@ -1,32 +1,27 @@
 """Questions about a handful of shapes with no library, such as the objects of a scene."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..arrays import Array
-from ..dispatch import content_key
+from ..cache import content_key
 from ..errors import InputError
 from ..geometry.surface import Surface
-from ..results import Result, listener, report_progress
+from ..results import listener, report_progress
 from .duplicates import fingerprint, label_duplicates
 from .features import ShapeFeatures, extract_features
-from .index import Ranking, ShapeIndex, note_on_groups, number_by_size
+from .index import ShapeIndex, note_on_groups, number_by_size
 from .options import CompareOptions, GroupOptions
+from .results import Ranking, Sorting
 
 Shapes = Sequence[Surface | Mapping[str, Any]]
 """Surfaces, or for each the "vertices", "faces" and "name". One that cannot be used is left out, with a note."""
 
 _MOST_REMEMBERED = 4000
 _remembered: dict[tuple[Any, bytes], Any] = {}
-
-
-@dataclass(frozen=True, eq=False)
-class Sorting(Result):
-    labels: Array
-    """(n,) each shape's set, numbered from 0 for the largest, or -1 if it is in none."""
 
 
 def compare_shapes(shapes: Shapes, query: int = 0, **options: Any) -> Ranking:

@@ -4,9 +4,9 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ..arrays import Array
-from ..geometry.cleaning import JOIN_TOLERANCE
+from ..geometry.cleaning import WELD_TOLERANCE
 from ..geometry.surface import Surface
-from ..geometry.welding import find_leaders
+from ..geometry.welding import find_representatives
 from .pairs import upper_triangle
 
 _FREQUENCIES = np.geomspace(1, 40, 8)
@@ -36,7 +36,7 @@ def invariant_moments(points: Array, weights: Array) -> tuple[Array, float]:
 def fingerprint(surface: Surface) -> Array:
     """(FINGERPRINT_SIZE,) counts, area, a tolerance for rounding, and the `invariant_moments` of the vertices."""
     # Closed parts that touch are joined in an STL file and apart in others, so each place counts once.
-    leaders = find_leaders(surface.points, np.full(len(surface.points), JOIN_TOLERANCE))
+    leaders = find_representatives(surface.points, np.full(len(surface.points), WELD_TOLERANCE))
     places = surface.points[leaders == np.arange(len(leaders))]
     count = len(places)
     moments, size = invariant_moments(places, np.full(count, 1 / count))

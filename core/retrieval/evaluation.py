@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array, unit_rows
+from ..arrays import Array
 from ..results import report_progress
+from ..vectors import unit_rows
 from .autoencoder import CODE_SIZE
 from .features import ShapeFeatures
 from .index import ShapeIndex

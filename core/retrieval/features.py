@@ -6,12 +6,12 @@ from typing import Self
 import numpy as np
 
 from ..arrays import Array
-from ..geometry.sampling import Samples, thin
+from ..geometry.sampling import Samples, sample_farthest_points
 from ..geometry.surface import Surface
 from ..results import Result, report_progress
 from .duplicates import FINGERPRINT_SIZE, MOMENTS, fingerprint, invariant_moments
 from .pairs import BINS, RANK, measure_pairs
-from .standins import EIGENVALUES, MODES, SIGNATURE_SIZE, dense_samples, even_samples, spectral_standin
+from .proxies import EIGENVALUES, MODES, SIGNATURE_SIZE, dense_samples, even_samples, spectral_proxy
 
 SAMPLES = 512
 _PACKED = {"signatures": (SIGNATURE_SIZE, SAMPLES), "coordinates": (MODES, SAMPLES), "pairs": (RANK, BINS)}
@@ -78,16 +78,18 @@ def extract_features(surface: Surface) -> ShapeFeatures:
 
 def _extract(surface: Surface) -> ShapeFeatures:
     report_progress("Describing the shape")
-    standin = spectral_standin(surface)
-    size = np.sqrt(standin.surface.area if surface.is_cloud else surface.area)
+    proxy = spectral_proxy(surface)
+    size = np.sqrt(proxy.surface.area if surface.is_cloud else surface.area)
     samples = even_samples(surface)
     pairs = measure_pairs(Samples(samples.points / size, samples.normals, samples.weights))
-    points = standin.surface.points / np.sqrt(standin.surface.area)
-    start = np.argsort(np.square(points - standin.areas @ points).sum(axis=1))[::-1]
+    points = proxy.surface.points / np.sqrt(proxy.surface.area)
+    start = np.argsort(np.square(points - proxy.areas @ points).sum(axis=1))[::-1]
     # Points that touch in space may be far apart on the surface, so the smoothest modes take the normals' place.
-    modes = standin.coordinates[start, :3]
-    spread, chosen = thin(Samples(points[start], modes, standin.areas[start]), SAMPLES, 0.3 / np.abs(modes).max())
+    modes = proxy.coordinates[start, :3]
+    spread, chosen = sample_farthest_points(
+        Samples(points[start], modes, proxy.areas[start]), SAMPLES, 0.3 / np.abs(modes).max()
+    )
     chosen, areas = np.resize(start[chosen], SAMPLES), np.pad(spread.weights, (0, SAMPLES - len(chosen)))
-    signatures, coordinates = standin.signatures[chosen], standin.coordinates[chosen]
+    signatures, coordinates = proxy.signatures[chosen], proxy.coordinates[chosen]
     moments, _ = invariant_moments(dense_samples(surface).points, dense_samples(surface).weights)
-    return ShapeFeatures(standin.eigenvalues, signatures, coordinates, areas, pairs, fingerprint(surface), moments)
+    return ShapeFeatures(proxy.eigenvalues, signatures, coordinates, areas, pairs, fingerprint(surface), moments)

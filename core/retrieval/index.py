@@ -8,31 +8,16 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import InputError
-from ..results import Result
-from .diffusion import POOL, cluster, rerank
 from .duplicates import are_duplicates, label_duplicates
 from .features import ShapeFeatures
 from .model import SearchModel
 from .options import CompareOptions, GroupOptions
+from .reranking import POOL, cluster, rerank
+from .results import Ranking
 
 MOST_GROUPS = 3000
 _SAME_SURFACE = 0.02
 """Moments that differ by less than this suggest one surface, meshed twice."""
-
-
-@dataclass(frozen=True, eq=False)
-class Ranking(Result):
-    """Shapes of a collection, the best match first."""
-
-    rows: Array
-    """(n,) their places in the collection."""
-    distances: Array
-    """(n,) ascending: 0 for a duplicate, and about 1.4 between unrelated shapes. Re-ranking changes which shape has
-    each place, and leaves the distance of each place as it was."""
-    scores: Array
-    """(n,) 1 - distance^2 / 2, or 0 if that is less."""
-    duplicates: Array
-    """(n,) whether each is the query's own geometry, moved, scaled or mirrored."""
 
 
 @dataclass(frozen=True, eq=False)

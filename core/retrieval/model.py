@@ -11,16 +11,17 @@ from typing import Any, Self
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ..arrays import Array, unit_rows
+from ..arrays import Array
 from ..errors import InputError
 from ..results import report_progress
+from ..vectors import unit_rows
 from .autoencoder import CODE_SIZE, Autoencoder
 from .coding import Codebook, partition_bands, relation_matrix
 from .duplicates import FINGERPRINT_SIZE, MOMENTS, label_duplicates
 from .features import ShapeFeatures
 from .pairs import PairPooling, upper_triangle
 from .projections import FUSED_SIZE, Fusion
-from .standins import EIGENVALUES
+from .proxies import EIGENVALUES
 
 MOST_TRAINING_SHAPES = 3000
 STARTER = Path(__file__).with_name("starter.npz")

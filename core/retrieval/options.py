@@ -37,13 +37,6 @@ class SearchOptions(CompareOptions):
 
 
 @dataclass(frozen=True)
-class SelectOptions(CompareOptions):
-    least_score: float = option(
-        0.55, "How alike a shape must be: 1 takes only duplicates", label="Likeness", low=0, high=1, unit="factor"
-    )
-
-
-@dataclass(frozen=True)
 class GroupOptions(Options):
     groups: int = option(
         AUTO, "How many groups are made. Automatic joins shapes while they are alike", low=1, auto=True
@@ -60,21 +53,3 @@ class IndexOptions(Options):
 @dataclass(frozen=True)
 class EvaluateOptions(Options):
     turn: bool = option(True, "Turn every shape at random first, so that a shared alignment cannot help")
-
-
-@dataclass(frozen=True)
-class LibraryChoice(Options):
-    library: str = option("", "The library's file, if not the one named in the panel", names="file", advanced=True)
-
-
-@dataclass(frozen=True)
-class FolderChoice(Options):
-    folder: str = option("", "A folder of assets to add. With none, the library's folders are updated", names="folder")
-    asset_library: str = option("", "The name of one of Blender's asset libraries to add", advanced=True)
-
-
-@dataclass(frozen=True)
-class PlaceChoice(Options):
-    within: str = option(
-        "scene", "Where to look", choices={"scene": "The visible objects", "library": "The assets of the library"}
-    )

@@ -5,9 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from ..arrays import Array, unit_rows
-from ..geometry.sampling import Samples, thin
+from ..arrays import Array
+from ..geometry.sampling import Samples, sample_farthest_points
 from ..kernels import fast_kernel
+from ..vectors import unit_rows
 
 _SHELLS, _TILTS, _TURNS = 7, 4, 3
 _NEAREST, _FARTHEST = 0.03, 0.8
@@ -28,7 +29,7 @@ def measure_pairs(samples: Samples) -> Array:
     size = np.sqrt(samples.weights @ np.linalg.norm(offsets, axis=1) / 0.28)
     # An open surface may face either way.
     outward = np.copysign(1, samples.weights @ np.einsum("ij,ij->i", offsets, samples.normals))
-    centres, chosen = thin(samples, _CENTRES, facing=0.03)
+    centres, chosen = sample_farthest_points(samples, _CENTRES, facing=0.03)
     columns = np.ascontiguousarray(np.vstack([offsets.T / size, outward * samples.normals.T]), np.float32)
     counts = np.zeros((len(chosen), _SHELLS, _TILTS, _TILTS, _TURNS), np.float32)
     _count_pairs(columns, samples.weights.astype(np.float32), chosen, np.empty_like(columns[:4]), counts)

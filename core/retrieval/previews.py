@@ -5,9 +5,9 @@ import zlib
 import numpy as np
 
 from ..arrays import Array
+from ..geometry.decimation import decimate
 from ..geometry.surface import Surface
-from .coarsening import coarsen
-from .standins import even_samples, light_mesh
+from .proxies import even_samples, light_mesh
 
 _POINTS = 800
 _MOST_BYTES = 14_000
@@ -17,7 +17,7 @@ def make_preview(surface: Surface, up: str = "z") -> bytes:
     """At most 14 kB: a simplified mesh or, if the shape has too many parts for that, samples of it."""
     data = b""
     if not surface.is_cloud and surface.island_count < _POINTS / 2:
-        points, triangles = coarsen(*light_mesh(surface), _POINTS)
+        points, triangles = decimate(*light_mesh(surface), _POINTS)
         data = _pack(points, triangles, up) if len(points) < 2**16 else b""
     return data if 0 < len(data) <= _MOST_BYTES else _pack(even_samples(surface).points, np.empty((0, 3)), up)
 

@@ -4,7 +4,8 @@ from typing import Self
 
 import numpy as np
 
-from ..arrays import Array, unit_rows
+from ..arrays import Array
+from ..vectors import unit_rows
 
 FUSED_SIZE = 66
 _WEIGHTS = (1.0, 0.65, 1.75)

@@ -1,7 +1,6 @@
 """Questions to a library."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,18 +9,11 @@ import numpy as np
 from ..arrays import Array
 from ..errors import InputError
 from ..geometry.surface import Surface
-from ..results import Result
 from .features import ShapeFeatures, extract_features
 from .index import note_on_groups
 from .library import Contents, Library
 from .options import GroupOptions, SearchOptions
-
-
-@dataclass(frozen=True, eq=False)
-class Matches(Result):
-    matches: list[dict[str, Any]]
-    """Each has the asset's "path", "object" (None for a whole file), "kind", "children" and "id". A search adds
-    "distance", "score" and "duplicate" (see `Ranking`), and sorting adds "group"."""
+from .results import Matches
 
 
 def find_similar(surface: Surface, library: str | Path, **options: Any) -> Matches:

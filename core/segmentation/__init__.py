@@ -3,5 +3,6 @@
 PUBLIC: dict[str, list[str]] = {
     "cuts": ["normalized_cut", "measure_cut"],
     "shapes": ["segment"],
-    "images": ["segment_image"],
+    "image.regions": ["segment_image"],
+    "results": ["Cut", "Segmented", "SegmentedImage"],
 }

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..arrays import Array
+from ..geometry.graph import contract, find_root, number_trees
 from ..kernels import fast_kernel, inline
-from .graph import contract, find_root, number_trees
 
 
 def cluster(pairs: Array, features: Array, masses: Array, count: int, pace: float = 0.6) -> Array:

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, unit_rows
+from ..arrays import Array
+from ..geometry.graph import Graph
 from ..geometry.measures import sum_by
 from ..kernels import fast_kernel
-from .graph import Graph
+from ..vectors import unit_rows
 from .patches import Patches
 
 _THINNEST, _USUAL, _THICKEST = 0.003, 0.082, 0.4

@@ -1,36 +1,20 @@
 """The normalized cut of any weighted graph (Shi and Malik 2000)."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from ..arrays import Array, unit_rows
+from ..arrays import Array
 from ..errors import InputError
-from ..results import Result
+from ..geometry.graph import Graph, by_size, components
+from ..vectors import unit_rows
 from .clustering import cluster
-from .graph import Graph, by_size, components
 from .options import CutOptions
+from .results import Cut
 from .splitting import Criterion, Splitter
-
-
-@dataclass(frozen=True, eq=False)
-class Cut(Result):
-    """A partition of a graph. `cut`, `volume` and `association` have an entry for each label, in ascending order."""
-
-    labels: Array
-    """(n,) the part of each node."""
-    parts: int
-    cut: Array
-    """The weight of the edges that leave the part."""
-    volume: Array
-    """The sum of the part's degrees."""
-    association: Array
-    """volume - cut: the weight within the part, with each edge counted from both ends."""
-    ncut: float
-    """The sum of cut / volume. A part without edges adds 0."""
 
 
 def measure_cut(weights: Any, labels: ArrayLike) -> Cut:

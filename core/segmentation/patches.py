@@ -6,12 +6,13 @@ from typing import Self
 
 import numpy as np
 
-from ..arrays import Array, unit_rows
+from ..arrays import Array
+from ..geometry.graph import contract, restrict
 from ..geometry.measures import sum_by
 from ..geometry.surface import Surface
 from ..kernels import fast_kernel, over_range
+from ..vectors import unit_rows
 from .clustering import cluster
-from .graph import contract, restrict
 
 _FLATNESS = 1.5
 """How many patch widths apart two patches may as well be if their normals differ by a radian."""
@@ -102,7 +103,7 @@ def point_patches(surface: Surface) -> Patches:
     from ..normals.estimate import estimate_normals
 
     # The long triangles that reach out to a stray point stand for no more surface than their short sides do.
-    shares = np.minimum(surface.areas, 2 * surface.side_lengths.min(axis=1) ** 2) / (3 * surface.overlap)
+    shares = np.minimum(surface.areas, 2 * surface.halfedge_lengths.min(axis=1) ** 2) / (3 * surface.overlap)
     areas = sum_by(surface.triangles, shares, len(surface.points))
     areas += 1e-6 * areas.mean()
     steps = np.diff(surface.points[surface.edges], axis=1)[:, 0]

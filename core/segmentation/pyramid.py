@@ -5,12 +5,12 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Array
+from ..geometry.graph import Graph, components
 from ..results import report_progress
-from .borders import find_rivals, move_borders
 from .cues import Cues, border_graph
-from .graph import Graph, components
-from .islands import SPECK, Grouping, contact_graph, nearest_hosts
+from .grouping import SPECK, Grouping, contact_graph, nearest_hosts
 from .patches import Patches
+from .refinement import find_rivals, refine_boundaries
 from .splitting import Criterion, Splitter
 
 _PATCHES = 1800
@@ -87,9 +87,9 @@ class Pyramid:
             return labels[self._hosts]
         graph, labels = self._splitter.graph, self._splitter.labels(parts)
         report_progress("Refining borders")
-        labels = move_borders(graph, labels, find_rivals(graph, labels))
+        labels = refine_boundaries(graph, labels, find_rivals(graph, labels))
         for finer, parents in reversed(self._levels):
-            graph, labels = finer, move_borders(finer, labels[parents], find_rivals(graph, labels)[parents])
+            graph, labels = finer, refine_boundaries(finer, labels[parents], find_rivals(graph, labels)[parents])
         return labels[self._hosts]
 
     def _whole_regions(self, parts: int) -> Array:

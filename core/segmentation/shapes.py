@@ -1,6 +1,5 @@
 """Splitting a mesh or a point cloud into the parts that a person would choose."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,22 +7,15 @@ from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
 from ..arrays import Array, as_indices
-from ..dispatch import content_key
+from ..cache import content_key
 from ..errors import InputError
+from ..geometry.graph import by_size, renumber
 from ..geometry.surface import Surface
-from ..results import Result
 from .cuts import shortfall
-from .graph import by_size, renumber
 from .options import SegmentOptions
 from .patches import point_patches, triangle_patches
 from .pyramid import Pyramid
-
-
-@dataclass(frozen=True, eq=False)
-class Segmented(Result):
-    labels: Array
-    """(m,) int32: the part of each face, or (n,) of each point of a cloud. 0 has the most area; unselected is -1."""
-    parts: int
+from .results import Segmented
 
 
 def segment(

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Array
+from ..geometry.graph import Graph, components, find_root, restrict
 from ..kernels import fast_kernel, inline
 from ..results import report_progress
-from .graph import Graph, components, find_root, restrict
 
 _SLACK = 0.1
 """How much cheaper, as a logarithm, a cut is assumed to get at most when its part loses a piece."""

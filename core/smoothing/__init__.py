@@ -1,10 +1,9 @@
-"""Smoothing, fairing and denoising."""
+"""Smoothing and fairing."""
 
 PUBLIC: dict[str, list[str]] = {
-    "moves": ["Moved"],
-    "smoothing": ["Smoothed", "smooth"],
+    "smoothing": ["smooth"],
     "fairing": ["fair"],
-    "bands": ["Filtered", "filter_spectrum"],
-    "fields": ["SmoothedField", "smooth_field"],
-    "denoising": ["Denoised", "denoise"],
+    "bands": ["filter_spectrum"],
+    "fields": ["smooth_field"],
+    "results": ["Moved", "Smoothed", "Filtered", "SmoothedField"],
 }

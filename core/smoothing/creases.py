@@ -9,7 +9,7 @@ from ..arrays import Array
 from ..geometry.measures import sum_by
 from ..geometry.surface import Surface
 from ..kernels import fast_kernel, over_range
-from .scope import Scope
+from .region import Region
 
 _GENTLEST = np.radians(32)  # The least turn of a crease that nobody marked.
 _OVER_ROUGHNESS = 9.0  # Noise turns an edge this many times the roughness about once in a thousand.
@@ -25,21 +25,21 @@ class Creases(NamedTuple):
     """(N,) how far such a point may move as its line is smoothed along itself."""
 
 
-def find_creases(scope: Scope, search: bool, sharp_angle: float = 180, hold_borders: bool = True) -> Creases:
-    """The scope's marks and borders, edges over `sharp_angle` degrees and, if `search`, the plainly sharp ones."""
-    surface, count = scope.surface, len(scope.surface.points)
-    slack, lines = np.zeros(count), [scope.marks]
+def find_creases(region: Region, search: bool, sharp_angle: float = 180, hold_borders: bool = True) -> Creases:
+    """The region's marks and borders, edges over `sharp_angle` degrees and, if `search`, the plainly sharp ones."""
+    surface, count = region.surface, len(region.surface.points)
+    slack, lines = np.zeros(count), [region.marks]
     if not surface.is_cloud:
         if search:
-            key = ("plain creases", scope.spacing)
-            found, room = surface.remember(key, lambda: _plain_creases(surface, scope.spacing))
+            key = ("plain creases", region.spacing)
+            found, room = surface.remember(key, lambda: _plain_creases(surface, region.spacing))
             lines.append(found)
             slack[found] = room
         if sharp_angle < 180:
             sharp = surface.triangle_edges[_turns(surface)[0] > np.radians(sharp_angle)]
             lines.append(surface.edges[sharp[surface.real_edges[sharp]]])
             slack[lines[-1]] = np.inf
-        slack[scope.marks] = np.inf
+        slack[region.marks] = np.inf
         unpaired = np.flatnonzero(surface.edge_uses != 2)
         lines.append(surface.edges[unpaired])
         slack[lines[-1]] = np.inf
@@ -49,7 +49,7 @@ def find_creases(scope: Scope, search: bool, sharp_angle: float = 180, hold_bord
     edges = np.column_stack(np.divmod(np.unique(edges.min(axis=1) * count + edges.max(axis=1)), count))
     fixed = np.zeros(count, bool)
     fixed[edges] = True
-    return Creases(edges.astype(np.int32), fixed, np.where(scope.selected, slack, 0))
+    return Creases(edges.astype(np.int32), fixed, np.where(region.selected, slack, 0))
 
 
 def _turns(surface: Surface) -> tuple[Array, Array]:
@@ -93,7 +93,7 @@ def _plain_creases(surface: Surface, spacing: float) -> tuple[Array, Array]:
     roughness = (roughness / uses).astype(np.float32)
     roughness = sum_by(surface.triangles, np.einsum("ij->i", roughness[surface.triangles]), count) / (3 * uses)
     ids = surface.triangle_edges.ravel()[sides]
-    edges, lengths = surface.edges[ids], surface.side_lengths.ravel()[sides]
+    edges, lengths = surface.edges[ids], surface.halfedge_lengths.ravel()[sides]
     kept = surface.real_edges[ids] & (turns.ravel()[sides] > _OVER_ROUGHNESS * roughness[edges].mean(axis=1))
     # Short creases a few edges apart all over are the stairs of a voxel model: the very bumps to remove.
     short = kept & (lengths < 2.2 * spacing)

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from ..arrays import Array, unit_rows
-from ..dispatch import content_key
+from ..arrays import Array
+from ..cache import content_key
 from ..geometry.measures import sum_by
 from ..geometry.surface import Surface
 from ..kernels import kernel
@@ -18,7 +18,7 @@ from ..laplacian.intrinsic import triangulate
 from ..laplacian.matrices import cotangent_laplacian, weak_laplacian
 from ..laplacian.options import LaplacianOptions
 from ..linalg.multigrid import Multigrid
-from .moves import row_lengths, row_products
+from ..vectors import row_lengths, row_products, unit_rows
 
 _COHERENT = 0.6  # Where the normals within a size of a point average to less than this, the shape is thin there.
 

@@ -13,10 +13,12 @@ from ..geometry.measures import measure_triangles
 from ..geometry.surface import Surface
 from ..linalg.cholesky import factorize
 from ..results import report_progress
+from ..vectors import row_lengths
 from .diffusion import laplacian_of
-from .moves import Moved, row_lengths
+from .displacements import report_move
 from .options import FairOptions
-from .scope import Scope, reshaped
+from .region import Region, reshaped
+from .results import Moved
 
 _ROUNDS = 4
 _CRUSHED = 1e-4  # The share of its area at which a triangle is no longer fit to weigh edges by.
@@ -32,63 +34,65 @@ def fair(
     again on each result, so that what the region held before leaves next to no trace.
     """
     settings = FairOptions.of(options)
-    scope = Scope.of(surface, influence)
+    region = Region.of(surface, influence)
     if surface.is_cloud:
         raise InputError("fairing needs faces, and this is a point cloud")
-    scope = scope.cropped(0.0).mirrored(mirrors)
-    shape = scope.surface
+    region = region.cropped(0.0).mirrored(mirrors)
+    shape = region.surface
     notes: tuple[str, ...] = ()
-    free = scope.selected & ~shape.border
+    free = region.selected & ~shape.boundary
     rimless = (np.bincount(shape.islands, ~free) == 0)[shape.islands]
     if rimless.any():
         notes = ("Closed parts that are wholly selected have no rim to meet, and were left as they are.",)
     free &= ~rimless
-    shifts, continuity = np.zeros_like(shape.points), settings.continuity
+    displacements, continuity = np.zeros_like(shape.points), settings.continuity
     if free.any():
-        shifts = _settle(shape, free, continuity)
+        displacements = _settle(shape, free, continuity)
         region = shape.points[shape.triangles[free[shape.triangles].any(axis=1)].ravel()]
         if (
             continuity == "curvature"
-            and row_lengths(shifts).max() > 2 * row_lengths(region - region.mean(axis=0)).max()
+            and row_lengths(displacements).max() > 2 * row_lengths(region - region.mean(axis=0)).max()
         ):
-            shifts = _settle(shape, free, "tangent")
+            displacements = _settle(shape, free, "tangent")
             notes = (*notes, "The rim bends too sharply to be followed in curvature, so it was met in tangent.")
     why_still = "the region is as smooth as it can be" if free.any() else "select a region that has a rim around it"
-    return Moved.by(surface, scope.shifts_of_whole(shifts * scope.influence[:, None]), why_still, notes)
+    return report_move(
+        Moved, surface, region.displacements_of_whole(displacements * region.influence[:, None]), why_still, notes
+    )
 
 
 def _settle(surface: Surface, free: Array, continuity: str) -> Array:
     """Shifts (N, 3) after solving again on each result, for as long as its triangles are sound and the steps shrink."""
     report_progress("Fairing")
-    shifts = _solve(surface, free, continuity)
-    step, touched = np.abs(shifts).max(), free[surface.triangles].any(axis=1)
+    displacements = _solve(surface, free, continuity)
+    step, touched = np.abs(displacements).max(), free[surface.triangles].any(axis=1)
     for done in range(1, _ROUNDS):
         report_progress("Fairing", done / _ROUNDS)
-        areas = measure_triangles(surface.points + shifts, surface.triangles[touched])[1]
+        areas = measure_triangles(surface.points + displacements, surface.triangles[touched])[1]
         if (areas < _CRUSHED * surface.areas[touched]).any():
             break
-        current = reshaped(surface, surface.points + shifts)
+        current = reshaped(surface, surface.points + displacements)
         moves = current.to_vertices(_solve(current, current.least_weights(free) > 0, continuity) * current.scale)
         if np.abs(moves).max() > step:
             break
-        shifts, step = shifts + moves, np.abs(moves).max()
-    return shifts
+        displacements, step = displacements + moves, np.abs(moves).max()
+    return displacements
 
 
 def _solve(surface: Surface, free: Array, continuity: str) -> Array:
     """Shifts (N, 3) of the `free` points that minimise the energy of that continuity."""
-    stiffness, masses = laplacian_of(surface, "delaunay", surface.border)
-    rows, shifts = np.flatnonzero(free), np.zeros_like(surface.points)
+    stiffness, masses = laplacian_of(surface, "delaunay", surface.boundary)
+    rows, displacements = np.flatnonzero(free), np.zeros_like(surface.points)
     if continuity == "position":
         inner, outer = stiffness, diags_array(np.ones(len(masses)), format="csr")
     else:
         # The Laplacian at an open border is a pull on it and no curvature. Specks of area would weigh without bound.
-        inverse = ~surface.border / np.maximum(masses, 1e-3 * np.median(masses[rows]))
+        inverse = ~surface.boundary / np.maximum(masses, 1e-3 * np.median(masses[rows]))
         outer = diags_array(inverse, format="csr") @ stiffness
         inner = (
             diags_array(masses, format="csr")
             if continuity == "tangent"
-            else _within(stiffness, masses, ~surface.border)
+            else _within(stiffness, masses, ~surface.boundary)
         )
     columns = outer[:, rows]
     matrix = columns.T.tocsr() @ (inner @ columns)
@@ -99,8 +103,8 @@ def _solve(surface: Surface, free: Array, continuity: str) -> Array:
         (right.size,) * 2, lambda x: (columns.T @ (inner @ (columns @ x.reshape(-1, 3)))).ravel(), dtype=float
     )
     guide = LinearOperator(system.shape, lambda x: factor.solve(x.reshape(-1, 3)).ravel(), dtype=float)
-    shifts[rows] = cg(system, right.ravel(), rtol=1e-13, maxiter=20, M=guide)[0].reshape(-1, 3)
-    return shifts
+    displacements[rows] = cg(system, right.ravel(), rtol=1e-13, maxiter=20, M=guide)[0].reshape(-1, 3)
+    return displacements
 
 
 def _within(stiffness: csr_array, masses: Array, inside: Array) -> csr_array:

@@ -6,12 +6,13 @@ import numpy as np
 
 from ..arrays import Array
 from ..geometry.surface import Surface
+from ..vectors import row_lengths, row_products
 from .creases import Creases
 from .diffusion import Diffusion, time_of
-from .folds import unfold
+from .displacements import island_volumes, offset_volumes, swept_volumes
 from .lines import smooth_lines
-from .moves import island_volumes, offset_volumes, row_lengths, row_products, swept_volumes
-from .scope import Scope
+from .region import Region
+from .unfolding import unfold
 
 SIZE_IN_SPACINGS = 8.0
 """The filter leaves pi / 2 spacings over its size of white noise: a fifth at this size."""
@@ -24,32 +25,32 @@ _OVER_NOISE = (0.02, 0.12, 0.4, 0.55), (2.2, 1.25, 1.15, 0.6)
 """By the share of a shape that is thin at the size: how many times the noise a mean move may be, and still be noise."""
 
 
-def size_for_noise(scope: Scope) -> float:
+def size_for_noise(region: Region) -> float:
     """The size that removes three quarters or more of random noise."""
-    return SIZE_IN_SPACINGS * scope.spacing * (_CLOUD_STRETCH if scope.surface.is_cloud else 1)
+    return SIZE_IN_SPACINGS * region.spacing * (_CLOUD_STRETCH if region.surface.is_cloud else 1)
 
 
 class _Filtered(NamedTuple):
-    shifts: Array
+    displacements: Array
     normals: Array
     shares: Array
     """(N,) the share of the size's time that each point got: below 1 where the shape is thin."""
 
 
 class ImplicitSmoother:
-    """Filters one scope at any size, in the units of its surface. `direction` is that of `SmoothOptions`."""
+    """Filters one region at any size, in the units of its surface. `direction` is that of `SmoothOptions`."""
 
-    def __init__(self, scope: Scope, creases: Creases, weights: str = "delaunay", direction: str = "normal") -> None:
-        self._scope, self._surface, self._creases, self._direction = scope, scope.surface, creases, direction
-        self._free = scope.selected & ~creases.fixed
-        self._diffusion = Diffusion.on(scope.surface, weights, creases.fixed, scope.selected)
+    def __init__(self, region: Region, creases: Creases, weights: str = "delaunay", direction: str = "normal") -> None:
+        self._scope, self._surface, self._creases, self._direction = region, region.surface, creases, direction
+        self._free = region.selected & ~creases.fixed
+        self._diffusion = Diffusion.on(region.surface, weights, creases.fixed, region.selected)
 
-    def shifts(self, size: float) -> Array:
+    def displacements(self, size: float) -> Array:
         """(N, 3) the move of each point, before its influence is applied."""
         return self._finish(self._filter(size))
 
     def automatic(self) -> tuple[float, Array]:
-        """The size for noise, or less if the mesh is so coarse that its shape would go too; and the shifts.
+        """The size for noise, or less if the mesh is so coarse that its shape would go too; and the displacements.
 
         A large move is accepted as far as the noise explains it.
         """
@@ -67,32 +68,35 @@ class ImplicitSmoother:
 
     def _filter(self, size: float) -> _Filtered:
         surface, diffusion = self._surface, self._diffusion
-        shifts = smooth_lines(surface.points, self._creases, size)
+        displacements = smooth_lines(surface.points, self._creases, size)
         if not self._free.any():
-            return _Filtered(shifts, shifts, np.ones(len(shifts)))
-        points = surface.points + shifts if self._creases.slack.any() else surface.points
+            return _Filtered(displacements, displacements, np.ones(len(displacements)))
+        points = surface.points + displacements if self._creases.slack.any() else surface.points
         asked = time_of(np.clip(size, 1e-12, surface.remember("greatest sizes", lambda: _greatest_sizes(surface))))
         normals, times, _ = survey = diffusion.survey(_agreeing_normals(surface), asked)
-        shifts += normals * diffusion.heights(points, survey)[:, None]
+        displacements += normals * diffusion.heights(points, survey)[:, None]
         if self._direction == "free":
             slides = diffusion.filter(points, times)
-            shifts += slides - normals * row_products(normals, slides)[:, None]
-        return _Filtered(shifts, normals, times / asked)
+            displacements += slides - normals * row_products(normals, slides)[:, None]
+        return _Filtered(displacements, normals, times / asked)
 
     def _finish(self, filtered: _Filtered) -> Array:
-        surface, shifts = self._surface, filtered.shifts
+        surface, displacements = self._surface, filtered.displacements
         if surface.is_cloud or not self._free.any():
-            return shifts
+            return displacements
         if self._direction != "normal":
-            shifts = unfold(surface, shifts, filtered.normals, self._free, filtered.shares > _THIN)
+            displacements = unfold(surface, displacements, filtered.normals, self._free, filtered.shares > _THIN)
         volumes = np.abs(island_volumes(surface))
         is_whole = np.bincount(surface.islands, ~self._scope.selected) == 0
         return offset_volumes(
-            surface, shifts, self._free * 1.0, np.where(is_whole & (volumes > 0), _VOLUME_SLACK * volumes, np.inf)
+            surface,
+            displacements,
+            self._free * 1.0,
+            np.where(is_whole & (volumes > 0), _VOLUME_SLACK * volumes, np.inf),
         )
 
     def _mean_move(self, filtered: _Filtered) -> float:
-        return float(row_lengths(filtered.shifts)[self._free].sum() / max(self._free.sum(), 1))
+        return float(row_lengths(filtered.displacements)[self._free].sum() / max(self._free.sum(), 1))
 
     def _likeness_to_noise(self, filtered: _Filtered) -> float:
         """From 0 to 1. Noise is measured by fourth differences, of which a smooth shape has next to none.
@@ -108,10 +112,12 @@ class ImplicitSmoother:
 
     def _harm(self, filtered: _Filtered) -> float:
         """How many times over the move exceeds a harmless one, in distance or in volume."""
-        scope = self._scope
-        harm = self._mean_move(filtered) * scope.unit / (_HARMLESS * np.sqrt(scope.whole.area) * scope.whole.scale)
-        if scope.selected.all() and (volume := np.abs(island_volumes(self._surface)).sum()):
-            harm = max(harm, abs(swept_volumes(self._surface, filtered.shifts).sum()) / (2 * _VOLUME_SLACK * volume))
+        region = self._scope
+        harm = self._mean_move(filtered) * region.unit / (_HARMLESS * np.sqrt(region.whole.area) * region.whole.scale)
+        if region.selected.all() and (volume := np.abs(island_volumes(self._surface)).sum()):
+            harm = max(
+                harm, abs(swept_volumes(self._surface, filtered.displacements).sum()) / (2 * _VOLUME_SLACK * volume)
+            )
         return float(harm)
 
 
@@ -119,7 +125,7 @@ def _greatest_sizes(surface: Surface) -> Array:
     """(N,) a closed island is not a bump on anything, so no size on it exceeds its own."""
     islands = surface.islands
     areas = np.bincount(islands[surface.triangles[:, 0]], surface.areas) / surface.overlap
-    is_open = np.bincount(islands, surface.border) > 0
+    is_open = np.bincount(islands, surface.boundary) > 0
     return np.where(is_open, 100, np.sqrt(areas) * 0.9)[islands]
 
 

@@ -4,12 +4,13 @@ import numpy as np
 from scipy.sparse import diags_array
 from scipy.sparse.linalg import splu
 
-from ..arrays import Array, unit_rows
+from ..arrays import Array
 from ..geometry.measures import sum_by
 from ..laplacian.matrices import graph_laplacian
+from ..vectors import row_lengths, row_products, unit_rows
 from .creases import Creases, label_chains
 from .diffusion import time_of
-from .moves import limited, row_lengths, row_products
+from .displacements import limited
 
 _STRETCH = 2.0  # A line averages over fewer vertices than a surface, and needs this much more size to lose its noise.
 _ARC = (
@@ -21,15 +22,15 @@ _HALVED_AT = 1.554  # The value of time * eigenvalue at which the filter, applie
 
 def smooth_lines(points: Array, creases: Creases, size: float) -> Array:
     """Shifts (N, 3) that straighten the creases, across themselves only. Ends, junctions and corners stay."""
-    shifts = np.zeros_like(points)
+    displacements = np.zeros_like(points)
     if not creases.slack.any():
-        return shifts
+        return displacements
     members, edges = np.unique(creases.edges, return_inverse=True)
     edges, count, points = edges.reshape(-1, 2).astype(np.int32), len(members), points[members]
     links = _links(edges, count)
     free = (creases.slack[members] > 0) & (links[:, 0] != np.arange(count)) & ~_corners(points, links)
     if not free.any():
-        return shifts
+        return displacements
     lengths = np.maximum(row_lengths(points[edges[:, 0]] - points[edges[:, 1]]), 1e-12)
     masses = sum_by(edges, lengths / 2, count)
     chains = label_chains(edges[free[edges].all(axis=1)], count)
@@ -48,8 +49,8 @@ def smooth_lines(points: Array, creases: Creases, size: float) -> Array:
     turns = sizes * (np.bincount(chains, row_lengths(bends)) / np.maximum(np.bincount(chains, masses), 1e-300))[chains]
     moves -= bends * (np.interp(turns, _ARC, (0, 1)) * (along / np.maximum(total, 1e-300))[chains] / masses)[:, None]
     tangents = unit_rows(np.diff((points + moves)[links], axis=1)[:, 0])
-    shifts[members] = limited(moves - tangents * row_products(tangents, moves)[:, None], creases.slack[members])
-    return shifts
+    displacements[members] = limited(moves - tangents * row_products(tangents, moves)[:, None], creases.slack[members])
+    return displacements
 
 
 def _links(edges: Array, count: int) -> Array:

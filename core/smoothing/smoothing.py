@@ -1,6 +1,5 @@
 """Smooth: remove the bumps and keep the shape."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,18 +10,13 @@ from ..geometry.surface import Surface
 from ..options import AUTO
 from ..results import report_progress
 from .creases import Creases, find_creases
+from .displacements import along_normals, keep_volume, limited, report_move
 from .implicit import ImplicitSmoother, size_for_noise
 from .lines import smooth_lines
-from .moves import Moved, along_normals, keep_volume, limited
 from .options import SmoothOptions
-from .scope import Scope
+from .region import Region
+from .results import Smoothed
 from .steps import classic_change, flow
-
-
-@dataclass(frozen=True, eq=False)
-class Smoothed(Moved):
-    size: float
-    """The size that was used, in the caller's units; 0 for a method that has none."""
 
 
 def smooth(
@@ -44,45 +38,49 @@ def smooth(
     (1995), mean curvature flow, and minimising `laplacian_loss`.
     """
     settings = SmoothOptions.of(options)
-    scope = Scope.of(surface, influence, creases)
-    if scope.is_small:
-        scope = scope.cropped((settings.size / scope.unit or size_for_noise(scope)) * (settings.method == "implicit"))
-    scope = scope.mirrored(mirrors)
+    region = Region.of(surface, influence, creases)
+    if region.is_small:
+        region = region.cropped(
+            (settings.size / region.unit or size_for_noise(region)) * (settings.method == "implicit")
+        )
+    region = region.mirrored(mirrors)
     report_progress("Smoothing")
     search = settings.find_creases and settings.method == "implicit"
-    lines = find_creases(scope, search, settings.sharp_angle, settings.borders == "hold")
-    freedom = np.where(lines.fixed, 0.0, scope.influence)
-    size, shifts = (_implicit if settings.method == "implicit" else _classic)(scope, lines, freedom, settings)
-    notes, limit = settings.describe_unused(), settings.max_distance / scope.unit or np.inf
+    lines = find_creases(region, search, settings.sharp_angle, settings.borders == "hold")
+    freedom = np.where(lines.fixed, 0.0, region.influence)
+    size, displacements = (_implicit if settings.method == "implicit" else _classic)(region, lines, freedom, settings)
+    notes, limit = settings.describe_unused(), settings.max_distance / region.unit or np.inf
     if settings.keep_volume and surface.is_cloud:
         notes.append("A cloud encloses no volume, so none was kept.")
     if settings.keep_volume and not surface.is_cloud:
-        shifts = keep_volume(scope.surface, shifts, freedom, limit)
+        displacements = keep_volume(region.surface, displacements, freedom, limit)
     elif settings.max_distance:
-        shifts = limited(shifts, limit)
+        displacements = limited(displacements, limit)
     why_still = "the surface has no detail to remove" if freedom.any() else "every vertex is on a border or a kept edge"
-    size = settings.size or size * scope.unit if settings.has_size else 0.0
-    return Smoothed.by(surface, scope.shifts_of_whole(shifts), why_still, tuple(notes), size=size)
+    size = settings.size or size * region.unit if settings.has_size else 0.0
+    return report_move(
+        Smoothed, surface, region.displacements_of_whole(displacements), why_still, tuple(notes), size=size
+    )
 
 
-def _implicit(scope: Scope, lines: Creases, freedom: Array, settings: SmoothOptions) -> tuple[float, Array]:
-    smoother = ImplicitSmoother(scope, lines, settings.edge_weights, settings.direction)
-    size = settings.size / scope.unit
-    size, shifts = smoother.automatic() if size == AUTO else (size, smoother.shifts(size))
-    return size, shifts * scope.influence[:, None]
+def _implicit(region: Region, lines: Creases, freedom: Array, settings: SmoothOptions) -> tuple[float, Array]:
+    smoother = ImplicitSmoother(region, lines, settings.edge_weights, settings.direction)
+    size = settings.size / region.unit
+    size, displacements = smoother.automatic() if size == AUTO else (size, smoother.displacements(size))
+    return size, displacements * region.influence[:, None]
 
 
-def _classic(scope: Scope, lines: Creases, freedom: Array, settings: SmoothOptions) -> tuple[float, Array]:
-    surface, has_lines = scope.surface, lines.slack.any()
-    size = settings.size / scope.unit * settings.has_size
+def _classic(region: Region, lines: Creases, freedom: Array, settings: SmoothOptions) -> tuple[float, Array]:
+    surface, has_lines = region.surface, lines.slack.any()
+    size = settings.size / region.unit * settings.has_size
     if size == AUTO and (settings.has_size or has_lines):
-        size = size_for_noise(scope)
-    line_shifts = smooth_lines(surface.points, lines, size) * scope.influence[:, None] if has_lines else None
-    points = surface.points if line_shifts is None else surface.points + line_shifts
+        size = size_for_noise(region)
+    line_displacements = smooth_lines(surface.points, lines, size) * region.influence[:, None] if has_lines else None
+    points = surface.points if line_displacements is None else surface.points + line_displacements
     if settings.method == "flow":
-        shifts = flow(surface, points, lines.fixed, freedom > 0, size, settings, moving=True) * freedom[:, None]
+        displacements = flow(surface, points, lines.fixed, freedom > 0, size, settings, moving=True) * freedom[:, None]
     else:
-        shifts = classic_change(surface, points, lines.fixed, freedom, settings)
+        displacements = classic_change(surface, points, lines.fixed, freedom, settings)
     if settings.direction == "normal":
-        shifts = along_normals(surface, shifts)
-    return size, shifts if line_shifts is None else shifts + line_shifts
+        displacements = along_normals(surface, displacements)
+    return size, displacements if line_displacements is None else displacements + line_displacements

@@ -13,7 +13,7 @@ from ..results import report_progress
 from .diffusion import laplacian_of, time_of, weigh_edges
 from .explicit import Neighbors, relax
 from .options import FilterOptions
-from .scope import reshaped
+from .region import reshaped
 
 
 def classic_change(surface: Surface, field: Array, fixed: Array, freedom: Array, settings: FilterOptions) -> Array:

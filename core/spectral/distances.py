@@ -1,6 +1,5 @@
 """Distance along the surface from chosen vertices."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,19 +7,11 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Array
 from ..geometry.surface import Surface
-from ..results import Result
 from .heat_method import heat_distance
 from .islands import Islands, island_spectra
 from .options import DistanceOptions, IslandSpectrumOptions
+from .results import Distance
 from .signatures import distance_to_nearest, selection_notes
-
-
-@dataclass(frozen=True, eq=False)
-class Distance(Result):
-    values: Array
-    """(n,) lengths, 0 at the sources. Vertices that are not `reached` get the greatest distance of those that are."""
-    reached: Array
-    """(n,) whether a path along the surface leads from a source to the vertex."""
 
 
 def compute_distance(surface: Surface, sources: ArrayLike, **options: Any) -> Distance:

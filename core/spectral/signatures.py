@@ -1,6 +1,5 @@
 """Numbers that describe the shape around each vertex, and the places that share them."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,25 +10,13 @@ from ..arrays import Array
 from ..geometry.surface import Surface
 from ..kernels import THREADS
 from ..laplacian.matrices import weak_laplacian
-from ..results import Result
 from .filter_banks import BANKS, apply_bank
 from .islands import Islands, island_spectra, shortage_notes
 from .options import SignatureOptions
+from .results import Resemblance, Signature
 
 _LEAST_TOLERANCE = 0.03
 """Signatures this close, as a ratio, are alike even on a sphere, where no others differ by more."""
-
-
-@dataclass(frozen=True, eq=False)
-class Signature(Result):
-    values: Array
-    """(n, scales) from fine to coarse, without units. A column's mean over an island is 1; loose vertices get 0."""
-
-
-@dataclass(frozen=True, eq=False)
-class Resemblance(Result):
-    values: Array
-    """(n,) 1 where the signature is that of a selected vertex, falling to 0 where it is like none of theirs."""
 
 
 def compute_signature(surface: Surface, **options: Any) -> Signature:

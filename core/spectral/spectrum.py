@@ -1,6 +1,5 @@
 """The Laplacian's lowest eigenpairs."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,21 +11,11 @@ from ..geometry.surface import Surface
 from ..kernels import over_range
 from ..laplacian.matrices import mass_unit, weak_laplacian
 from ..linalg.eigen import lowest_eigenpairs
-from ..results import Result
+from .results import Spectrum
 from .spectrum_options import SpectrumOptions
 
 DOUBTFUL_RESIDUAL = 1e-3
 """The residual above which a pair is reported to the user."""
-
-
-@dataclass(frozen=True, eq=False)
-class Spectrum(Result):
-    values: Array
-    """(k,) ascending, in 1/length^2 for cotangent weights. Each island without a fixed border gives one exact zero."""
-    vectors: Array
-    """(n, k) orthonormal under the mass matrix. Each lives on one island, and is 0 at loose vertices."""
-    residuals: Array
-    """(k,) the length of M^-1 L phi - lambda phi under the mass matrix, as a share of the largest eigenvalue."""
 
 
 def compute_spectrum(surface: Surface, count: int = SpectrumOptions.count, **options: Any) -> Spectrum:
@@ -51,9 +40,9 @@ def joined_spectrum(surface: Surface, options: SpectrumOptions) -> Spectrum:
 def _solve(surface: Surface, settings: SpectrumOptions) -> Spectrum:
     stiffness, masses = weak_laplacian(surface, settings)
     notes = []
-    pinned = settings.border == "fixed" and surface.border.any()
+    pinned = settings.border == "fixed" and surface.boundary.any()
     if pinned:
-        free = np.flatnonzero(~surface.border)
+        free = np.flatnonzero(~surface.boundary)
         if not len(free):
             raise InputError("every vertex lies on an open border, so fixed borders leave none free: use free borders")
         stiffness, masses = stiffness[free][:, free], masses[free]

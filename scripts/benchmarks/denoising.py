@@ -69,7 +69,7 @@ def pairs(paths):
 def added(paths):
     def measure(path):
         surface, random = em.Surface(*read(path)), np.random.default_rng(0)
-        clean, faces, edge = surface.points, surface.triangles, surface.side_lengths.mean()
+        clean, faces, edge = surface.points, surface.triangles, surface.halfedge_lengths.mean()
         heights = edge * random.normal(size=(len(clean), 1)) * surface.normals
         spikes = heights * (random.random((len(clean), 1)) < 0.15)
         errors = []

@@ -45,10 +45,10 @@ def time_in_blender(name: str, *paths: str) -> None:
     import bpy
 
     import eigenmesh
-    from eigenmesh.addon import tool
     from eigenmesh.addon.bridge.attributes import read_attribute
     from eigenmesh.addon.files.loading import load
-    from eigenmesh.addon.worker import client
+    from eigenmesh.addon.processes import client
+    from eigenmesh.addon.tools import tool
     from eigenmesh.core import dispatch
 
     eigenmesh.register()

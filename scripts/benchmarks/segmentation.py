@@ -83,7 +83,7 @@ def stability(arguments: argparse.Namespace) -> None:
     changes = defaultdict(list)
     for number, vertices, faces, count in princeton_meshes(arguments.folder, arguments.every):
         surface = em.Surface(vertices, faces)
-        noise = np.random.default_rng(number).normal(0, 0.1 * surface.side_lengths.mean(), surface.points.shape)
+        noise = np.random.default_rng(number).normal(0, 0.1 * surface.halfedge_lengths.mean(), surface.points.shape)
         finer, rough = em.Surface(*subdivided(surface)), em.Surface(surface.points + noise, surface.triangles)
         for name, parts in (("given", count), ("automatic", 0)):
             labels = em.segment(surface, parts=parts).labels[surface.triangle_sources]

@@ -12,7 +12,7 @@ from timing import peak_memory, print_table, reset_peak_memory, timed
 
 import eigenmesh
 from eigenmesh import core as em
-from eigenmesh.addon import tool
+from eigenmesh.addon.tools import tool
 from eigenmesh.core import dispatch
 from eigenmesh.core.geometry import samples
 

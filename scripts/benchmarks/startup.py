@@ -19,7 +19,7 @@ def click_twice(name: str) -> None:
     import eigenmesh
 
     seconds = [timed(eigenmesh.register)[0]]
-    sys.modules["eigenmesh.addon.worker.client"].in_place = False
+    sys.modules["eigenmesh.addon.processes.client"].in_place = False
     for size in (2.0, 3.0):
         bpy.ops.mesh.primitive_monkey_add(size=size)
         mesh = bpy.context.object.data

@@ -27,7 +27,7 @@ def main() -> None:
     tiles = []
     for clean, faces in (twisted_block(), fluted_ball()):
         surface, view = em.Surface(clean, faces), em.View.of(clean)
-        heights = np.random.default_rng(0).normal(0, 0.25 * surface.side_lengths.mean(), (len(clean), 1))
+        heights = np.random.default_rng(0).normal(0, 0.25 * surface.halfedge_lengths.mean(), (len(clean), 1))
         noisy = em.Surface(surface.displace(heights * surface.normals), faces)
         shapes = {
             "Noisy": noisy.vertices,

@@ -7,7 +7,7 @@ import numpy as np
 from eigenmesh import core as em
 from eigenmesh.core.arrays import Array
 from eigenmesh.core.geometry import samples
-from eigenmesh.core.geometry.sampling import scatter
+from eigenmesh.core.geometry.sampling import sample_by_area
 
 IMAGES = Path(__file__).resolve().parents[2] / "docs" / "images"
 DIRECTION = (0.6, -1, 0.45)
@@ -22,7 +22,10 @@ def tile(
 
 def main() -> None:
     random = np.random.default_rng(0)
-    animal, plinth = scatter(*samples.creature(100), 30_000).points, scatter(*samples.box(), 30_000).points
+    animal, plinth = (
+        sample_by_area(*samples.creature(100), 30_000).points,
+        sample_by_area(*samples.box(), 30_000).points,
+    )
     clean = np.vstack([animal, plinth * [0.7, 0.42, 0.12] - [0, 0, 0.98]])
     points = clean + random.normal(0, 0.007, clean.shape)
     runs = {

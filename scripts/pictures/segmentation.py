@@ -8,7 +8,7 @@ from scipy.ndimage import gaussian_filter
 from eigenmesh import core as em
 from eigenmesh.core.arrays import Array
 from eigenmesh.core.geometry import samples
-from eigenmesh.core.segmentation.pixels import label_colors
+from eigenmesh.core.segmentation.image.pixels import label_colors
 
 IMAGES = Path(__file__).resolve().parents[2] / "docs" / "images"
 

@@ -1,4 +1,4 @@
-"""Train Denoise on generated meshes, and write core/smoothing/denoise_weights.npz.
+"""Train Denoise on generated meshes, and write core/denoising/weights.npz.
 
     pip install "torch>=2.9" manifold3d pymeshlab scikit-image
     python scripts/training/denoising.py
@@ -18,10 +18,11 @@ from numpy.random import Generator
 from shapes import area_vectors, log_uniform
 from threadpoolctl import threadpool_limits
 
-from eigenmesh.core.arrays import Array, unit_rows
-from eigenmesh.core.smoothing.denoise_features import FEATURE_COUNT, look, measure_roughness
-from eigenmesh.core.smoothing.denoise_network import HIDDEN, STATE, WEIGHTS, Layer
-from eigenmesh.core.smoothing.denoise_steps import CONTROL_COUNT, STAGES, STRIDE, steer
+from eigenmesh.core.arrays import Array
+from eigenmesh.core.denoising.halfedge_features import FEATURE_COUNT, look, measure_roughness
+from eigenmesh.core.denoising.message_passing import HIDDEN, STATE, WEIGHTS, Layer
+from eigenmesh.core.denoising.normal_filtering import CONTROL_COUNT, STAGES, STRIDE, steer
+from eigenmesh.core.vectors import unit_rows
 
 
 class Network(torch.nn.Module):

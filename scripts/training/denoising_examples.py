@@ -7,10 +7,11 @@ from numpy.random import Generator
 from scipy.sparse import csgraph, csr_array
 from shapes import area_vectors, log_uniform, waves
 
-from eigenmesh.core.arrays import Array, unit_rows
-from eigenmesh.core.geometry.connectivity import connect
+from eigenmesh.core.arrays import Array
+from eigenmesh.core.denoising.halfedge_features import Graph
+from eigenmesh.core.geometry.halfedges import connect
 from eigenmesh.core.geometry.surface import Surface
-from eigenmesh.core.smoothing.denoise_features import Graph
+from eigenmesh.core.vectors import unit_rows
 
 
 class Example(NamedTuple):

@@ -3,11 +3,11 @@
 import numpy as np
 import torch
 
+from eigenmesh.core.denoising.halfedge_features import FEATURE_COUNT, dot, minus, row
+from eigenmesh.core.denoising.message_passing import HIDDEN, Layer, multiply, send_messages
+from eigenmesh.core.denoising.normal_filtering import FILTER_STEPS, UPDATE_STEPS, filter_normals, update_vertices
 from eigenmesh.core.kernels import fast_kernel
-from eigenmesh.core.lanes import lane_array
-from eigenmesh.core.smoothing.denoise_features import FEATURE_COUNT, dot, minus, row
-from eigenmesh.core.smoothing.denoise_network import HIDDEN, Layer, multiply, send_messages
-from eigenmesh.core.smoothing.denoise_steps import FIT_STEPS, SPREAD_STEPS, fit_step, spread_step
+from eigenmesh.core.linalg.simd import lane_array
 
 
 def arrays_of(*tensors):
@@ -72,8 +72,8 @@ class Spread(torch.autograd.Function):
     def forward(context, graph, *tensors):
         controls = arrays_of(*tensors)
         history = [controls[0]]
-        for _ in range(SPREAD_STEPS):
-            history.append(spread_step(graph, *controls, history[-1]))
+        for _ in range(FILTER_STEPS):
+            history.append(filter_normals(graph, *controls, history[-1]))
         context.kept = graph, controls, history[:-1]
         return torch.from_numpy(history[-1])
 
@@ -109,8 +109,8 @@ class Fit(torch.autograd.Function):
     @staticmethod
     def forward(context, graph, noisy, points, *tensors):
         controls, history = arrays_of(*tensors), [points]
-        for _ in range(FIT_STEPS):
-            history.append(fit_step(graph, noisy, *controls, history[-1]))
+        for _ in range(UPDATE_STEPS):
+            history.append(update_vertices(graph, noisy, *controls, history[-1]))
         context.kept = graph, noisy, controls, history[:-1]
         return torch.from_numpy(history[-1])
 

@@ -7,10 +7,11 @@ from numpy.random import Generator
 from shapes import area_vectors, blank, log_uniform, outline, waves
 from skimage.measure import marching_cubes
 
-from eigenmesh.core.arrays import Array, unit_rows
+from eigenmesh.core.arrays import Array
 from eigenmesh.core.geometry import samples
 from eigenmesh.core.geometry.measures import sum_by
 from eigenmesh.core.geometry.samples import Mesh
+from eigenmesh.core.vectors import unit_rows
 
 Solid = manifold3d.Manifold
 

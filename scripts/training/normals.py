@@ -15,8 +15,8 @@ from shapes import training_cloud
 
 from eigenmesh.core.arrays import Array
 from eigenmesh.core.geometry.point_tree import sort_cloud
-from eigenmesh.core.normals.features import CANDIDATE_COUNT, FEATURE_COUNT, describe
 from eigenmesh.core.normals.network import BLOCKS, WEIGHTS
+from eigenmesh.core.normals.network_inputs import CANDIDATE_COUNT, FEATURE_COUNT, describe
 from eigenmesh.core.normals.scales import SCALE_COUNT, build_pyramid, close_scales, first_flat, wide_scales
 
 WIDTH = 128
@@ -35,7 +35,7 @@ def examples_of(random: np.random.Generator) -> Array:
     leaves = np.sort(random.permutation(len(cloud.tree.starts) - 1)[:500]).astype(np.int32)
     scales, ranks = close_scales(cloud.tree, leaves)
     scales += wide_scales(build_pyramid(cloud.tree), leaves, np.ones(ranks.shape[1], bool))
-    members = scales[0].patches.members
+    members = scales[0].neighborhoods.members
     allowed = np.where(random.random(len(members)) < 0.05, random.integers(2, SCALE_COUNT, len(members)), SCALE_COUNT)
     usable = np.arange(len(scales))[:, None] < allowed
     choice = first_flat([scale.fit for scale in scales], usable)

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
-from eigenmesh.core.arrays import Array, unit_rows
+from eigenmesh.core.arrays import Array
 from eigenmesh.core.geometry import samples
+from eigenmesh.core.vectors import unit_rows
 
 Cloud = tuple[Array, Array]
 Solid = tuple[Array, Array, Callable[[Array], Array]]

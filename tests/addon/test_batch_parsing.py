@@ -19,7 +19,7 @@ RECIPE = (
 
 @pytest.fixture
 def read(enabled, tmp_path):
-    from eigenmesh.addon.batch.recipe import read_recipe
+    from eigenmesh.addon.cli.recipe import read_recipe
 
     def read(content):
         (tmp_path / "recipe.toml").write_bytes(content.encode() if isinstance(content, str) else content)

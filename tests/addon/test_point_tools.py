@@ -6,10 +6,10 @@ from scenes import add_mesh, add_suzanne, attribute, last_line, positions, selec
 from scipy.spatial import KDTree
 
 from eigenmesh import core as em
-from eigenmesh.addon.batch.cli import main
 from eigenmesh.addon.bridge import points as point_display
 from eigenmesh.addon.bridge.attributes import write_attribute
 from eigenmesh.addon.bridge.discs import read_discs
+from eigenmesh.addon.cli.main import main
 from eigenmesh.addon.ui import clouds as overlay
 from eigenmesh.core.geometry import samples
 

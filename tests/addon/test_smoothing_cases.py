@@ -115,10 +115,10 @@ def test_borders_and_holes_keep_their_size(smooth, borders):
     vertices, faces = noisy_sheet()
     faces = faces[np.linalg.norm(vertices[faces].mean(axis=1)[:, :2] - 0.5, axis=1) > 0.12]
     surface = em.Surface(vertices, faces)
-    border, after = surface.to_vertices(surface.border), smooth(vertices, faces, borders=borders)
+    border, after = surface.to_vertices(surface.boundary), smooth(vertices, faces, borders=borders)
     flat_areas = [np.linalg.det(np.diff(points[faces][..., :2], axis=1)).sum() for points in (vertices, after)]
     assert flat_areas[1] == pytest.approx(flat_areas[0], rel=0.004)
-    assert after[surface.to_vertices(~surface.border), 2].std() < 0.4 * 0.004
+    assert after[surface.to_vertices(~surface.boundary), 2].std() < 0.4 * 0.004
     if borders == "hold":
         assert after[border] == pytest.approx(vertices[border], abs=1e-7)
     else:

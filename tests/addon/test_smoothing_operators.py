@@ -6,8 +6,8 @@ from bumpy import noise, noisy_sheet, noisy_sphere, roughness
 from eigenmesh.addon.bridge.attributes import write_attribute
 from eigenmesh.addon.bridge.influence import read_group
 from eigenmesh.addon.bridge.meshes import get_array
-from eigenmesh.addon.operators.smooth import Smooth
-from eigenmesh.addon.operators.spectral_filter import SpectralFilter
+from eigenmesh.addon.tools.smooth import Smooth
+from eigenmesh.addon.tools.spectral_filter import SpectralFilter
 from eigenmesh.core.geometry import samples
 
 

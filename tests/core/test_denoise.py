@@ -112,7 +112,7 @@ def test_a_knife_edge_is_no_fold():
 
 def test_borders_keep_their_size_or_are_held():
     clean, faces = SHEET
-    noisy, rim = add_noise(clean, faces), em.Surface(clean, faces).border
+    noisy, rim = add_noise(clean, faces), em.Surface(clean, faces).boundary
     free, held = denoise(noisy, faces), denoise(noisy, faces, borders="hold")
     assert em.Surface(free.vertices * [1, 1, 0], faces).area == pytest.approx(1, abs=0.01)
     assert free.vertices[rim, 2].std() < 0.4 * noisy[rim, 2].std()

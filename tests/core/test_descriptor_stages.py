@@ -10,9 +10,9 @@ from search_shapes import KINDS, family_features, member, turned
 
 from eigenmesh import core as em
 from eigenmesh.core.geometry import samples
-from eigenmesh.core.geometry.sampling import scatter, thin
-from eigenmesh.core.retrieval.coarsening import coarsen
-from eigenmesh.core.retrieval.refining import refine
+from eigenmesh.core.geometry.decimation import decimate
+from eigenmesh.core.geometry.sampling import sample_by_area, sample_farthest_points
+from eigenmesh.core.geometry.subdivision import split_long_edges
 
 seeds = st.integers(0, 1000)
 
@@ -111,14 +111,14 @@ def test_ties_do_not_flatter_the_scores():
 @given(seeds)
 def test_samples_follow_area_and_ignore_pose_and_order(seed):
     vertices, faces = samples.sheet(8, 8, 2, 1, seed)
-    points = scatter(vertices, faces, 2000).points
+    points = sample_by_area(vertices, faces, 2000).points
     assert np.mean(points[:, 0] < 0.5) == pytest.approx(0.25, abs=0.015)
-    other = scatter(*turned((vertices, np.roll(faces[::-1], 1, axis=1)), -1, 5), 2000).points
+    other = sample_by_area(*turned((vertices, np.roll(faces[::-1], 1, axis=1)), -1, 5), 2000).points
     assert pdist(other[::40]) == pytest.approx(pdist(points[::40]))
 
 
 def test_thinning_spreads_samples_and_keeps_their_weight():
-    spread, _ = thin(scatter(*samples.sheet(), 4000), 100)
+    spread, _ = sample_farthest_points(sample_by_area(*samples.sheet(), 4000), 100)
     assert pdist(spread.points).min() > 0.06
     assert spread.weights.sum() == pytest.approx(1)
 
@@ -129,10 +129,10 @@ def test_remeshing_keeps_area_and_topology(mesh):
         return len(surface.points) - len(surface.edges) + len(surface.triangles)
 
     dense = em.Surface(*mesh)
-    coarse = em.Surface(*coarsen(dense.points, dense.triangles, 700))
-    fine = em.Surface(*refine(coarse.points, coarse.triangles, 0.03, 50_000))
+    coarse = em.Surface(*decimate(dense.points, dense.triangles, 700))
+    fine = em.Surface(*split_long_edges(coarse.points, coarse.triangles, 0.03, 50_000))
     assert len(coarse.points) == 700
     assert euler(dense) == euler(coarse) == euler(fine)
     assert coarse.area * coarse.scale**2 == pytest.approx(dense.area, rel=0.03)
     assert fine.area * fine.scale**2 == pytest.approx(coarse.area)
-    assert fine.side_lengths.max() * fine.scale <= 0.03 + 1e-12
+    assert fine.halfedge_lengths.max() * fine.scale <= 0.03 + 1e-12

@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from eigenmesh import core as em
 from eigenmesh.core.geometry.cloud import triangulate_cloud
-from eigenmesh.core.geometry.neighbors import nearest
+from eigenmesh.core.geometry.knn import nearest
 from eigenmesh.core.geometry.point_tree import coarsen, sort_cloud
 
 

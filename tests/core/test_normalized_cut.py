@@ -8,8 +8,8 @@ from scipy import linalg, sparse
 from scipy.sparse.csgraph import connected_components
 
 from eigenmesh import core as em
-from eigenmesh.core.segmentation.borders import move_borders
-from eigenmesh.core.segmentation.graph import Graph
+from eigenmesh.core.geometry.graph import Graph
+from eigenmesh.core.segmentation.refinement import refine_boundaries
 
 seeds = st.integers(0, 10_000)
 methods = pytest.mark.parametrize("method", ["recursive", "kway"])
@@ -100,4 +100,4 @@ def test_moved_borders_have_the_least_cut_of_all_choices(seed):
         return upper.data @ (choice[upper.row] != choice[upper.col])
 
     least = min(cut(np.array([0, *middle, 1])) for middle in product((0, 1), repeat=7))
-    assert cut(move_borders(graph, labels, rivals, inertia=0)) == pytest.approx(least)
+    assert cut(refine_boundaries(graph, labels, rivals, inertia=0)) == pytest.approx(least)

@@ -10,7 +10,7 @@ from sklearn.metrics import rand_score
 
 from eigenmesh import core as em
 from eigenmesh.core.geometry import samples
-from eigenmesh.core.segmentation.graph import components
+from eigenmesh.core.geometry.graph import components
 
 creature = cache(samples.creature)
 LANDMARKS = [[0, 0, 0.22], [0.86, 0, 0.42], [-0.82, 0, 0.4]] + [

@@ -6,8 +6,8 @@ from search_shapes import KINDS, family_features, features, joined, member, stre
 
 from eigenmesh import core as em
 from eigenmesh.core.geometry import samples
-from eigenmesh.core.geometry.sampling import scatter
-from eigenmesh.core.retrieval import diffusion, model
+from eigenmesh.core.geometry.sampling import sample_by_area
+from eigenmesh.core.retrieval import model, reranking
 from eigenmesh.core.retrieval.previews import draw_preview, make_preview
 from eigenmesh.core.retrieval.projections import square_distances
 
@@ -78,7 +78,7 @@ def test_specks_and_other_meshings_find_their_asset_first_without_being_duplicat
 
 
 def test_a_scan_finds_its_kind(index):
-    ranking = index.search(features((scatter(*member("creature"), 5000).points,)))
+    ranking = index.search(features((sample_by_area(*member("creature"), 5000).points,)))
     assert set(ranking.rows[:3]) == {0, 1, 2}
 
 
@@ -127,7 +127,7 @@ def test_groups_are_the_families_or_as_many_as_asked(index, monkeypatch):
     assert index.groups(groups=5).tolist() == CLASSES.tolist()
     assert (index.groups()[:9] == index.groups()[[0, 3, 6]].repeat(3)).all()
     assert len(set(index.groups()[[0, 3, 6, 9]])) == 4
-    monkeypatch.setattr(diffusion, "_MOST_LINKED", 12)
+    monkeypatch.setattr(reranking, "_MOST_LINKED", 12)
     assert index.groups(groups=5).tolist() == CLASSES.tolist()
 
 
@@ -140,7 +140,7 @@ def test_reranking_helps_among_unequal_classes_and_loners():
     plain = square_distances(vectors, vectors)
     places = np.zeros_like(plain)
     for query, order in enumerate(np.argsort(plain)[:, 1:]):
-        places[query, order[diffusion.rerank(vectors[query], vectors[order])]] = np.arange(len(order))
+        places[query, order[reranking.rerank(vectors[query], vectors[order])]] = np.arange(len(order))
     before, after = em.score_retrieval(plain, classes), em.score_retrieval(places, classes)
     assert after.first_tier > before.first_tier
     assert after.nearest_neighbor == before.nearest_neighbor

@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from eigenmesh import core as em
 from eigenmesh.core.geometry import samples
-from eigenmesh.core.smoothing.scope import Scope
+from eigenmesh.core.smoothing.region import Region
 
 METHODS = ("implicit", "laplacian", "taubin", "flow", "loss")
 
@@ -150,9 +150,9 @@ def test_random_tangles_give_finite_results_nearby(seed, method, size, more):
 def test_a_small_selection_is_solved_alone_with_the_same_result(monkeypatch):
     vertices, faces = noisy_sheet(90, 0.002)
     surface, near = em.Surface(vertices, faces), np.linalg.norm(vertices[:, :2] - 0.5, axis=1) < 0.06
-    assert len(Scope.of(surface, near).cropped(0.08).surface.points) < 0.15 * len(vertices)
+    assert len(Region.of(surface, near).cropped(0.08).surface.points) < 0.15 * len(vertices)
     cropped = em.smooth(surface, influence=near, size=0.08)
-    monkeypatch.setattr(Scope, "is_small", False)
+    monkeypatch.setattr(Region, "is_small", False)
     assert cropped.vertices == pytest.approx(em.smooth(surface, influence=near, size=0.08).vertices, abs=1e-5)
 
 

@@ -7,7 +7,7 @@ from scenes import add_mesh, add_suzanne
 from scipy.sparse import csr_array
 
 from eigenmesh import core as em
-from eigenmesh.addon.batch.cli import main
+from eigenmesh.addon.cli.main import main
 from eigenmesh.core.geometry import samples
 
 

@@ -10,7 +10,7 @@ import pytest
 from batch_tasks import names_in, recorded, tree, write_obj
 
 from eigenmesh import core as em
-from eigenmesh.addon.batch.cli import main
+from eigenmesh.addon.cli.main import main
 
 OWN_FILES = ["eigenmesh-record.jsonl", "eigenmesh-report.html"]
 
@@ -159,8 +159,8 @@ def test_wrong_usage_is_status_2_before_anything_is_written(run, line, cause):
 
 
 def test_every_command_s_help_shows_its_defaults_and_an_example_that_parses(run):
-    from eigenmesh.addon.batch.cli import parse
-    from eigenmesh.addon.batch.commands import find_commands
+    from eigenmesh.addon.cli.commands import find_commands
+    from eigenmesh.addon.cli.main import parse
 
     for name, command in find_commands().items():
         assert run(f"{name} --help") == 0

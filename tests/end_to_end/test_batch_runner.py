@@ -12,10 +12,10 @@ import pytest
 from batch_tasks import behave, has_ended, recorded, tree, wait_until, write_obj
 
 from eigenmesh.addon.batch import runner
-from eigenmesh.addon.batch.child import end_idle_children
-from eigenmesh.addon.batch.cli import main
 from eigenmesh.addon.batch.options import RunOptions
 from eigenmesh.addon.batch.runner import Task, run_tasks, share_cores
+from eigenmesh.addon.cli.main import main
+from eigenmesh.addon.processes.child import end_idle_children
 from eigenmesh.core.results import listener
 
 

@@ -11,8 +11,8 @@ import pytest
 from batch_tasks import has_ended, names_in, tree, wait_until, write_obj
 
 from eigenmesh import core as em
-from eigenmesh.addon.batch.background import BackgroundCommand
-from eigenmesh.addon.batch.cli import main
+from eigenmesh.addon.cli.main import main
+from eigenmesh.addon.processes.background import BackgroundCommand
 
 COUNT = 40
 

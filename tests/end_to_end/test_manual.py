@@ -14,7 +14,7 @@ import pytest
 from PIL import Image
 
 from eigenmesh import core as em
-from eigenmesh.addon.batch import cli
+from eigenmesh.addon.cli import main as cli
 from eigenmesh.core.geometry import samples
 
 ROOT = Path(__file__).parents[2]

@@ -10,7 +10,7 @@ from scenes import add_mesh
 from search_shapes import KINDS, member, turned, write
 
 from eigenmesh import core as em
-from eigenmesh.addon.batch import cli
+from eigenmesh.addon.cli import main as cli
 
 
 def run(*arguments):

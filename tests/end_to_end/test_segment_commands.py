@@ -4,7 +4,7 @@ from PIL import Image
 from scenes import attribute
 
 from eigenmesh import core as em
-from eigenmesh.addon.batch.cli import main
+from eigenmesh.addon.cli.main import main
 from eigenmesh.core.geometry import samples
 
 DISC = np.hypot(*(np.mgrid[:60, :90] - 25)) < 18

@@ -15,7 +15,7 @@ def install():
 
 
 def start_worker():
-    client = import_module(f"{PACKAGE}.addon.worker.client")
+    client = import_module(f"{PACKAGE}.addon.processes.client")
     client.in_place = False
     assert bpy.ops.eigenmesh.curvature() == {"FINISHED"}
     return client._idle[0].process

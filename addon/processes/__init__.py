@@ -1,0 +1,1 @@
+"""Child processes: the compute worker, and the Blenders of a batch."""

@@ -1,0 +1,200 @@
+"""Building a library from the window, and bringing its assets into the scene."""
+
+import json
+import time
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Matrix, Vector
+
+from ...core.errors import InputError
+from ...core.retrieval.options import IndexOptions
+from ..bridge import listing
+from ..files.loading import add_to_scene
+from ..processes.background import BackgroundCommand
+from ..processes.process import WorkerError
+from .options import FolderChoice, LibraryChoice
+from .tool import Tool
+
+
+class UpdateLibrary(Tool):
+    """Add a folder or an asset library to the shape library, or bring it up to date. Only changed files are read."""
+
+    bl_idname = "eigenmesh.update_library"
+    bl_label = "Update Library"
+    bl_options = set()
+    option_sets = (FolderChoice, IndexOptions, LibraryChoice)
+    group, order, icon = "Search", 0, "ASSET_MANAGER"
+
+    @classmethod
+    def draw_extras(cls, layout: Any, context: Any) -> None:
+        column = layout.column()
+        column.menu(AddToLibraryMenu.bl_idname)
+        column.prop(context.scene, "eigenmesh_library", text="", placeholder="Your own library")
+        layout.separator()
+
+    def _arguments(self, context: Any) -> list[str]:
+        settings, shelves = self.settings(), context.preferences.filepaths.asset_libraries
+        folders = [settings["folder"]] if settings["folder"] else []
+        if name := settings["asset_library"]:
+            if name not in shelves:
+                raise InputError(f"Blender has no asset library named {name!r}")
+            folders.append(shelves[name].path)
+        library = listing.library_path(context, settings["library"])
+        if not folders and not Path(library).is_file():
+            raise InputError("There is no library yet: use Add to Library first")
+        flags = [f"--{name}" for name in IndexOptions.specs() if settings[name]]
+        return ["index", *flags, f"--library={library}", "--", *map(bpy.path.abspath, folders)]
+
+    def _start(self, context: Any, patience: float) -> set[str]:
+        try:
+            self._command = BackgroundCommand(self._arguments(context))
+        except InputError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        deadline = time.monotonic() + patience
+        while time.monotonic() < deadline:
+            if (status := self._command.poll()) is not None:
+                return self._conclude(status)
+            time.sleep(0.05)
+        self._timer = context.window_manager.event_timer_add(0.2, window=context.window)
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: Any, event: Any) -> Any:
+        if event.type == "ESC" and event.value == "PRESS":
+            return self._abandon(
+                context, "INFO", "Indexing was stopped; what was read is kept, and an update carries on"
+            )
+        if event.type == "TIMER":
+            if (status := self._command.poll()) is not None:
+                self.cancel(context)
+                return self._conclude(status)
+            stage, fraction = self._command.progress
+            context.workspace.status_text_set(f"Indexing  |  {stage} ({fraction:.0%})  |  Esc to stop")
+        return {"PASS_THROUGH"}
+
+    def cancel(self, context: Any) -> None:
+        self._command.stop()
+        context.window_manager.event_timer_remove(self._timer)
+        if context.workspace:
+            context.workspace.status_text_set(None)
+
+    def _conclude(self, status: int) -> set[str]:
+        *problems, summary = self._command.output.splitlines() or [f"Indexing ended with status {status}"]
+        if status not in (0, 1) or " holds " not in summary:
+            self.report({"ERROR"}, summary.removeprefix("eigenmesh: "))
+            return {"CANCELLED"}
+        for problem in problems[-20:] if status else ():
+            self.report({"WARNING"}, problem)
+        self.report({"WARNING" if status else "INFO"}, summary)
+        return {"FINISHED"}
+
+
+class AddFolder(bpy.types.Operator):
+    """Choose a folder of mesh and .blend files to add to the shape library"""
+
+    bl_idname = "eigenmesh.add_folder"
+    bl_label = "Add Folder"
+
+    directory: bpy.props.StringProperty(subtype="DIR_PATH")  # type: ignore[valid-type]
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def execute(self, context: Any) -> Any:
+        try:
+            bpy.ops.eigenmesh.update_library("INVOKE_DEFAULT", folder=self.directory)  # type: ignore[attr-defined]
+        except RuntimeError as error:
+            self.report({"ERROR"}, str(error).removeprefix("Error: "))
+            return {"CANCELLED"}
+        return {"FINISHED"}
+
+
+class AddToLibraryMenu(bpy.types.Menu):
+    """Add a folder or one of Blender's asset libraries to the shape library"""
+
+    bl_idname = "EIGENMESH_MT_add_to_library"
+    bl_label = "Add to Library"
+
+    def draw(self, context: Any) -> None:
+        layout: Any = self.layout
+        layout.operator_context = "INVOKE_DEFAULT"
+        layout.operator(AddFolder.bl_idname, text="Folder...", icon="FILE_FOLDER")
+        for shelf in context.preferences.filepaths.asset_libraries:
+            if shelf.path:
+                button = layout.operator(
+                    UpdateLibrary.bl_idname, text=shelf.name, translate=False, icon="ASSET_MANAGER"
+                )
+                button.asset_library = shelf.name
+
+
+class AddMatch(bpy.types.Operator):
+    """Append or import this asset at the 3D cursor"""
+
+    bl_idname = "eigenmesh.add_match"
+    bl_label = "Add Match"
+    bl_options = {"UNDO", "INTERNAL"}
+
+    path: bpy.props.StringProperty(options={"SKIP_SAVE"})  # type: ignore[valid-type]
+    asset: bpy.props.StringProperty(options={"SKIP_SAVE"})  # type: ignore[valid-type]
+    kind: bpy.props.StringProperty(default="file", options={"SKIP_SAVE"})  # type: ignore[valid-type]
+    children: bpy.props.StringProperty(default="[]", options={"SKIP_SAVE"})  # type: ignore[valid-type]
+
+    @classmethod
+    def description(cls, context: Any, properties: Any) -> str:
+        return f"{'Append' if properties.asset else 'Import'} at the 3D cursor, from {properties.path}"
+
+    def execute(self, context: Any) -> Any:
+        names = {
+            "object": {"objects": [self.asset, *json.loads(self.children)]},
+            "collection": {"collections": [self.asset]},
+        }
+        try:
+            added = add_to_scene(self.path, **names.get(self.kind, {}))
+        except (InputError, WorkerError) as error:
+            self.report({"ERROR"}, f"{error}. If the asset has changed or moved, update the library")
+            return {"CANCELLED"}
+        _move_to_cursor(context, added, y_up=self.path.lower().endswith(".obj"))
+        self.report({"INFO"}, f"Added {self.asset or Path(self.path).name}")
+        return {"FINISHED"}
+
+
+def _move_to_cursor(context: Any, added: list[Any], y_up: bool) -> None:
+    """By the asset's origin or, if that lies outside it, by the nearest point of its bounds."""
+    roots = {obj: obj.matrix_world.copy() for obj in added if obj.parent not in added}
+    if not roots:
+        return
+    corners = np.array([obj.matrix_world @ Vector(corner) for obj in added for corner in obj.bound_box])
+    anchor = np.clip(next(iter(roots.values())).translation, corners.min(axis=0), corners.max(axis=0))
+    upright = Matrix.Rotation(np.pi / 2 * y_up, 4, "X")
+    move = Matrix.Translation(context.scene.cursor.location) @ upright @ Matrix.Translation(-anchor)
+    for obj, place in roots.items():
+        obj.matrix_world = move @ place
+
+
+class SelectMatch(bpy.types.Operator):
+    """Select this object, or this whole set"""
+
+    bl_idname = "eigenmesh.select_match"
+    bl_label = "Select Match"
+    bl_options = {"UNDO", "INTERNAL"}
+
+    target: bpy.props.StringProperty(options={"SKIP_SAVE"})  # type: ignore[valid-type]
+    group: bpy.props.IntProperty(options={"SKIP_SAVE"})  # type: ignore[valid-type]
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return context.mode == "OBJECT"
+
+    def execute(self, context: Any) -> Any:
+        given, present = self.properties, context.view_layer.objects
+        names = [entry["object"] for entry in listing.entries if entry.get("group") == given.group] or [given.target]
+        if not (found := [present[name] for name in names if name in present]):
+            self.report({"ERROR"}, f"{names[0]} was deleted or renamed meanwhile")
+            return {"CANCELLED"}
+        listing.select_only(context, found)
+        return {"FINISHED"}

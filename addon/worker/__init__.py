@@ -1,1 +1,0 @@
-"""The compute process and its client."""

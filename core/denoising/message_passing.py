@@ -1,0 +1,161 @@
+"""Small networks that pass messages between neighbouring triangles.
+
+scripts/training/denoising.py trains them and writes weights.npz.
+"""
+
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..kernels import THREADS, over_range
+from ..linalg.simd import WIDTH, broadcast, lane_array, load, prefetch, simd_kernel, store, where
+
+WEIGHTS = Path(__file__).with_name("weights.npz")
+STATE, HIDDEN = 32, 48
+_BLOCK = 24  # Triangles whose messages fit in a core's first cache.
+
+
+class Layer(NamedTuple):
+    """A side's message is relu(features @ side + state @ own + neighbour's state @ other). Their sum @ merge is added
+    to the state."""
+
+    side: Array
+    own: Array
+    other: Array
+    merge: Array
+
+
+class Network(NamedTuple):
+    layers: list[Layer]
+    exit: Array
+    """From the last layer's messages to the outputs."""
+
+
+@cache
+def load_network(name: str) -> Network:
+    with np.load(WEIGHTS) as stored:
+        *layers, exit = (stored[f"{name}.{part}"] for part in (*Layer._fields, "exit"))
+    return Network([Layer(*map(_in_lanes, parts)) for parts in zip(*layers, strict=True)], exit.astype(np.float32))
+
+
+def _in_lanes(weights: Array) -> Array:
+    """A copy on whole cache lines, filled up with columns of zeros."""
+    copy = lane_array(len(weights), -(-weights.shape[1] // WIDTH) * WIDTH)
+    copy[:] = 0
+    copy[:, : weights.shape[1]] = weights
+    return copy
+
+
+def blank_state(count: int) -> Array:
+    state = lane_array(count, STATE)
+    state[:] = 0
+    return state
+
+
+def run_network(network: Network, features: Array, neighbors: Array, state: Array) -> Array:
+    """The outputs (k, M, 3) for each side. `state` (M, STATE) is the triangles' memory, and is brought up to date."""
+    count, features, exit = len(state), features.reshape(3 * len(state), -1), _in_lanes(network.exit)
+    outputs, offers = np.empty((network.exit.shape[1], 3 * count), np.float32), lane_array(count, HIDDEN)
+
+    def offer(start: int, stop: int, layer: Layer) -> None:
+        multiply(state[start:stop], layer.other, offers[start:stop], 0.0)
+
+    def advance(start: int, stop: int, layer: Layer, wanted: Array) -> None:
+        scratch = lane_array(3 * _BLOCK, HIDDEN), lane_array(_BLOCK, HIDDEN), lane_array(3 * _BLOCK)
+        _advance(
+            start, stop, features, neighbors, state, offers, layer.side, layer.own, layer.merge, exit, wanted, *scratch
+        )
+
+    grain = max(count // THREADS, 1000)  # Every triangle costs the same, so one piece a core wastes least.
+    for layer in network.layers:
+        over_range(offer, count, layer, grain=grain)
+        over_range(advance, count, layer, outputs if layer is network.layers[-1] else outputs[:0], grain=grain)
+    return outputs.reshape(-1, count, 3)
+
+
+@simd_kernel
+def _advance(
+    start: int,
+    stop: int,
+    features: Array,
+    neighbors: Array,
+    state: Array,
+    offers: Array,
+    side: Array,
+    own: Array,
+    merge: Array,
+    exit: Array,
+    outputs: Array,
+    messages: Array,
+    sums: Array,
+    results: Array,
+) -> None:
+    for low in range(start, stop, _BLOCK):
+        high = min(low + _BLOCK, stop)
+        send_messages(
+            features[3 * low : 3 * high], neighbors[low:high], state[low:high], offers, side, own, messages, sums
+        )
+        multiply(sums[: high - low], merge, state[low:high], 1.0)
+        if len(outputs):
+            multiply(messages[: 3 * (high - low)], exit, results, 0.0)
+        for k in range(len(outputs)):
+            for i in range(3 * (high - low)):
+                outputs[k, 3 * low + i] = results[i, k]
+
+
+@simd_kernel
+def send_messages(
+    features: Array,
+    neighbors: Array,
+    state: Array,
+    offers: Array,
+    side: Array,
+    own: Array,
+    messages: Array,
+    sums: Array,
+) -> None:
+    """Fill in the `messages` (3 m, HIDDEN) of m triangles, and their `sums`. `offers` is every state @ other."""
+    for t in range(len(state)):
+        for k in range(3):
+            for d in range(0, HIDDEN, WIDTH):
+                prefetch(offers, np.int64(neighbors[t, k]) * HIDDEN + d)
+    multiply(features, side, messages, 0.0)
+    multiply(state, own, sums, 0.0)
+    for t in range(len(state)):
+        for d in range(0, HIDDEN, WIDTH):
+            shared, total = load(sums, t, d), broadcast(0.0)
+            for k in range(3):
+                message = load(messages, 3 * t + k, d) + shared + load(offers, neighbors[t, k], d)
+                message = where(message > 0.0, message, 0.0)
+                store(messages, 3 * t + k, d, message)
+                total += message
+            store(sums, t, d, total)
+
+
+@simd_kernel
+def multiply(inputs: Array, weights: Array, outputs: Array, adding: float) -> None:
+    """Set `outputs` to `inputs @ weights`, or add that. On such narrow matrices this is faster than BLAS.
+
+    Six rows' sums stay in registers. Past the end, the last row is merely worked out again.
+    """
+    last = len(inputs) - 1
+    for a in range(0, len(inputs), 6):
+        b, c, d, e, f = min(a + 1, last), min(a + 2, last), min(a + 3, last), min(a + 4, last), min(a + 5, last)
+        for j in range(0, weights.shape[1], WIDTH):
+            u = v = w = x = y = z = broadcast(0.0)
+            if adding:
+                u, v, w = load(outputs, a, j), load(outputs, b, j), load(outputs, c, j)
+                x, y, z = load(outputs, d, j), load(outputs, e, j), load(outputs, f, j)
+            for i in range(len(weights)):
+                lanes = load(weights, i, j)
+                u, v, w = u + lanes * inputs[a, i], v + lanes * inputs[b, i], w + lanes * inputs[c, i]
+                x, y, z = x + lanes * inputs[d, i], y + lanes * inputs[e, i], z + lanes * inputs[f, i]
+            store(outputs, a, j, u)
+            store(outputs, b, j, v)
+            store(outputs, c, j, w)
+            store(outputs, d, j, x)
+            store(outputs, e, j, y)
+            store(outputs, f, j, z)

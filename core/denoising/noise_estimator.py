@@ -1,0 +1,60 @@
+"""Telling noise from shape, and measuring it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..geometry.measures import sum_by
+from ..geometry.surface import Surface
+from .halfedge_features import Graph, look, measure_roughness
+from .message_passing import blank_state, load_network, run_network
+
+_RINGS = 10  # How far around a triangle its neighbours' evidence counts.
+_SUREST = 5.0  # No triangle's log odds count for more.
+_PLAIN = 3.7  # With mean log odds above this, a patch is noisy whatever its island is like.
+_LIKELY = 0.3  # A large island is noisy above this, but for its patches that are plainly clean.
+_CHANCE = 35.0  # Over the root of its triangle count: what a small island needs on top, as it may be a low-poly model.
+_GRAIN = (0.035, 0.065), (1.4, 0.0)  # What faint noise, in edge lengths, needs on top: it may be a good scan's grain.
+_FEWEST = 200  # Triangles. In an island not much larger, no patch is judged on its own.
+
+
+class NoiseEstimate(NamedTuple):
+    noise: Array
+    """(M,) its standard deviation along the normal."""
+    presence: Array
+    """(M,) 0 where the surface is clean, and 1 where it is noisy."""
+
+
+def judge_triangles(graph: Graph, points: Array) -> tuple[Array, Array, Array]:
+    """From each triangle's surroundings: the log odds of noise, its logarithm, and the weight due to that figure."""
+    guess = measure_roughness(graph, points)[1]
+    features, state = look(graph, points, points, None, guess).features, blank_state(len(guess))
+    odds, correction, doubt = np.einsum("ctk->ct", run_network(load_network("gauge"), features, graph.neighbors, state))
+    odds = odds.clip(-_SUREST, _SUREST)
+    return odds, np.log(guess) + correction, np.exp(-2 * doubt.clip(-4, 4)) / (1 + np.exp(-odds))
+
+
+def estimate_noise(surface: Surface, graph: Graph, selected: Array) -> NoiseEstimate:
+    """Pool the evidence over each triangle's neighbourhood, its island, and the `selected` (M,) part of that."""
+    odds, logs, weights = surface.remember("noise evidence", lambda: judge_triangles(graph, surface.points))
+    islands, count = surface.islands[surface.triangles[:, 0]], surface.island_count
+    evidence = np.column_stack([odds, weights * logs, weights, np.einsum("ij->i", surface.halfedge_lengths) / 3])
+    sizes, sums = np.bincount(islands, minlength=count), sum_by(islands, evidence, count)
+    margins = _margins(sums, sizes)
+    if not selected.all():
+        chosen = sum_by(islands, evidence * selected[:, None], count)
+        margins = np.fmax(margins, _margins(chosen, np.bincount(islands, selected, count)))
+    near = graph.blurred(evidence[:, :3], _RINGS)
+    by_island = np.minimum(2 * margins[islands], near[:, 0] + _PLAIN)
+    by_itself = near[:, 0] - _PLAIN - _FEWEST / sizes[islands]
+    pooled = near + (0.5 * sums[:, :3] / sizes[:, None])[islands]
+    return NoiseEstimate(np.exp(pooled[:, 1] / pooled[:, 2]), np.maximum(by_island, by_itself).clip(0, 1))
+
+
+def _margins(sums: Array, sizes: Array) -> Array:
+    """By how much the evidence for noise on each island exceeds what it takes; NaN where there is none."""
+    odds, logs, weights, lengths = sums.T
+    with np.errstate(divide="ignore", invalid="ignore"):
+        levels = np.exp(logs / weights) * sizes / lengths
+        return odds / sizes - _LIKELY - _CHANCE / np.sqrt(sizes) - np.interp(levels, *_GRAIN)

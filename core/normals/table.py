@@ -1,0 +1,62 @@
+"""The table of results, a row for each point of the tree, and its way back to the caller's order and axes."""
+
+import numpy as np
+
+from ..arrays import Array
+from ..geometry.knn import Neighborhoods
+from ..geometry.planes import CENTROID, NORMAL, SPREADS, WEIGHT, dot
+from ..kernels import fast_kernel, kernel, over_range
+
+THICKNESS, BREADTH, SUPPORT, NOISE, HEIGHT = range(3, 8)
+"""The columns after the normal: the two smaller eigenvalues over the largest; about how many points were fitted; their
+RMS distance from the plane; and the point's own distance above it, along the normal. Lengths are the tree's."""
+COLUMNS = 8
+TAPER_SHARE = 1 / 3
+"""The mean weight in a tapered disc."""
+
+
+def summarize(neighborhoods: Neighborhoods, fit: Array, tapered: bool = True) -> Array:
+    """(COLUMNS, columns): a fit in the table's terms."""
+    rows, reach = np.empty((COLUMNS, fit.shape[1]), np.float32), np.sqrt(neighborhoods.own[3])
+    rows[NORMAL] = fit[NORMAL]
+    rows[THICKNESS : BREADTH + 1] = fit[SPREADS][:2] / (fit[SPREADS][2] + np.float32(1e-30))
+    rows[SUPPORT] = fit[WEIGHT] / (TAPER_SHARE if tapered else 1)
+    rows[NOISE] = np.sqrt(fit[SPREADS][0]) * reach
+    rows[HEIGHT] = -dot(fit[NORMAL], fit[CENTROID]) * reach
+    return rows
+
+
+@kernel
+def record(members: Array, rows: Array, table: Array) -> None:
+    """Copy a block's (COLUMNS, columns) results into the table."""
+    for column in range(len(members)):
+        if column == 0 or members[column] != members[column - 1]:
+            row = np.uint32(members[column])
+            for field in range(COLUMNS):
+                table[row, field] = rows[field, column]
+
+
+def hand_back(table: Array, slots: Array, axes: Array) -> tuple[Array, Array]:
+    """Unit normals (n, 3) float64, and variation, confidence, planarity and linearity (4, n) float32."""
+    normals, measures = np.empty((len(slots), 3)), np.empty((4, len(slots)), np.float32)
+    over_range(_hand_back, len(slots), table, slots, axes, normals, measures)
+    return normals, measures
+
+
+@fast_kernel
+def _hand_back(start: int, stop: int, table: Array, slots: Array, axes: Array, normals: Array, measures: Array) -> None:
+    # A loop that only fetches lets the processor wait for many scattered rows at once.
+    for i in range(start, stop):
+        slot = np.uint32(slots[i])
+        for field in range(3):
+            normals[i, field], measures[field, i] = table[slot, field], table[slot, THICKNESS + field]
+    for i in range(start, stop):
+        x, y, z = normals[i, 0], normals[i, 1], normals[i, 2]
+        unit = 1 / np.sqrt(x * x + y * y + z * z)
+        for axis in range(3):
+            normals[i, axis] = (x * axes[0, axis] + y * axes[1, axis] + z * axes[2, axis]) * unit
+    for i in range(start, stop):
+        thickness, width, support = measures[0, i], measures[1, i], measures[2, i]
+        flat, broad, enough = 1 - thickness / (width + 1e-30), min(10 * width, 1.0), min(max(support - 2, 0.0) / 4, 1.0)
+        measures[0, i], measures[1, i] = thickness / (thickness + width + 1), max(flat, 0.0) * broad * enough
+        measures[2, i], measures[3, i] = max(width - thickness, 0.0), 1 - width
