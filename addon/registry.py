@@ -79,8 +79,9 @@ def _run_command(arguments: list[str]) -> int:
 def register() -> None:
     """Besides its classes, a module may have `MENU_ENTRIES`, as (menu, draw) pairs, and `register` and `unregister`."""
     unregister()
-    if PACKAGE.startswith("bl_ext.") and "NUMBA_CACHE_DIR" not in os.environ:  # It may not write into its own folder.
-        os.environ["NUMBA_CACHE_DIR"] = bpy.utils.extension_path_user(PACKAGE, path="kernels", create=True)
+    if PACKAGE.startswith("bl_ext."):  # An extension may not write into its own folder.
+        os.environ["EIGENMESH_KERNELS"] = bpy.utils.extension_path_user(PACKAGE, path="kernels")
+        _undo.callback(os.environ.pop, "EIGENMESH_KERNELS", None)
     _undo.callback(client.shut_down)
     for tool in tools():
         tool.declare_properties()

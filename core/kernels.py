@@ -8,27 +8,38 @@ import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numba
 
-F = TypeVar("F", bound=Callable[..., Any])
+from .kernel_cache import KernelCache
+
+F = TypeVar("F", bound=Callable[..., object])
+Item = TypeVar("Item")
 T = TypeVar("T")
 
 THREADS: int = numba.config.NUMBA_NUM_THREADS
 """The cores that this process may use: all that it is allowed on, or the variable NUMBA_NUM_THREADS."""
 
-_SHARED = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_MOST_PIECES = 64
+"""Enough to keep many cores busy, and few enough that handing them out costs nothing."""
+
+
+def compile_cached(function: F, **flags: object) -> F:
+    """`function` as a kernel with these flags of Numba's, whose machine code is kept on disk."""
+    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **flags)(function)
+    dispatcher._cache = KernelCache(dispatcher.py_func)
+    return dispatcher
 
 
 def kernel(function: F) -> F:
     """Compile on first use, with exact floating-point rules, and keep the machine code on disk."""
-    return numba.njit(**_SHARED)(function)
+    return compile_cached(function)
 
 
 def fast_kernel(function: F) -> F:
     """A kernel whose sums may be reordered and fused, so that they vectorise. Infinities and NaN still work."""
-    return numba.njit(fastmath={"reassoc", "contract", "nsz", "arcp"}, **_SHARED)(function)
+    return compile_cached(function, fastmath={"reassoc", "contract", "nsz", "arcp"})
 
 
 def inline(function: F) -> F:
@@ -45,17 +56,17 @@ if hasattr(os, "register_at_fork"):  # A forked child has the pool, but none of 
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-def in_parallel(function: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
+def in_parallel(function: Callable[[Item], T], items: Iterable[Item]) -> list[T]:
     """`function` of each item, in order, computed on all cores. `function` must not call this again."""
     return list(_pool().map(function, items) if THREADS > 1 else map(function, items))
 
 
-def over_range(function: Callable[..., T], count: int, *arguments: Any, grain: int = 20_000) -> list[T]:
+def over_range(function: Callable[..., T], count: int, *arguments: object, grain: int = 20_000) -> list[T]:
     """Call `function(start, stop, *arguments)` on pieces of `range(count)`, none smaller than `grain`.
 
     The pieces do not depend on the number of cores, so neither does a sum of what they return.
     """
-    pieces = min(count // grain, 64)
+    pieces = min(count // grain, _MOST_PIECES)
     if pieces < 2:
         return [function(0, count, *arguments)]
     return in_parallel(lambda i: function(count * i // pieces, count * (i + 1) // pieces, *arguments), range(pieces))

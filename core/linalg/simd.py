@@ -11,7 +11,6 @@ import operator
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
@@ -19,6 +18,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from numpy.typing import DTypeLike
 
 from ..arrays import Array
+from ..kernels import compile_cached
 
 F = TypeVar("F", bound=Callable[..., Any])
 Lanes = Any
@@ -48,7 +48,7 @@ _numbers, _mask = _Vector(types.float32), _Vector(types.boolean)
 
 def simd_kernel(function: F) -> F:
     """A kernel that allocates nothing, and so spends no time counting references to its many arrays."""
-    return numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)(function)
+    return compile_cached(function, _nrt=False)
 
 
 def lane_count(dtype: DTypeLike) -> int:
