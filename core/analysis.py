@@ -11,6 +11,7 @@ from .curvature.estimate import compute_curvature
 from .curvature.results import Curvature
 from .geometry.surface import Surface
 from .laplacian.matrices import mass_unit
+from .options import expand_options
 from .results import report_progress
 from .segmentation.shapes import segment
 from .spectral.filter_banks import BANKS
@@ -19,9 +20,9 @@ from .spectral.options import AnalyzeOptions, SignatureOptions
 from .spectral.signatures import describe_islands
 
 
-def analyze(surface: Surface, **options: Any) -> Analysis:
-    """Everything that describes a mesh or cloud, from one spectrum for each island; `options` are `AnalyzeOptions`."""
-    settings = AnalyzeOptions.of(options)
+@expand_options()
+def analyze(surface: Surface, *, settings: AnalyzeOptions) -> Analysis:
+    """Everything that describes a mesh or cloud, from one spectrum for each island."""
     settings = replace(settings, count=max(settings.count, settings.modes + 1))
     report_progress("Measuring curvature")
     curvature = compute_curvature(surface)

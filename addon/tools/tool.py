@@ -183,7 +183,7 @@ class Tool(bpy.types.Operator):
         for name, spec in self.specs().items():
             value = getattr(result, name, None)
             if spec.auto and settings[name] == AUTO and isinstance(value, int | float) and value >= (spec.low or 0):
-                setattr(self.properties, name, type(spec.default)(value))
+                setattr(self.properties, name, int(value) if isinstance(spec.default, int) else float(value))
                 chosen[name] = plain_value(getattr(self.properties, name), spec)
         self.properties.chosen = json.dumps(json.loads(self.properties.chosen or "{}") | chosen)
 

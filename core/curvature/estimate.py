@@ -1,7 +1,6 @@
 """Mean, Gaussian and principal curvatures."""
 
 import math
-from typing import Any
 
 import numpy as np
 from scipy.sparse import diags_array
@@ -11,20 +10,21 @@ from ..geometry.surface import Surface
 from ..kernels import kernel, over_range
 from ..laplacian.matrices import weak_laplacian
 from ..laplacian.options import LaplacianOptions
+from ..options import expand_options
 from .jet_fitting import fit_jets
 from .normal_cycles import add_folds, along, sum_facets
 from .options import CurvatureOptions
 from .results import Curvature
 
 
-def compute_curvature(surface: Surface, **options: Any) -> Curvature:
-    """The curvature at each vertex of a mesh or cloud; `options` are `CurvatureOptions`. Loose vertices get zeros.
+@expand_options()
+def compute_curvature(surface: Surface, *, settings: CurvatureOptions) -> Curvature:
+    """The curvature at each vertex of a mesh or cloud. Loose vertices get zeros.
 
     Where the vertices sample a smooth surface, this is the curvature of a fitted cubic (Cazals and Pouget 2005), which
     converges on irregular meshes and at borders. At creases and on coarse or faceted meshes, it is the fold of the
     vertex's edges spread over its area (Cohen-Steiner and Morvan 2003), so flat faces stay at 0.
     """
-    settings = CurvatureOptions.of(options)
     frames, forms = surface.remember("curvature", lambda: _estimate(surface))
     if settings.radius:
         forms = _average(surface, frames, forms, settings.radius / surface.scale)

@@ -1,13 +1,12 @@
 """Denoise: remove the noise of a scan, and keep its sharp edges and fine detail."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array
 from ..errors import InputError
 from ..geometry.surface import Surface
+from ..options import expand_options
 from ..results import report_progress
 from ..smoothing.displacements import limited, report_move
 from ..smoothing.region import Region
@@ -22,22 +21,22 @@ _MARGIN = 12  # The spacings around a small selection that have a say in it.
 _LEVELS = 1e-4, 2.0  # The least and greatest noise, in spacings, that mean anything to the networks.
 
 
+@expand_options()
 def denoise(
     surface: Surface,
     *,
     influence: ArrayLike | None = None,
     creases: ArrayLike | None = None,
     mirrors: ArrayLike | None = None,
-    **options: Any,
+    settings: DenoiseOptions,
 ) -> Denoised:
-    """Remove noise from a mesh and mend its folded triangles; `options` are `DenoiseOptions`. Clean parts stay put.
+    """Remove noise from a mesh and mend its folded triangles. Clean parts stay put.
 
     `influence` (n,), `creases` (k, 2) and `mirrors` (k, 2, 3) are as for `smooth`. Sharp edges need no marks.
 
     Each of five stages spreads normals between triangles and fits the vertices to them (Sun et al. 2007), with weights
     set by a small network trained on what the stage before leaves (after Wang, Liu and Tong 2016).
     """
-    settings = DenoiseOptions.of(options)
     region = Region.of(surface, influence, creases)
     if surface.is_cloud:
         raise InputError("Denoise needs faces, and this is a point cloud: use Smooth, or make a mesh of it first")

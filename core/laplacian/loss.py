@@ -1,7 +1,6 @@
 """The Laplacian loss of mesh reconstruction, and its gradient."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +9,7 @@ from scipy.sparse import csr_array, diags_array
 from ..arrays import Array, as_triangles
 from ..errors import InputError
 from ..geometry.halfedges import connect
+from ..options import expand_options
 from ..results import Result
 from .matrices import graph_laplacian
 from .options import LossOptions
@@ -23,14 +23,14 @@ class Loss(Result):
     """Shaped like the vertices: the derivative of `value` or, for a batch that is not reduced, of each mesh's own."""
 
 
-def laplacian_loss(vertices: ArrayLike, faces: ArrayLike, **options: Any) -> Loss:
+@expand_options()
+def laplacian_loss(vertices: ArrayLike, faces: ArrayLike, *, settings: LossOptions) -> Loss:
     """The sum of squared distances from each vertex to the mean of its neighbours (Kato et al. 2018).
 
     That is |L X|^2 for the degree-normalised uniform Laplacian L. `vertices` are (n, 3), or a batch (b, n, 3) that
     shares the (m, 3) `faces`. The faces are taken as given, since the loss must not jump while an optimiser moves the
-    vertices. A vertex without edges adds 0. `options` are `LossOptions`.
+    vertices. A vertex without edges adds 0.
     """
-    settings = LossOptions.of(options)
     positions = _as_batch(vertices)
     count = positions.shape[-2]
     edges = connect(as_triangles(faces, count), count).edges

@@ -1,7 +1,6 @@
 """Stiffness and mass matrices."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -10,6 +9,7 @@ from ..arrays import Array
 from ..geometry.halfedges import connect
 from ..geometry.surface import Surface
 from ..kernels import kernel
+from ..options import expand_options
 from ..results import Result
 from .intrinsic import Triangulation, triangulate
 from .options import LaplacianOptions
@@ -25,13 +25,13 @@ class Laplacian(Result):
     """(n,) the row of each of the caller's vertices, or -1 for a loose one. On a clean mesh, row i is vertex i."""
 
 
-def build_laplacian(surface: Surface, **options: Any) -> Laplacian:
-    """The Laplacian of a mesh or cloud on its joined vertices; `options` are `LaplacianOptions`.
+@expand_options()
+def build_laplacian(surface: Surface, *, settings: LaplacianOptions) -> Laplacian:
+    """The Laplacian of a mesh or cloud on its joined vertices.
 
     With cotangent weights, M^-1 L applied to the positions is twice the mean curvature times the outward normal
     (Meyer et al. 2003). Intrinsic Delaunay weights are never negative (Sharp and Crane 2020).
     """
-    settings = LaplacianOptions.of(options)
     stiffness, masses = _assemble(surface, settings)
     rows = np.arange(len(masses) + 1, dtype=np.int32)
     mass = csr_array((masses * mass_unit(surface, settings), rows[:-1], rows), shape=stiffness.shape)

@@ -12,6 +12,7 @@ from ..arrays import Array, as_points
 from ..errors import InputError
 from ..geometry.knn import BLOCK, find_neighborhoods, over_leaves
 from ..geometry.point_tree import SortedCloud, Tree, sort_cloud, thin_out
+from ..options import expand_options
 from .methods import FEWEST, METHODS, Reach
 from .options import MOST_LEARNED, NormalOptions
 from .orientation import follow_guide, orient_outward
@@ -26,16 +27,17 @@ _GUIDE_POINTS = 130_000
 _UNSURE = 0.2
 
 
+@expand_options()
 def estimate_normals(
-    points: ArrayLike, *, weights: ArrayLike | None = None, existing: ArrayLike | None = None, **options: Any
+    points: ArrayLike, *, weights: ArrayLike | None = None, existing: ArrayLike | None = None, settings: NormalOptions
 ) -> Normals:
-    """A unit normal for each of (n, 3) points. The options are those of `NormalOptions`.
+    """A unit normal for each of (n, 3) points.
 
     `orient=True` means "outward" and `orient=False` "none". `weights` (n,), none negative, say how much each point
     counts in the `weighted` method. `existing` (n, 3) are the normals that `orient="existing"` agrees with. Points at
     the same place count once. The plane fit is that of Hoppe et al. (1992), and variation that of Pauly et al. (2002).
     """
-    settings, points = NormalOptions.of(options), as_points(points, "points")
+    points = as_points(points, "points")
     _refuse_unused(settings, weights, existing)
     present = None if existing is None else as_points(existing, "existing normals")
     if present is not None and present.shape != points.shape:

@@ -1,7 +1,5 @@
 """Points that belong to no surface."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -9,6 +7,7 @@ from ..arrays import Array, as_points
 from ..geometry.knn import nearest
 from ..geometry.point_tree import sort_cloud
 from ..kernels import fast_kernel, over_range
+from ..options import expand_options
 from .estimate import fit_table
 from .methods import Reach
 from .options import OutlierOptions
@@ -16,13 +15,14 @@ from .results import Outliers
 from .table import HEIGHT, NOISE, THICKNESS
 
 
-def find_outliers(points: ArrayLike, **options: Any) -> Outliers:
-    """Which of (n, 3) points lie off the surface. The options are those of `OutlierOptions`.
+@expand_options()
+def find_outliers(points: ArrayLike, *, settings: OutlierOptions) -> Outliers:
+    """Which of (n, 3) points lie off the surface.
 
     A point strays if it is far from its neighbours' planes for their noise, if it is much lonelier than they are
     (as in Breunig et al. 2000), or if it floats in a sparse haze. A sparse surface is no outlier.
     """
-    settings, cloud = OutlierOptions.of(options), sort_cloud(as_points(points, "points"))
+    cloud = sort_cloud(as_points(points, "points"))
     count = len(cloud.tree.points)
     if count <= settings.neighbors:
         note = f"there are only {count} distinct points, too few to tell outliers from the surface"

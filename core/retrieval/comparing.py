@@ -10,6 +10,7 @@ from ..arrays import Array
 from ..cache import content_key
 from ..errors import InputError
 from ..geometry.surface import Surface
+from ..options import expand_options
 from ..results import listener, report_progress
 from .duplicates import fingerprint, label_duplicates
 from .features import ShapeFeatures, extract_features
@@ -24,19 +25,20 @@ _MOST_REMEMBERED = 4000
 _remembered: dict[tuple[Any, bytes], Any] = {}
 
 
-def compare_shapes(shapes: Shapes, query: int = 0, **options: Any) -> Ranking:
-    """Rank the other shapes by their likeness to `shapes[query]`; `options` are `CompareOptions`."""
-    CompareOptions.of(options)
+@expand_options()
+def compare_shapes(shapes: Shapes, query: int = 0, *, settings: CompareOptions) -> Ranking:
+    """Rank the other shapes by their likeness to `shapes[query]`."""
     features, rows, problems = _measure(shapes, _features)
     if query not in rows:
         raise InputError(problems.get(query, f"there is no shape {query}"))
-    ranking = _index(features, problems).search(list(rows).index(query), **options)
+    ranking = _index(features, problems).search(list(rows).index(query), **vars(settings))
     return replace(ranking, rows=rows[ranking.rows], notes=_notes(problems))
 
 
-def group_shapes(shapes: Shapes, **options: Any) -> Sorting:
-    """Sort shapes into groups of alike ones; `options` are `GroupOptions`."""
-    count = GroupOptions.of(options).groups
+@expand_options()
+def group_shapes(shapes: Shapes, *, settings: GroupOptions) -> Sorting:
+    """Sort shapes into groups of alike ones."""
+    count = settings.groups
     features, rows, problems = _measure(shapes, _features)
     labels = np.full(len(shapes), -1)
     labels[rows] = _index(features, problems).groups(groups=count)

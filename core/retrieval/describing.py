@@ -1,13 +1,12 @@
 """One shape's descriptor, and the codeword at each of its vertices."""
 
-from typing import Any
-
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
 from ..arrays import Array
 from ..geometry.surface import Surface
+from ..options import expand_options
 from .coding import relation_matrix
 from .features import extract_features
 from .library import Library
@@ -17,12 +16,12 @@ from .proxies import spectral_proxy
 from .results import Description
 
 
-def describe(surface: Surface, **options: Any) -> Description:
-    """Describe a mesh or cloud, whatever its place, turn, size and meshing; `options` are `DescribeOptions`.
+@expand_options()
+def describe(surface: Surface, *, settings: DescribeOptions) -> Description:
+    """Describe a mesh or cloud, whatever its place, turn, size and meshing.
 
     The deep shape-aware descriptor is Ghodrati and Ben Hamza's (2016), and Shape-DNA is Reuter et al.'s (2006).
     """
-    settings = DescribeOptions.of(options)
     model = Library(settings.library).model() if settings.library else starter_model()
     shape, codebook = extract_features(surface), model.deep.codebook
     values = shape.eigenvalues if settings.descriptor == "dna" else model.transform([shape])[0][settings.descriptor]

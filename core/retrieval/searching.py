@@ -9,6 +9,7 @@ import numpy as np
 from ..arrays import Array
 from ..errors import InputError
 from ..geometry.surface import Surface
+from ..options import expand_options
 from .features import ShapeFeatures, extract_features
 from .index import note_on_groups
 from .library import Contents, Library
@@ -16,9 +17,10 @@ from .options import GroupOptions, SearchOptions
 from .results import Matches
 
 
-def find_similar(surface: Surface, library: str | Path, **options: Any) -> Matches:
-    """The assets of a library that are most like a mesh or cloud, best first; `options` are `SearchOptions`."""
-    settings, contents = SearchOptions.of(options), filled_contents(library)
+@expand_options()
+def find_similar(surface: Surface, library: str | Path, *, settings: SearchOptions) -> Matches:
+    """The assets of a library that are most like a mesh or cloud, best first."""
+    contents = filled_contents(library)
     return search_contents(contents, extract_features(surface), settings)
 
 
@@ -29,12 +31,13 @@ def search_contents(contents: Contents, query: ShapeFeatures, settings: SearchOp
     return Matches(_list_assets(contents, ranking.rows[top], columns))
 
 
-def sort_library(library: str | Path, duplicates: bool = False, **options: Any) -> Matches:
+@expand_options()
+def sort_library(library: str | Path, duplicates: bool = False, *, settings: GroupOptions) -> Matches:
     """A library's assets in groups of alike shapes or, with `duplicates`, those that share their geometry in sets.
 
-    The largest group comes first, and is number 1. `options` are `GroupOptions`.
+    The largest group comes first, and is number 1.
     """
-    settings, contents = GroupOptions.of(options), filled_contents(library)
+    contents = filled_contents(library)
     labels = contents.index.duplicates() if duplicates else contents.index.groups(groups=settings.groups)
     rows = np.argsort(labels, kind="stable")[np.sum(labels < 0) :]
     notes = () if duplicates else note_on_groups(labels, settings.groups)

@@ -10,6 +10,7 @@ from scipy import sparse
 from ..arrays import Array
 from ..errors import InputError
 from ..geometry.graph import Graph, by_size, components
+from ..options import expand_options
 from ..vectors import unit_rows
 from .clustering import cluster
 from .options import CutOptions
@@ -25,13 +26,14 @@ def measure_cut(weights: Any, labels: ArrayLike) -> Cut:
     return _measure(graph, labels)
 
 
-def normalized_cut(weights: Any, **options: Any) -> Cut:
-    """Split the graph of symmetric (n, n) `weights`, dense or sparse and none negative; `options` are `CutOptions`.
+@expand_options()
+def normalized_cut(weights: Any, *, settings: CutOptions) -> Cut:
+    """Split the graph of symmetric (n, n) `weights`, dense or sparse and none negative.
 
     Two parts are the best threshold on the second eigenvector of (D - W) y = lambda D y. Part 0 has the most volume.
     With more components than parts, none is cut, and the lightest share the last part.
     """
-    settings, graph = CutOptions.of(options), _as_graph(weights)
+    graph = _as_graph(weights)
     solid = replace(graph, volumes=np.maximum(graph.volumes, 1e-100 * (graph.volumes.max() or 1)))
     pieces = by_size(components(graph.pairs, len(graph)), solid.volumes)
     if pieces.max() + 1 >= settings.parts:

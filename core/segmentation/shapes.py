@@ -1,7 +1,5 @@
 """Splitting a mesh or a point cloud into the parts that a person would choose."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
@@ -11,6 +9,7 @@ from ..cache import content_key
 from ..errors import InputError
 from ..geometry.graph import by_size, renumber
 from ..geometry.surface import Surface
+from ..options import expand_options
 from .cuts import shortfall
 from .options import SegmentOptions
 from .patches import point_patches, triangle_patches
@@ -18,15 +17,16 @@ from .pyramid import Pyramid
 from .results import Segmented
 
 
+@expand_options()
 def segment(
     surface: Surface,
     *,
     selection: ArrayLike | None = None,
     seams: ArrayLike | None = None,
     regions: ArrayLike | None = None,
-    **options: Any,
+    settings: SegmentOptions,
 ) -> Segmented:
-    """Split a shape by a recursive normalized cut (Shi and Malik 2000); `options` are `SegmentOptions`.
+    """Split a shape by a recursive normalized cut (Shi and Malik 2000).
 
     `selection` is a mask of the faces (m,), or of a cloud's points (n,), to work on. `seams` (s, 2) are edges, as
     vertex indices, that cost nothing to cut, and `regions` (m,) are numbers, such as materials, whose borders do not.
@@ -34,7 +34,6 @@ def segment(
     Each island, and each area that those enclose, is at least one part. With fewer parts than that, none is cut and
     neighbours are grouped. Islands under 0.5% of the largest one's area join the nearest part.
     """
-    settings = SegmentOptions.of(options)
     if surface.is_cloud and (seams is not None or regions is not None):
         raise InputError("a point cloud has no edges or faces, so it cannot have seams or regions")
     chosen = None if selection is None else _on_elements(surface, selection, "selection").astype(bool)

@@ -1,7 +1,6 @@
 """Spectral Filter: an equaliser for shape."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +8,7 @@ from numpy.typing import ArrayLike
 from ..cache import content_key
 from ..errors import InputError
 from ..geometry.surface import Surface
+from ..options import expand_options
 from ..results import report_progress
 from .creases import find_creases
 from .displacements import report_move
@@ -20,20 +20,20 @@ from .results import Filtered
 _WIDEST_BAND, _NARROWEST_BAND = 4.0, 1.5  # The ratio of the sizes at the two ends of an automatic band.
 
 
+@expand_options()
 def filter_spectrum(
     surface: Surface,
     *,
     influence: ArrayLike | None = None,
     creases: ArrayLike | None = None,
     mirrors: ArrayLike | None = None,
-    **options: Any,
+    settings: BandOptions,
 ) -> Filtered:
-    """Multiply coarse, middle and fine detail by three gains; `options` are `BandOptions`, the rest as for `smooth`.
+    """Multiply coarse, middle and fine detail by three gains; the arrays are as for `smooth`.
 
     Each band is the difference between the shape smoothed at two sizes. That filters the Laplacian's whole spectrum
     (Vallet and Levy 2008) without computing an eigenvector, so the finest detail is reached on a mesh of any size.
     """
-    settings = BandOptions.of(options)
     region = Region.of(surface, influence, creases)
     sizes = _sizes(region, settings)
     region = region.cropped(sizes[-1] / region.unit).mirrored(mirrors)

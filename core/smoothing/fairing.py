@@ -1,7 +1,5 @@
 """Fair: the smoothest surface that meets a rim."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, diags_array
@@ -12,6 +10,7 @@ from ..errors import InputError
 from ..geometry.measures import measure_triangles
 from ..geometry.surface import Surface
 from ..linalg.cholesky import factorize
+from ..options import expand_options
 from ..results import report_progress
 from ..vectors import row_lengths
 from .diffusion import laplacian_of
@@ -24,16 +23,16 @@ _ROUNDS = 4
 _CRUSHED = 1e-4  # The share of its area at which a triangle is no longer fit to weigh edges by.
 
 
+@expand_options()
 def fair(
-    surface: Surface, *, influence: ArrayLike | None = None, mirrors: ArrayLike | None = None, **options: Any
+    surface: Surface, *, influence: ArrayLike | None = None, mirrors: ArrayLike | None = None, settings: FairOptions
 ) -> Moved:
-    """Replace a region by the smoothest surface that meets its rim; `options` are `FairOptions`.
+    """Replace a region by the smoothest surface that meets its rim.
 
     The region is where `influence` (n,) is above 0, less any open border; `mirrors` are as for `smooth`. Inside it,
     the first, second or third power of the Laplacian vanishes (Botsch and Kobbelt 2004). The Laplacian is weighed
     again on each result, so that what the region held before leaves next to no trace.
     """
-    settings = FairOptions.of(options)
     region = Region.of(surface, influence)
     if surface.is_cloud:
         raise InputError("fairing needs faces, and this is a point cloud")
@@ -48,10 +47,10 @@ def fair(
     displacements, continuity = np.zeros_like(shape.points), settings.continuity
     if free.any():
         displacements = _settle(shape, free, continuity)
-        region = shape.points[shape.triangles[free[shape.triangles].any(axis=1)].ravel()]
+        corners = shape.points[shape.triangles[free[shape.triangles].any(axis=1)].ravel()]
         if (
             continuity == "curvature"
-            and row_lengths(displacements).max() > 2 * row_lengths(region - region.mean(axis=0)).max()
+            and row_lengths(displacements).max() > 2 * row_lengths(corners - corners.mean(axis=0)).max()
         ):
             displacements = _settle(shape, free, "tangent")
             notes = (*notes, "The rim bends too sharply to be followed in curvature, so it was met in tangent.")

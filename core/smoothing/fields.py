@@ -1,12 +1,11 @@
 """Smooth Attribute: the same filters for weights, colours and other values on the vertices."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
 from ..geometry.surface import Surface
+from ..options import expand_options
 from .diffusion import Diffusion, time_of
 from .implicit import size_for_noise
 from .options import FieldOptions
@@ -15,14 +14,15 @@ from .results import SmoothedField
 from .steps import classic_change, flow
 
 
+@expand_options()
 def smooth_field(
-    surface: Surface, values: ArrayLike, *, influence: ArrayLike | None = None, **options: Any
+    surface: Surface, values: ArrayLike, *, influence: ArrayLike | None = None, settings: FieldOptions
 ) -> SmoothedField:
-    """Smooth (n,) or (n, k) `values` on the vertices along the surface; `options` are `FieldOptions`.
+    """Smooth (n,) or (n, k) `values` on the vertices along the surface.
 
     `size` and `influence` mean what they do for `smooth`. Values cross split seams, and never jump between islands.
     """
-    settings, given = FieldOptions.of(options), np.asarray(values)
+    given = np.asarray(values)
     if given.dtype.kind not in "biuf" or given.ndim not in (1, 2) or not given.size:
         raise InputError("values must be numbers, of shape (n,) or (n, k)")
     region = Region.of(surface, influence).cropped(0.0)

@@ -1,13 +1,11 @@
 """Smooth: remove the bumps and keep the shape."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array
 from ..geometry.surface import Surface
-from ..options import AUTO
+from ..options import AUTO, expand_options
 from ..results import report_progress
 from .creases import Creases, find_creases
 from .displacements import along_normals, keep_volume, limited, report_move
@@ -19,15 +17,16 @@ from .results import Smoothed
 from .steps import classic_change, flow
 
 
+@expand_options()
 def smooth(
     surface: Surface,
     *,
     influence: ArrayLike | None = None,
     creases: ArrayLike | None = None,
     mirrors: ArrayLike | None = None,
-    **options: Any,
+    settings: SmoothOptions,
 ) -> Smoothed:
-    """Smooth a mesh or cloud; `options` are `SmoothOptions`.
+    """Smooth a mesh or cloud.
 
     `influence` (n,) is a selection, or weights from 0 to 1; a vertex at 0 keeps every bit of its position. `creases`
     (k, 2) are pairs of vertices whose edges stay sharp. `mirrors` (k, 2, 3) are planes, each a point and a normal: a
@@ -37,7 +36,6 @@ def smooth(
     halves a ripple whose wavelength is `size` and does not shrink. The others are explicit Laplacian steps, Taubin's
     (1995), mean curvature flow, and minimising `laplacian_loss`.
     """
-    settings = SmoothOptions.of(options)
     region = Region.of(surface, influence, creases)
     if region.is_small:
         region = region.cropped(

@@ -1,12 +1,11 @@
 """Distance along the surface from chosen vertices."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array
 from ..geometry.surface import Surface
+from ..options import expand_options
 from .heat_method import heat_distance
 from .islands import Islands, island_spectra
 from .options import DistanceOptions, IslandSpectrumOptions
@@ -14,14 +13,14 @@ from .results import Distance
 from .signatures import distance_to_nearest, selection_notes
 
 
-def compute_distance(surface: Surface, sources: ArrayLike, **options: Any) -> Distance:
-    """The distance of each vertex of a mesh or cloud from the nearest of `sources`; `options` are `DistanceOptions`.
+@expand_options()
+def compute_distance(surface: Surface, sources: ArrayLike, *, settings: DistanceOptions) -> Distance:
+    """The distance of each vertex of a mesh or cloud from the nearest of `sources`.
 
     `sources` are vertex indices or (n,) booleans. Geodesic distance is by the heat method on the intrinsic Delaunay
     triangulation (Crane et al. 2013). The square of the biharmonic distance is the sum over non-zero eigenvalues of
     (phi(i) - phi(j))^2 / lambda^2 (Lipman et al. 2010): it scales like a length, but is shorter than the path.
     """
-    settings = DistanceOptions.of(options)
     chosen = surface.selected_points(sources)
     if settings.method == "geodesic":
         straight = distance_to_nearest(surface.points, chosen)

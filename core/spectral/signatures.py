@@ -1,7 +1,5 @@
 """Numbers that describe the shape around each vertex, and the places that share them."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
@@ -10,6 +8,7 @@ from ..arrays import Array
 from ..geometry.surface import Surface
 from ..kernels import THREADS
 from ..laplacian.matrices import weak_laplacian
+from ..options import expand_options
 from .filter_banks import BANKS, apply_bank
 from .islands import Islands, island_spectra, shortage_notes
 from .options import SignatureOptions
@@ -19,23 +18,23 @@ _LEAST_TOLERANCE = 0.03
 """Signatures this close, as a ratio, are alike even on a sphere, where no others differ by more."""
 
 
-def compute_signature(surface: Surface, **options: Any) -> Signature:
-    """The heat kernel, wave kernel or wavelet signature of a mesh or cloud; `options` are `SignatureOptions`.
+@expand_options()
+def compute_signature(surface: Surface, *, settings: SignatureOptions) -> Signature:
+    """The heat kernel, wave kernel or wavelet signature of a mesh or cloud.
 
     It does not change with position, scale or bending, and each island is described by itself, at scales that suit it.
     The papers are Sun et al. 2009, Aubry et al. 2011, and Li and Ben Hamza 2013.
     """
-    settings = SignatureOptions.of(options)
     return Signature(surface.to_vertices(_describe(surface, settings)), notes=shortage_notes(surface, settings.count))
 
 
-def compute_resemblance(surface: Surface, sources: ArrayLike, **options: Any) -> Resemblance:
-    """How much each vertex resembles the most similar of `sources`; `options` are `SignatureOptions`.
+@expand_options()
+def compute_resemblance(surface: Surface, sources: ArrayLike, *, settings: SignatureOptions) -> Resemblance:
+    """How much each vertex resembles the most similar of `sources`.
 
     `sources` are vertex indices or (n,) booleans. Signatures are compared by their ratios, with a tolerance that
     follows how much they vary over the surface.
     """
-    settings = SignatureOptions.of(options)
     chosen = surface.selected_points(sources)
     features = np.log(_describe(surface, settings) + 0.01) / np.sqrt(settings.scales)
     areas = weak_laplacian(surface, settings)[1]

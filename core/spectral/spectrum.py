@@ -1,7 +1,5 @@
 """The Laplacian's lowest eigenpairs."""
 
-from typing import Any
-
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -11,6 +9,7 @@ from ..geometry.surface import Surface
 from ..kernels import over_range
 from ..laplacian.matrices import mass_unit, weak_laplacian
 from ..linalg.eigen import lowest_eigenpairs
+from ..options import expand_options
 from .results import Spectrum
 from .spectrum_options import SpectrumOptions
 
@@ -18,13 +17,13 @@ DOUBTFUL_RESIDUAL = 1e-3
 """The residual above which a pair is reported to the user."""
 
 
-def compute_spectrum(surface: Surface, count: int = SpectrumOptions.count, **options: Any) -> Spectrum:
-    """The `count` lowest solutions of L phi = lambda M phi; `options` are `SpectrumOptions`.
+@expand_options("count")
+def compute_spectrum(surface: Surface, *, settings: SpectrumOptions) -> Spectrum:
+    """The `count` lowest solutions of L phi = lambda M phi.
 
     A repeated eigenvalue appears as often as it is repeated. Each vector's sign makes the integral of its cube
     positive, which does not depend on position, scale or vertex order.
     """
-    settings = SpectrumOptions.of({"count": count, **options})
     spectrum, unit = joined_spectrum(surface, settings), mass_unit(surface, settings)
     vectors = surface.to_vertices(spectrum.vectors)
     vectors *= unit**-0.5

@@ -42,6 +42,7 @@ class SegmentImage(FileCommand):
         from ....core.segmentation.image.pixels import label_colors
 
         result = core.segment_image(**_read(work.source), overlay=True, **work.settings)
+        assert result.overlay is not None
         labels, overlay = Image.fromarray(result.labels.astype(np.uint8)), Image.fromarray(result.overlay)
         labels.putpalette(label_colors(result.parts).tobytes())
         labels.save(work.output(".png"))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +10,7 @@ from ...arrays import Array
 from ...errors import InputError
 from ...geometry.graph import by_size, renumber
 from ...geometry.measures import sum_by
+from ...options import expand_options
 from ...results import report_progress
 from ..clustering import cluster
 from ..cuts import shortfall
@@ -28,14 +28,17 @@ _FAINTER = 1.3
 """So are those whose log cost is this far below the highest, as in noise beside a bold edge."""
 
 
-def segment_image(pixels: ArrayLike, *, linear: bool = False, overlay: bool = False, **options: Any) -> SegmentedImage:
-    """Split a picture by colour, texture, distance and edges (Shi and Malik 2000); `options` are `ImageOptions`.
+@expand_options()
+def segment_image(
+    pixels: ArrayLike, *, linear: bool = False, overlay: bool = False, settings: ImageOptions
+) -> SegmentedImage:
+    """Split a picture by colour, texture, distance and edges (Shi and Malik 2000).
 
     `pixels` are (h, w) or (h, w, 1 to 4): grey or sRGB, with or without alpha, as floats from 0 to 1, bytes or 16-bit
     integers. `linear` says that they are linear light. A normalized cut alone would halve a large plain area, such as
     the sky, so it makes more pieces than parts, which are then joined across their faintest borders.
     """
-    settings, rgba = ImageOptions.of(options), as_rgba(pixels, linear)
+    rgba = as_rgba(pixels, linear)
     if not (settings.color or settings.edges):
         raise InputError("color and edges are both 0, which leaves nothing to cut by")
     small = shrink(rgba, _WORKING_PIXELS)

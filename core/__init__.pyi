@@ -1,0 +1,612 @@
+"""Written by scripts/write_stubs.py, from the functions and their option declarations."""
+
+from .analysis_result import Analysis as Analysis
+from .curvature.results import Curvature as Curvature
+from .denoising.results import Denoised as Denoised
+from .drawing.colors import color_field as color_field
+from .drawing.colors import color_labels as color_labels
+from .drawing.render import Drawing as Drawing
+from .drawing.render import View as View
+from .drawing.render import render as render
+from .drawing.sheet import Tile as Tile
+from .drawing.sheet import save_sheet as save_sheet
+from .errors import InputError as InputError
+from .formats.files import read_shape as read_shape
+from .formats.files import write_shape as write_shape
+from .formats.shape import Shape as Shape
+from .geometry.surface import Surface as Surface
+from .laplacian.loss import Loss
+from .laplacian.matrices import Laplacian as Laplacian
+from .normals.results import Normals as Normals
+from .normals.results import Outliers as Outliers
+from .retrieval.autoencoder import Autoencoder as Autoencoder
+from .retrieval.coding import Codebook as Codebook
+from .retrieval.coding import locality_codes as locality_codes
+from .retrieval.coding import partition_bands as partition_bands
+from .retrieval.coding import relation_matrix as relation_matrix
+from .retrieval.comparing import Shapes
+from .retrieval.comparing import find_duplicates as find_duplicates
+from .retrieval.evaluation import evaluate_retrieval as evaluate_retrieval
+from .retrieval.features import ShapeFeatures as ShapeFeatures
+from .retrieval.features import extract_features as extract_features
+from .retrieval.index import ShapeIndex as ShapeIndex
+from .retrieval.library import Library as Library
+from .retrieval.model import DeepDescriptor as DeepDescriptor
+from .retrieval.model import SearchModel as SearchModel
+from .retrieval.results import Description as Description
+from .retrieval.results import Matches as Matches
+from .retrieval.results import Ranking as Ranking
+from .retrieval.results import Sorting as Sorting
+from .retrieval.scores import Scores as Scores
+from .retrieval.scores import score_retrieval as score_retrieval
+from .retrieval.searching import draw_thumbnails as draw_thumbnails
+from .segmentation.cuts import measure_cut as measure_cut
+from .segmentation.results import Cut as Cut
+from .segmentation.results import Segmented as Segmented
+from .segmentation.results import SegmentedImage as SegmentedImage
+from .smoothing.results import Filtered as Filtered
+from .smoothing.results import Moved as Moved
+from .smoothing.results import Smoothed as Smoothed
+from .smoothing.results import SmoothedField as SmoothedField
+from .spectral.results import Distance as Distance
+from .spectral.results import Resemblance as Resemblance
+from .spectral.results import Signature as Signature
+from .spectral.results import Spectrum as Spectrum
+from numpy.typing import ArrayLike
+from pathlib import Path
+from typing import Any
+
+__all__ = [
+    "Analysis",
+    "Autoencoder",
+    "Codebook",
+    "Curvature",
+    "Cut",
+    "DeepDescriptor",
+    "Denoised",
+    "Description",
+    "Distance",
+    "Drawing",
+    "Filtered",
+    "InputError",
+    "Laplacian",
+    "Library",
+    "Matches",
+    "Moved",
+    "Normals",
+    "Outliers",
+    "Ranking",
+    "Resemblance",
+    "Scores",
+    "SearchModel",
+    "Segmented",
+    "SegmentedImage",
+    "Shape",
+    "ShapeFeatures",
+    "ShapeIndex",
+    "Signature",
+    "Smoothed",
+    "SmoothedField",
+    "Sorting",
+    "Spectrum",
+    "Surface",
+    "Tile",
+    "View",
+    "analyze",
+    "build_laplacian",
+    "color_field",
+    "color_labels",
+    "compare_shapes",
+    "compute_curvature",
+    "compute_distance",
+    "compute_resemblance",
+    "compute_signature",
+    "compute_spectrum",
+    "denoise",
+    "describe",
+    "draw_thumbnails",
+    "estimate_normals",
+    "evaluate_retrieval",
+    "extract_features",
+    "fair",
+    "filter_spectrum",
+    "find_duplicates",
+    "find_outliers",
+    "find_similar",
+    "group_shapes",
+    "laplacian_loss",
+    "locality_codes",
+    "measure_cut",
+    "normalized_cut",
+    "partition_bands",
+    "read_shape",
+    "relation_matrix",
+    "render",
+    "save_sheet",
+    "score_retrieval",
+    "segment",
+    "segment_image",
+    "smooth",
+    "smooth_field",
+    "sort_library",
+    "write_shape",
+]
+
+def analyze(
+    surface: Surface,
+    *,
+    weights: str = 'delaunay',
+    mass: str = 'voronoi',
+    count: int = 100,
+    modes: int = 10,
+    parts: int = 0,
+) -> Analysis:
+    """Everything that describes a mesh or cloud, from one spectrum for each island.
+
+    Options:
+        weights: How strongly each edge ties its two vertices. One of delaunay, cotangent, uniform,
+            normalized.
+        mass: How area is shared among the vertices. One of voronoi, barycentric.
+        count: How many eigenpairs of each island to use. More of them show finer detail.
+        modes: How many eigenfunctions to keep as attributes.
+        parts: How many parts to split the shape into. 0 is automatic.
+    """
+
+def build_laplacian(
+    surface: Surface,
+    *,
+    weights: str = 'delaunay',
+    mass: str = 'voronoi',
+) -> Laplacian:
+    """The Laplacian of a mesh or cloud on its joined vertices.
+
+    With cotangent weights, M^-1 L applied to the positions is twice the mean curvature times the outward normal
+    (Meyer et al. 2003). Intrinsic Delaunay weights are never negative (Sharp and Crane 2020).
+
+    Options:
+        weights: How strongly each edge ties its two vertices. One of delaunay, cotangent, uniform,
+            normalized.
+        mass: How area is shared among the vertices. One of voronoi, barycentric.
+    """
+
+def compare_shapes(
+    shapes: Shapes,
+    query: int = 0,
+    *,
+    descriptor: str = 'fused',
+    rerank: bool = True,
+) -> Ranking:
+    """Rank the other shapes by their likeness to `shapes[query]`.
+
+    Options:
+        descriptor: What shapes are compared by. One of fused, deep, dna.
+        rerank: Move up the matches whose own neighbours are also the query's.
+    """
+
+def compute_curvature(
+    surface: Surface,
+    *,
+    radius: float = 0.0,
+) -> Curvature:
+    """The curvature at each vertex of a mesh or cloud. Loose vertices get zeros.
+
+    Where the vertices sample a smooth surface, this is the curvature of a fitted cubic (Cazals and Pouget 2005), which
+    converges on irregular meshes and at borders. At creases and on coarse or faceted meshes, it is the fold of the
+    vertex's edges spread over its area (Cohen-Steiner and Morvan 2003), so flat faces stay at 0.
+
+    Options:
+        radius: Average over about this distance, to see past noise and fine detail. 0 keeps all that
+            the mesh resolves.
+    """
+
+def compute_distance(
+    surface: Surface,
+    sources: ArrayLike,
+    *,
+    method: str = 'geodesic',
+    count: int = 100,
+) -> Distance:
+    """The distance of each vertex of a mesh or cloud from the nearest of `sources`.
+
+    `sources` are vertex indices or (n,) booleans. Geodesic distance is by the heat method on the intrinsic Delaunay
+    triangulation (Crane et al. 2013). The square of the biharmonic distance is the sum over non-zero eigenvalues of
+    (phi(i) - phi(j))^2 / lambda^2 (Lipman et al. 2010): it scales like a length, but is shorter than the path.
+
+    Options:
+        method: What distance means. One of geodesic, biharmonic.
+        count: How many eigenpairs of each island to use. More of them are truer close to the selection.
+    """
+
+def compute_resemblance(
+    surface: Surface,
+    sources: ArrayLike,
+    *,
+    weights: str = 'delaunay',
+    mass: str = 'voronoi',
+    count: int = 100,
+    method: str = 'heat',
+    scales: int = 8,
+) -> Resemblance:
+    """How much each vertex resembles the most similar of `sources`.
+
+    `sources` are vertex indices or (n,) booleans. Signatures are compared by their ratios, with a tolerance that
+    follows how much they vary over the surface.
+
+    Options:
+        weights: How strongly each edge ties its two vertices. One of delaunay, cotangent, uniform,
+            normalized.
+        mass: How area is shared among the vertices. One of voronoi, barycentric.
+        count: How many eigenpairs of each island to use. More of them show finer detail.
+        method: Which signature to compute. One of heat, wave, wavelet.
+        scales: How many numbers describe each vertex, from fine to coarse.
+    """
+
+def compute_signature(
+    surface: Surface,
+    *,
+    weights: str = 'delaunay',
+    mass: str = 'voronoi',
+    count: int = 100,
+    method: str = 'heat',
+    scales: int = 8,
+) -> Signature:
+    """The heat kernel, wave kernel or wavelet signature of a mesh or cloud.
+
+    It does not change with position, scale or bending, and each island is described by itself, at scales that suit it.
+    The papers are Sun et al. 2009, Aubry et al. 2011, and Li and Ben Hamza 2013.
+
+    Options:
+        weights: How strongly each edge ties its two vertices. One of delaunay, cotangent, uniform,
+            normalized.
+        mass: How area is shared among the vertices. One of voronoi, barycentric.
+        count: How many eigenpairs of each island to use. More of them show finer detail.
+        method: Which signature to compute. One of heat, wave, wavelet.
+        scales: How many numbers describe each vertex, from fine to coarse.
+    """
+
+def compute_spectrum(
+    surface: Surface,
+    count: int = 50,
+    *,
+    weights: str = 'delaunay',
+    mass: str = 'voronoi',
+    border: str = 'free',
+) -> Spectrum:
+    """The `count` lowest solutions of L phi = lambda M phi.
+
+    A repeated eigenvalue appears as often as it is repeated. Each vector's sign makes the integral of its cube
+    positive, which does not depend on position, scale or vertex order.
+
+    Options:
+        weights: How strongly each edge ties its two vertices. One of delaunay, cotangent, uniform,
+            normalized.
+        mass: How area is shared among the vertices. One of voronoi, barycentric.
+        count: How many eigenpairs to find, from the lowest up.
+        border: What eigenfunctions do at open borders. One of free, fixed.
+    """
+
+def denoise(
+    surface: Surface,
+    *,
+    influence: ArrayLike | None = None,
+    creases: ArrayLike | None = None,
+    mirrors: ArrayLike | None = None,
+    noise: float = 0.0,
+    borders: str = 'denoise',
+    max_distance: float = 0.0,
+) -> Denoised:
+    """Remove noise from a mesh and mend its folded triangles. Clean parts stay put.
+
+    `influence` (n,), `creases` (k, 2) and `mirrors` (k, 2, 3) are as for `smooth`. Sharp edges need no marks.
+
+    Each of five stages spreads normals between triangles and fits the vertices to them (Sun et al. 2007), with weights
+    set by a small network trained on what the stage before leaves (after Wang, Liu and Tong 2016).
+
+    Options:
+        noise: The standard deviation of the noise along the normals. Raise it to remove more, lower it
+            to keep more. 0 is automatic.
+        borders: What happens to open borders and the rims of holes. One of denoise, hold.
+        max_distance: No vertex moves further than this; 0 sets no limit.
+    """
+
+def describe(
+    surface: Surface,
+    *,
+    descriptor: str = 'deep',
+    library: str = '',
+) -> Description:
+    """Describe a mesh or cloud, whatever its place, turn, size and meshing.
+
+    The deep shape-aware descriptor is Ghodrati and Ben Hamza's (2016), and Shape-DNA is Reuter et al.'s (2006).
+
+    Options:
+        descriptor: Which descriptor is stored. One of fused, deep, dna.
+        library: A library whose model is used, in place of the one that comes with Eigenmesh.
+    """
+
+def estimate_normals(
+    points: ArrayLike,
+    *,
+    weights: ArrayLike | None = None,
+    existing: ArrayLike | None = None,
+    method: str = 'auto',
+    neighbors: int = 0,
+    radius: float = 0.0,
+    orient: str = 'outward',
+    viewpoint: tuple[float, float, float] = (0.0, 0.0, 0.0),
+    direction: tuple[float, float, float] = (0.0, 0.0, 1.0),
+) -> Normals:
+    """A unit normal for each of (n, 3) points.
+
+    `orient=True` means "outward" and `orient=False` "none". `weights` (n,), none negative, say how much each point
+    counts in the `weighted` method. `existing` (n, 3) are the normals that `orient="existing"` agrees with. Points at
+    the same place count once. The plane fit is that of Hoppe et al. (1992), and variation that of Pauly et al. (2002).
+
+    Options:
+        method: How each point's plane is found. One of auto, learned, robust, weighted, pca.
+        neighbors: How many nearest points each fit uses, the point itself among them. 0 is automatic.
+        radius: Use every point within this distance instead of a count. 0 is automatic.
+        orient: Which way the normals point. One of outward, viewpoint, direction, existing, none.
+        viewpoint: The place that the normals face.
+        direction: The direction that the normals face.
+    """
+
+def fair(
+    surface: Surface,
+    *,
+    influence: ArrayLike | None = None,
+    mirrors: ArrayLike | None = None,
+    continuity: str = 'tangent',
+) -> Moved:
+    """Replace a region by the smoothest surface that meets its rim.
+
+    The region is where `influence` (n,) is above 0, less any open border; `mirrors` are as for `smooth`. Inside it,
+    the first, second or third power of the Laplacian vanishes (Botsch and Kobbelt 2004). The Laplacian is weighed
+    again on each result, so that what the region held before leaves next to no trace.
+
+    Options:
+        continuity: How closely the new surface meets the old one at the rim. One of position, tangent,
+            curvature.
+    """
+
+def filter_spectrum(
+    surface: Surface,
+    *,
+    influence: ArrayLike | None = None,
+    creases: ArrayLike | None = None,
+    mirrors: ArrayLike | None = None,
+    coarse: float = 1.0,
+    middle: float = 1.0,
+    fine: float = 0.5,
+    coarse_size: float = 0.0,
+    middle_size: float = 0.0,
+    fine_size: float = 0.0,
+) -> Filtered:
+    """Multiply coarse, middle and fine detail by three gains; the arrays are as for `smooth`.
+
+    Each band is the difference between the shape smoothed at two sizes. That filters the Laplacian's whole spectrum
+    (Vallet and Levy 2008) without computing an eigenvector, so the finest detail is reached on a mesh of any size.
+
+    Options:
+        coarse: What coarse detail is multiplied by: 0 removes it, 1 keeps it, 2 doubles it.
+        middle: What middle detail is multiplied by: 0 removes it, 1 keeps it, 2 doubles it.
+        fine: What fine detail is multiplied by: 0 removes it, 1 keeps it, 2 doubles it.
+        coarse_size: The wavelength at which coarse detail ends and the shape itself begins. 0 is
+            automatic.
+        middle_size: The wavelength at which middle detail ends and coarse detail begins. 0 is
+            automatic.
+        fine_size: The wavelength at which fine detail ends and middle detail begins. 0 is automatic.
+    """
+
+def find_outliers(
+    points: ArrayLike,
+    *,
+    strictness: float = 0.5,
+    neighbors: int = 24,
+) -> Outliers:
+    """Which of (n, 3) points lie off the surface.
+
+    A point strays if it is far from its neighbours' planes for their noise, if it is much lonelier than they are
+    (as in Breunig et al. 2000), or if it floats in a sparse haze. A sparse surface is no outlier.
+
+    Options:
+        strictness: At 0 only points far from all others are outliers; at 1 also those just off the
+            surface.
+        neighbors: How many nearest points are compared. Smaller clumps than this can be outliers.
+    """
+
+def find_similar(
+    surface: Surface,
+    library: str | Path,
+    *,
+    descriptor: str = 'fused',
+    rerank: bool = True,
+    top: int = 12,
+) -> Matches:
+    """The assets of a library that are most like a mesh or cloud, best first.
+
+    Options:
+        descriptor: What shapes are compared by. One of fused, deep, dna.
+        rerank: Move up the matches whose own neighbours are also the query's.
+        top: How many matches are listed.
+    """
+
+def group_shapes(
+    shapes: Shapes,
+    *,
+    groups: int = 0,
+) -> Sorting:
+    """Sort shapes into groups of alike ones.
+
+    Options:
+        groups: How many groups are made. Automatic joins shapes while they are alike. 0 is automatic.
+    """
+
+def laplacian_loss(
+    vertices: ArrayLike,
+    faces: ArrayLike,
+    *,
+    reduction: str = 'none',
+) -> Loss:
+    """The sum of squared distances from each vertex to the mean of its neighbours (Kato et al. 2018).
+
+    That is |L X|^2 for the degree-normalised uniform Laplacian L. `vertices` are (n, 3), or a batch (b, n, 3) that
+    shares the (m, 3) `faces`. The faces are taken as given, since the loss must not jump while an optimiser moves the
+    vertices. A vertex without edges adds 0.
+
+    Options:
+        reduction: How the losses of a batch's meshes are combined. One of none, sum, mean.
+    """
+
+def normalized_cut(
+    weights: Any,
+    *,
+    parts: int = 2,
+    method: str = 'recursive',
+) -> Cut:
+    """Split the graph of symmetric (n, n) `weights`, dense or sparse and none negative.
+
+    Two parts are the best threshold on the second eigenvector of (D - W) y = lambda D y. Part 0 has the most volume.
+    With more components than parts, none is cut, and the lightest share the last part.
+
+    Options:
+        parts: How many parts to make.
+        method: How eigenvectors become parts. One of recursive, kway.
+    """
+
+def segment(
+    surface: Surface,
+    *,
+    selection: ArrayLike | None = None,
+    seams: ArrayLike | None = None,
+    regions: ArrayLike | None = None,
+    parts: int = 0,
+    concavity: float = 1.0,
+    thickness: float = 1.0,
+) -> Segmented:
+    """Split a shape by a recursive normalized cut (Shi and Malik 2000).
+
+    `selection` is a mask of the faces (m,), or of a cloud's points (n,), to work on. `seams` (s, 2) are edges, as
+    vertex indices, that cost nothing to cut, and `regions` (m,) are numbers, such as materials, whose borders do not.
+
+    Each island, and each area that those enclose, is at least one part. With fewer parts than that, none is cut and
+    neighbours are grouped. Islands under 0.5% of the largest one's area join the nearest part.
+
+    Options:
+        parts: How many parts to make. 0 is automatic.
+        concavity: How strongly creases draw the borders.
+        thickness: How strongly changes in thickness draw the borders.
+    """
+
+def segment_image(
+    pixels: ArrayLike,
+    *,
+    linear: bool = False,
+    overlay: bool = False,
+    parts: int = 0,
+    color: float = 1.0,
+    edges: float = 1.0,
+) -> SegmentedImage:
+    """Split a picture by colour, texture, distance and edges (Shi and Malik 2000).
+
+    `pixels` are (h, w) or (h, w, 1 to 4): grey or sRGB, with or without alpha, as floats from 0 to 1, bytes or 16-bit
+    integers. `linear` says that they are linear light. A normalized cut alone would halve a large plain area, such as
+    the sky, so it makes more pieces than parts, which are then joined across their faintest borders.
+
+    Options:
+        parts: How many parts to make. 0 is automatic.
+        color: How strongly differences in colour and texture part regions.
+        edges: How strongly edges in the picture part regions.
+    """
+
+def smooth(
+    surface: Surface,
+    *,
+    influence: ArrayLike | None = None,
+    creases: ArrayLike | None = None,
+    mirrors: ArrayLike | None = None,
+    method: str = 'implicit',
+    size: float = 0.0,
+    iterations: int = 10,
+    factor: float = 0.5,
+    pass_band: float = 0.1,
+    loss_weight: float = 10.0,
+    weights: str = 'default',
+    find_creases: bool = True,
+    sharp_angle: float = 180.0,
+    borders: str = 'hold',
+    keep_volume: bool = False,
+    max_distance: float = 0.0,
+    direction: str = 'default',
+) -> Smoothed:
+    """Smooth a mesh or cloud.
+
+    `influence` (n,) is a selection, or weights from 0 to 1; a vertex at 0 keeps every bit of its position. `creases`
+    (k, 2) are pairs of vertices whose edges stay sharp. `mirrors` (k, 2, 3) are planes, each a point and a normal: a
+    mesh that ends on one is smoothed as if its reflection were there.
+
+    The default takes one implicit step of surface diffusion along the normals (after Desbrun et al. 1999), which
+    halves a ripple whose wavelength is `size` and does not shrink. The others are explicit Laplacian steps, Taubin's
+    (1995), mean curvature flow, and minimising `laplacian_loss`.
+
+    Options:
+        method: How to smooth. One of implicit, laplacian, taubin, flow, loss.
+        size: The wavelength of a ripple that is halved. Finer ones go and coarser ones stay, at any
+            mesh density. 0 is automatic.
+        iterations: How many steps to take.
+        factor: How much of the way to its neighbours' mean a vertex goes in each step.
+        pass_band: The frequency below which Taubin's filter keeps the shape; the finest on a mesh is 2.
+        loss_weight: The weight of the loss against staying in place.
+        weights: How strongly each edge ties its two vertices. One of default, delaunay, cotangent,
+            uniform, normalized.
+        find_creases: Keep edges that are plainly sharper than the surface around them, as on a machined
+            part.
+        sharp_angle: Keep every edge whose faces turn by more than this; 180 keeps none.
+        borders: What happens to open borders and the rims of holes. One of hold, smooth.
+        keep_volume: Give each island exactly the volume that it had.
+        max_distance: No vertex moves further than this; 0 sets no limit.
+        direction: Which way vertices may move. One of default, normal, free.
+    """
+
+def smooth_field(
+    surface: Surface,
+    values: ArrayLike,
+    *,
+    influence: ArrayLike | None = None,
+    method: str = 'implicit',
+    size: float = 0.0,
+    iterations: int = 10,
+    factor: float = 0.5,
+    pass_band: float = 0.1,
+    loss_weight: float = 10.0,
+    weights: str = 'default',
+) -> SmoothedField:
+    """Smooth (n,) or (n, k) `values` on the vertices along the surface.
+
+    `size` and `influence` mean what they do for `smooth`. Values cross split seams, and never jump between islands.
+
+    Options:
+        method: How to smooth. One of implicit, laplacian, taubin, flow, loss.
+        size: The wavelength of a ripple that is halved. Finer ones go and coarser ones stay, at any
+            mesh density. 0 is automatic.
+        iterations: How many steps to take.
+        factor: How much of the way to its neighbours' mean a vertex goes in each step.
+        pass_band: The frequency below which Taubin's filter keeps the shape; the finest on a mesh is 2.
+        loss_weight: The weight of the loss against staying in place.
+        weights: How strongly each edge ties its two vertices. One of default, delaunay, cotangent,
+            uniform, normalized.
+    """
+
+def sort_library(
+    library: str | Path,
+    duplicates: bool = False,
+    *,
+    groups: int = 0,
+) -> Matches:
+    """A library's assets in groups of alike shapes or, with `duplicates`, those that share their geometry in sets.
+
+    The largest group comes first, and is number 1.
+
+    Options:
+        groups: How many groups are made. Automatic joins shapes while they are alike. 0 is automatic.
+    """
