@@ -1,16 +1,14 @@
 """Machine code on disk. A fault of the cache costs a compile, never the run.
 
 Numba's own cache stamps a kernel with its file alone, so it would run old code after a change to a helper or a constant
-elsewhere, and it raises on a damaged or full disk. Here each overload is one file, named by all that went into it.
+elsewhere, and it raises on a damaged or full disk. Here each overload is named by all that went into it.
 """
 
 import hashlib
 import os
-import pickle
 import re
 import sys
 import time
-import uuid
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -19,16 +17,14 @@ from types import FunctionType
 import numba
 import numpy as np
 from numba.core.base import BaseContext
-from numba.core.caching import NullCache
+from numba.core.caching import IndexDataCacheFile, NullCache
 from numba.core.codegen import Codegen
 from numba.core.compiler import CompileResult
-from numba.core.serialize import dumps
 from numba.misc.appdirs import AppDirs
 
 _RELATIVE_IMPORT = re.compile(rb"^from (\.+)([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 _KEPT_SECONDS = 30 * 24 * 3600
 """Code of other versions is kept for a month, since two installs may share one folder."""
-_DIGEST_SIZE = hashlib.sha256().digest_size
 
 
 class KernelCache(NullCache):
@@ -42,29 +38,29 @@ class KernelCache(NullCache):
         context.refresh()
         name = self._file_name(signature, context.codegen())
         for folder in _folders():
-            with suppress(OSError):
-                data = (folder / name).read_bytes()
-                digest, payload = data[:_DIGEST_SIZE], data[_DIGEST_SIZE:]
-                if hashlib.sha256(payload).digest() == digest:
-                    return CompileResult._rebuild(context, *pickle.loads(payload))
+            with suppress(Exception):  # Unpickling a damaged file can raise anything.
+                if payload := IndexDataCacheFile(folder, name, self._stamp).load(name):
+                    return CompileResult._rebuild(context, *payload)
         return None
 
     def save_overload(self, signature: object, compiled: CompileResult) -> None:
         if compiled.library.has_dynamic_globals:  # It holds addresses of this process.
             return
         name = self._file_name(signature, compiled.codegen)
-        payload = dumps(compiled._reduce())
         for folder in _folders():
             with suppress(OSError):
-                _write(folder / name, hashlib.sha256(payload).digest() + payload)
+                folder.mkdir(parents=True, exist_ok=True)
                 _prune(folder, self._function.__name__)
+                entry = IndexDataCacheFile(folder, name, self._stamp)
+                entry.flush()  # Saving reads the index, which may be damaged.
+                entry.save(name, compiled._reduce())
                 return
 
     def _file_name(self, signature: object, codegen: Codegen) -> str:
         function = self._function
         toolchain = sys.version, numba.__version__, np.__version__, codegen.magic_tuple()
         identity = function.__module__, function.__qualname__, str(signature), self._stamp, toolchain
-        return f"{function.__name__}-{hashlib.sha256(repr(identity).encode()).hexdigest()[:20]}.kernel"
+        return f"{function.__name__}-{hashlib.sha256(repr(identity).encode()).hexdigest()[:20]}"
 
 
 def _folders() -> list[Path]:
@@ -74,18 +70,8 @@ def _folders() -> list[Path]:
     return [Path(__file__).with_name("__pycache__"), Path(AppDirs("eigenmesh", appauthor=False).user_cache_dir)]
 
 
-def _write(path: Path, data: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = path.with_name(f"{uuid.uuid4().hex[:16]}.tmp")
-    try:
-        unfinished.write_bytes(data)
-        unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)
-
-
 def _prune(folder: Path, name: str) -> None:
-    for path in folder.glob(f"{name}-*.kernel"):
+    for path in folder.glob(f"{name}-*.nb[ic]"):
         with suppress(OSError):
             if path.stat().st_mtime < time.time() - _KEPT_SECONDS:
                 path.unlink()

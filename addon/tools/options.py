@@ -107,7 +107,7 @@ class PointDisplayOptions(Options):
         "discs",
         "How the points are drawn",
         choices={
-            "discs": "Small neighborhoods in the points' colours, lit by their normals",
+            "discs": "Small patches in the points' colours, lit by their normals",
             "needles": "The same, each with a spike that shows which way its normal points",
             "off": "Blender's own dots",
         },

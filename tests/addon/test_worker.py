@@ -50,7 +50,7 @@ WINDOW = """
 import sys, threading
 import bpy, eigenmesh
 from eigenmesh.addon import registry
-from eigenmesh.addon.worker import client
+from eigenmesh.addon.processes import client
 client.in_place = False
 eigenmesh.register()
 bpy.ops.eigenmesh.analyze()

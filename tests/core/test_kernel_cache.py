@@ -53,10 +53,11 @@ def test_a_constant_two_imports_away_recompiles_the_kernel(run, tmp_path):
     assert run() == (3, 0)
 
 
-def test_a_cut_off_file_is_replaced(run, tmp_path):
+@pytest.mark.parametrize("suffix", [".nbi", ".nbc"])
+def test_a_cut_off_file_is_replaced(run, tmp_path, suffix):
     run()
-    (stored,) = (tmp_path / "cache").iterdir()
-    stored.write_bytes(stored.read_bytes()[:-100])
+    (stored,) = (tmp_path / "cache").glob(f"*{suffix}")
+    stored.write_bytes(stored.read_bytes()[:-20])
     assert (run(), run()) == ((2, 0), (2, 1))
 
 

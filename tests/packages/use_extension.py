@@ -31,7 +31,7 @@ for name in ("points.laz", "points.ply"):
     assert Path(name).stat().st_size > 507
 assert "part" in bpy.context.object.data.attributes and not {"scipy", "numba", "sklearn"} & set(sys.modules)
 folder = Path(sys.modules[PACKAGE].__file__).parent
-assert not list(folder.rglob("*.kernel")), "compiled kernels were written into the extension's own folder"
+assert not list(folder.rglob("*.nbi")), "compiled kernels were written into the extension's own folder"
 
 bpy.ops.preferences.addon_disable(module=PACKAGE)
 assert worker.poll() is not None
