@@ -8,42 +8,70 @@ Arrays must be contiguous, and no bounds are checked.
 
 import math
 import operator
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Protocol, TypeAlias, TypeVar
 
 import numpy as np
 from llvmlite import ir
+from llvmlite.ir import IRBuilder, Value
 from numba.core import cgutils, types
+from numba.core.base import BaseContext
+from numba.core.datamodel import DataModelManager
+from numba.core.types import Type
+from numba.core.typing import Context, Signature
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import DTypeLike
 
 from ..arrays import Array
 from ..kernels import compile_cached
 
-F = TypeVar("F", bound=Callable[..., Any])
-Lanes = Any
-"""In annotations: a value of this module, which exists only inside kernels."""
+F = TypeVar("F", bound=Callable[..., object])
+_Lowering: TypeAlias = Callable[[BaseContext, IRBuilder, Signature, Sequence[Value]], Value | None]
+_Intrinsic: TypeAlias = tuple[Signature, _Lowering]
 
 _LINE_BYTES = 64
 WIDTH = _LINE_BYTES // 4
 """The float32 lanes, on which all but arithmetic, loads and stores work."""
-_FLOATS, _INTEGERS = ir.VectorType(ir.FloatType(), WIDTH), ir.VectorType(ir.IntType(32), WIDTH)
+_FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
+_INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
 _FUSED = ("contract", "nsz")
+"""LLVM's flags that let a product and a sum become one instruction."""
 
 
-class _Vector(types.Type):
-    def __init__(self, dtype: Any) -> None:
-        self.dtype, self.count = dtype, WIDTH if dtype == types.boolean else 8 * _LINE_BYTES // dtype.bitwidth
+class Lanes(Protocol):
+    """For annotations: a SIMD value, which exists only inside kernels. A comparison gives a mask."""
+
+    def __add__(self, other: "Lanes | float", /) -> "Lanes": ...
+    def __radd__(self, other: float, /) -> "Lanes": ...
+    def __sub__(self, other: "Lanes | float", /) -> "Lanes": ...
+    def __rsub__(self, other: float, /) -> "Lanes": ...
+    def __mul__(self, other: "Lanes | float", /) -> "Lanes": ...
+    def __rmul__(self, other: float, /) -> "Lanes": ...
+    def __truediv__(self, other: "Lanes | float", /) -> "Lanes": ...
+    def __rtruediv__(self, other: float, /) -> "Lanes": ...
+    def __and__(self, other: "Lanes", /) -> "Lanes": ...
+    def __lt__(self, other: "Lanes | float", /) -> "Lanes": ...
+    def __le__(self, other: "Lanes | float", /) -> "Lanes": ...
+    def __gt__(self, other: "Lanes | float", /) -> "Lanes": ...
+
+
+class _Vector(Type):
+    """Numba's type of `Lanes`."""
+
+    def __init__(self, dtype: types.Float | types.Boolean) -> None:
+        self.dtype = dtype
+        self.count = WIDTH if isinstance(dtype, types.Boolean) else 8 * _LINE_BYTES // dtype.bitwidth
         super().__init__(f"Lanes({dtype})")
 
 
 @register_model(_Vector)
 class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: _Vector) -> None:
+    def __init__(self, manager: DataModelManager, kind: _Vector) -> None:
         super().__init__(manager, kind, ir.VectorType(manager.lookup(kind.dtype).get_value_type(), kind.count))
 
 
-_numbers, _mask = _Vector(types.float32), _Vector(types.boolean)
+_numbers = _Vector(types.float32)
+_mask = _Vector(types.boolean)
 
 
 def simd_kernel(function: F) -> F:
@@ -72,15 +100,15 @@ def lane_array(rows: int, columns: int = WIDTH) -> Array:
     return _aligned(np.empty, (rows, columns), np.float32)
 
 
-def _repeat(builder: Any, value: Any, count: int = WIDTH) -> Any:
+def _repeat(builder: IRBuilder, value: Value, count: int = WIDTH) -> Value:
     first = builder.insert_element(ir.VectorType(value.type, count)(ir.Undefined), value, ir.IntType(32)(0))
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), count)(None))
 
 
-def _lowering(build: Callable[..., Any]) -> Callable[..., Any]:
+def _lowering(build: Callable[..., Value]) -> _Lowering:
     """Code generation that calls `build(builder, *vectors)`, with plain numbers repeated into vectors."""
 
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def lower(context: BaseContext, builder: IRBuilder, signature: Signature, values: Sequence[Value]) -> Value:
         like = _numbers if signature.return_type == _mask else signature.return_type
         vectors = [
             value
@@ -93,10 +121,14 @@ def _lowering(build: Callable[..., Any]) -> Callable[..., Any]:
     return lower
 
 
-def _define(functions: str, build: Callable[..., Any], result: _Vector | None = None) -> None:
-    def typer(left: Any, right: Any) -> Any:
+def _define(functions: str, build: Callable[..., Value], result: _Vector | None = None) -> None:
+    """Give `Lanes` these `functions` of `operator`. The `result` has the operands' type unless it is given."""
+
+    def typer(left: Type, right: Type) -> _Vector | None:
         vectors = {kind for kind in (left, right) if isinstance(kind, _Vector)}
-        return (vectors.pop() if result is None else result) if len(vectors) == 1 else None
+        if len(vectors) != 1:
+            return None
+        return vectors.pop() if result is None else result
 
     for function in (getattr(operator, name) for name in functions.split()):
         type_callable(function)(lambda context: typer)
@@ -114,13 +146,15 @@ _define("le", lambda builder, a, b: builder.fcmp_ordered("<=", a, b), _mask)
 _define("gt", lambda builder, a, b: builder.fcmp_ordered(">", a, b), _mask)
 
 
-def _call(builder: Any, name: str, value: Any) -> Any:
+def _call(builder: IRBuilder, name: str, value: Value) -> Value:
     function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(value.type, [value.type]), name)
     return builder.call(function, [value])
 
 
-def _pick(comparison: str) -> Callable[..., Any]:
-    def build(builder: Any, a: Any, b: Any) -> Any:  # As integers, which processors compare faster.
+def _pick(comparison: str) -> _Lowering:
+    """Floats are compared as integers, which processors do faster."""
+
+    def build(builder: IRBuilder, a: Value, b: Value) -> Value:
         a, b = builder.bitcast(a, _INTEGERS), builder.bitcast(b, _INTEGERS)
         return builder.bitcast(builder.select(builder.icmp_signed(comparison, a, b), a, b), _FLOATS)
 
@@ -128,59 +162,59 @@ def _pick(comparison: str) -> Callable[..., Any]:
 
 
 @intrinsic
-def broadcast(typing: Any, number: Any) -> Any:
+def broadcast(typing: Context, number: Type) -> _Intrinsic:
     """`number` in every lane."""
     return _numbers(number), _lowering(lambda builder, a: a)
 
 
 @intrinsic
-def minimum(typing: Any, a: Any, b: Any) -> Any:
+def minimum(typing: Context, a: Type, b: Type) -> _Intrinsic:
     """The minimum of two values, which must not both be negative."""
     return _numbers(a, b), _pick("<")
 
 
 @intrinsic
-def maximum(typing: Any, a: Any, b: Any) -> Any:
+def maximum(typing: Context, a: Type, b: Type) -> _Intrinsic:
     """The maximum of two values, which must not both be negative."""
     return _numbers(a, b), _pick(">")
 
 
 @intrinsic
-def where(typing: Any, mask: Any, a: Any, b: Any) -> Any:
+def where(typing: Context, mask: Type, a: Type, b: Type) -> _Intrinsic:
     return _numbers(mask, a, b), _lowering(lambda builder, mask, a, b: builder.select(mask, a, b))
 
 
 @intrinsic
-def sqrt(typing: Any, a: Any) -> Any:
+def sqrt(typing: Context, a: Type) -> _Intrinsic:
     return _numbers(a), _lowering(lambda builder, a: _call(builder, f"llvm.sqrt.v{WIDTH}f32", a))
 
 
 @intrinsic
-def absolute(typing: Any, a: Any) -> Any:
+def absolute(typing: Context, a: Type) -> _Intrinsic:
     return _numbers(a), _lowering(lambda builder, a: _call(builder, f"llvm.fabs.v{WIDTH}f32", a))
 
 
 @intrinsic
-def rough_log(typing: Any, a: Any) -> Any:
+def rough_log(typing: Context, a: Type) -> _Intrinsic:
     """2^23 (127 + log2 a), exact at powers of two and linear between them: the bits of `a` read as an integer."""
     return _numbers(a), _lowering(lambda builder, a: builder.sitofp(builder.bitcast(a, _INTEGERS), _FLOATS))
 
 
 @intrinsic
-def popcount(typing: Any, mask: Any) -> Any:
+def popcount(typing: Context, mask: Type) -> _Intrinsic:
     """The number of lanes in which `mask` holds."""
 
-    def build(builder: Any, mask: Any) -> Any:
+    def build(builder: IRBuilder, mask: Value) -> Value:
         return _call(builder, "llvm.ctpop.i64", builder.zext(builder.bitcast(mask, ir.IntType(WIDTH)), ir.IntType(64)))
 
     return types.int64(mask), _lowering(build)
 
 
 @intrinsic
-def tagged(typing: Any, a: Any, field: Any, tag: Any) -> Any:
+def tagged(typing: Context, a: Type, field: Type, tag: Type) -> _Intrinsic:
     """`a` with its lowest bits, those set in the integer `field`, replaced by the integer `tag`."""
 
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def lower(context: BaseContext, builder: IRBuilder, signature: Signature, values: Sequence[Value]) -> Value:
         field, tag = (_repeat(builder, builder.trunc(value, ir.IntType(32))) for value in values[1:])
         kept = builder.and_(builder.bitcast(values[0], _INTEGERS), builder.not_(field))
         return builder.bitcast(builder.or_(kept, tag), _FLOATS)
@@ -189,16 +223,16 @@ def tagged(typing: Any, a: Any, field: Any, tag: Any) -> Any:
 
 
 @intrinsic
-def filled(typing: Any, array: Any, number: Any) -> Any:
+def filled(typing: Context, array: types.Array, number: Type) -> _Intrinsic:
     """`number` in every lane, with the precision of `array`."""
 
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def lower(context: BaseContext, builder: IRBuilder, signature: Signature, values: Sequence[Value]) -> Value:
         return _repeat(builder, values[1], signature.return_type.count)
 
     return _Vector(array.dtype)(array, array.dtype), lower
 
 
-def _address(context: Any, builder: Any, kind: Any, values: Any) -> Any:
+def _address(context: BaseContext, builder: IRBuilder, kind: types.Array, values: Sequence[Value]) -> Value:
     """Of the item that `values` name: an array, then a flat index or a row and a column."""
     array = context.make_array(kind)(context, builder, values[0])
     if len(values) == 2:
@@ -206,53 +240,53 @@ def _address(context: Any, builder: Any, kind: Any, values: Any) -> Any:
     return cgutils.get_item_pointer(context, builder, kind, array, values[1:])
 
 
-def _load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _load(context: BaseContext, builder: IRBuilder, signature: Signature, values: Sequence[Value]) -> Value:
     pointer = context.get_value_type(signature.return_type).as_pointer()
     return builder.load(builder.bitcast(_address(context, builder, signature.args[0], values), pointer), align=1)
 
 
-def _store(context: Any, builder: Any, signature: Any, values: Any) -> None:
+def _store(context: BaseContext, builder: IRBuilder, signature: Signature, values: Sequence[Value]) -> None:
     address = _address(context, builder, signature.args[0], values[:-1])
     builder.store(values[-1], builder.bitcast(address, values[-1].type.as_pointer()), align=1)
 
 
 @intrinsic
-def load(typing: Any, array: Any, row: Any, column: Any) -> Any:
+def load(typing: Context, array: types.Array, row: Type, column: Type) -> _Intrinsic:
     """The lanes that start at `array[row, column]`."""
     return _Vector(array.dtype)(array, types.intp, types.intp), _load
 
 
 @intrinsic
-def store(typing: Any, array: Any, row: Any, column: Any, lanes: Any) -> Any:
+def store(typing: Context, array: types.Array, row: Type, column: Type, lanes: Type) -> _Intrinsic:
     return types.none(array, types.intp, types.intp, _Vector(array.dtype)), _store
 
 
 @intrinsic
-def load_flat(typing: Any, array: Any, index: Any) -> Any:
+def load_flat(typing: Context, array: types.Array, index: Type) -> _Intrinsic:
     """The lanes that start at `array.flat[index]`."""
     return _Vector(array.dtype)(array, types.intp), _load
 
 
 @intrinsic
-def store_flat(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
+def store_flat(typing: Context, array: types.Array, index: Type, lanes: Type) -> _Intrinsic:
     return types.none(array, types.intp, _Vector(array.dtype)), _store
 
 
 @intrinsic
-def broadcast_flat(typing: Any, array: Any, index: Any) -> Any:
+def broadcast_flat(typing: Context, array: types.Array, index: Type) -> _Intrinsic:
     """`array.flat[index]` in every lane."""
 
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def lower(context: BaseContext, builder: IRBuilder, signature: Signature, values: Sequence[Value]) -> Value:
         return _repeat(builder, builder.load(_address(context, builder, array, values)), signature.return_type.count)
 
     return _Vector(array.dtype)(array, types.intp), lower
 
 
 @intrinsic
-def prefetch(typing: Any, array: Any, index: Any) -> Any:
+def prefetch(typing: Context, array: types.Array, index: Type) -> _Intrinsic:
     """Start to bring the line at `index` into the cache. An index past the end does no harm."""
 
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+    def lower(context: BaseContext, builder: IRBuilder, signature: Signature, values: Sequence[Value]) -> None:
         address = builder.bitcast(_address(context, builder, array, values), ir.IntType(8).as_pointer())
         hints = [ir.IntType(32)(hint) for hint in (0, 3, 1)]  # For reading, into every level, as data.
         shape = ir.FunctionType(ir.VoidType(), [item.type for item in (address, *hints)])
