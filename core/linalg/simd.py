@@ -20,6 +20,7 @@ from numba.core.datamodel import DataModelManager
 from numba.core.types import Type
 from numba.core.typing import Context, Signature
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.np.numpy_support import as_dtype
 from numpy.typing import DTypeLike
 
 from ..arrays import Array
@@ -55,12 +56,16 @@ class Lanes(Protocol):
     def __gt__(self, other: "Lanes | float", /) -> "Lanes": ...
 
 
+def lane_count(dtype: DTypeLike) -> int:
+    return _LINE_BYTES // np.dtype(dtype).itemsize
+
+
 class _Vector(Type):
     """Numba's type of `Lanes`."""
 
-    def __init__(self, dtype: types.Float | types.Boolean) -> None:
+    def __init__(self, dtype: Type) -> None:
         self.dtype = dtype
-        self.count = WIDTH if isinstance(dtype, types.Boolean) else 8 * _LINE_BYTES // dtype.bitwidth
+        self.count = WIDTH if dtype == types.boolean else lane_count(as_dtype(dtype))
         super().__init__(f"Lanes({dtype})")
 
 
@@ -77,10 +82,6 @@ _mask = _Vector(types.boolean)
 def simd_kernel(function: F) -> F:
     """A kernel that allocates nothing, and so spends no time counting references to its many arrays."""
     return compile_cached(function, _nrt=False)
-
-
-def lane_count(dtype: DTypeLike) -> int:
-    return _LINE_BYTES // np.dtype(dtype).itemsize
 
 
 def _aligned(allocate: Callable[..., Array], shape: tuple[int, ...], dtype: DTypeLike) -> Array:
