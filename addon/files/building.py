@@ -1,58 +1,84 @@
 """A `Shape` as mesh objects."""
 
-import json
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import bpy
 import numpy as np
+from bpy.types import Collection, Key, Material, Mesh, Object, Scene
 from mathutils import Matrix
 from mathutils.geometry import tessellate_polygon
 
 from ...core.arrays import Array
-from ...core.formats.shape import Shape, runs, starts_of
+from ...core.formats.shape import Shape, bulk_bounds, runs, starts_of
 from ..bridge.attributes import write_attribute
-from .columns import NORMAL_ATTRIBUTE, RECORD, checksums, store_columns, store_exact
+from .blender import mesh_of
+from .columns import NORMAL_ATTRIBUTE, FileRecord, checksums, read_record, store_columns, store_exact, write_record
 
 OFFSET = "eigenmesh_offset"
 """The scene's custom property that holds, in float64, the survey coordinates of its origin."""
 FAR = 1e4
 """The distance from the origin at which float32 stops holding millimetres."""
+_FAR_IN_SIZES = 30
+"""A shape that lies this many times its size from the origin has lost five of float32's 24 bits."""
+_METRIC_RANGE = 1e3
+"""Within this distance of the origin, float32 holds a tenth of a millimetre."""
 Index = Array | slice
 ALL = slice(None)
+
+
+class State(NamedTuple):
+    """What must stay the same for an object to be its part of the file with other numbers in it."""
+
+    counts: tuple[int, int, int]
+    matrix: list[list[float]]
+    parent: Object | None
+    modifiers: int
+    shape_keys: Key | None
+    name: str
+    materials: list[str | None]
 
 
 @dataclass(frozen=True, eq=False)
 class Piece:
     """An object, and the vertices, polygons and corners of the shape that it holds."""
 
-    object: Any
+    object: Object
     vertices: Index
     faces: Index
     corners: Index
-    state: tuple[Any, ...]
+    state: State
 
 
-def state_of(obj: Any) -> tuple[Any, ...]:
-    """What must stay the same for the object to be its part of the file with other numbers in it."""
-    mesh = obj.data
-    counts = len(mesh.vertices), len(mesh.loops), len(mesh.polygons)
-    placed = [tuple(row) for row in obj.matrix_basis], obj.parent, len(obj.modifiers) if counts[1] else 0
-    return counts, placed, mesh.shape_keys, obj.name, [material and material.name for material in mesh.materials]
+def state_of(obj: Object) -> State:
+    mesh = mesh_of(obj)
+    return State(
+        counts=(len(mesh.vertices), len(mesh.loops), len(mesh.polygons)),
+        matrix=np.array(obj.matrix_basis).tolist(),
+        parent=obj.parent,
+        modifiers=len(obj.modifiers) if len(mesh.loops) else 0,
+        shape_keys=mesh.shape_keys,
+        name=obj.name,
+        materials=[material.name if material else None for material in mesh.materials],
+    )
 
 
 def centre_offset(vertices: Array) -> Array:
     """What to subtract so that float32 holds the detail: nothing for most shapes. float32 holds the offset itself."""
-    low, high = np.array([(axis.min(), axis.max()) for axis in vertices.T]).T
-    centre, size = (low + high) / 2, (high - low).max()
-    if np.abs(centre).max() < min(FAR, 30 * size):
+    low, high = bulk_bounds(vertices)
+    centre = (low + high) / 2
+    distance = np.abs(centre).max()
+    if distance < min(FAR, _FAR_IN_SIZES * (high - low).max()):
         return np.zeros(3)
-    return (np.round(centre) if np.abs(centre).max() > 1e3 else centre).astype(np.float32).astype(np.float64)
+    if distance > _METRIC_RANGE:
+        centre = np.round(centre)
+    return centre.astype(np.float32).astype(np.float64)
 
 
-def build_objects(shape: Shape, name: str, materials: list[Any], collection: Any) -> list[Piece]:
+def build_objects(shape: Shape, name: str, materials: list[Material | None], collection: Collection) -> list[Piece]:
     """An object for each of the shape's, at the file's coordinates. Far ones hold their offset as their location."""
-    offset, pieces = centre_offset(shape.vertices), []
+    offset = centre_offset(shape.vertices)
+    pieces = []
     faces, corners, sizes = _valid_polygons(shape)
     for index, vertices, own in _split(shape, faces):
         title = (shape.objects[index] if shape.objects else "") or name
@@ -62,7 +88,8 @@ def build_objects(shape: Shape, name: str, materials: list[Any], collection: Any
         _fill_surface(mesh, shape, _pick(faces, own), kept, materials)
         _fill_columns(mesh, shape, vertices, _pick(faces, own), offset)
         obj = bpy.data.objects.new(title, mesh)
-        obj.location, obj.matrix_world = offset.tolist(), Matrix.Translation(offset.tolist())
+        obj.location = offset.tolist()
+        obj.matrix_world = Matrix.Translation(offset.tolist())
         collection.objects.link(obj)
         pieces.append(Piece(obj, vertices, _pick(faces, own), kept, state_of(obj)))
     return pieces
@@ -77,28 +104,28 @@ def _valid_polygons(shape: Shape) -> tuple[Index, Index, Array]:
     corners, sizes = shape.corners, shape.sizes
     if (sizes == 3).all():
         a, b, c = corners.reshape(-1, 3).T
-        sound = (a != b) & (b != c) & (a != c)
+        valid = (a != b) & (b != c) & (a != c)
     else:
         keys = np.sort(np.repeat(np.arange(len(sizes), dtype=np.int64) * len(shape.vertices), sizes) + corners)
-        sound = sizes >= 3
-        sound[keys[1:][keys[1:] == keys[:-1]] // len(shape.vertices)] = False
-    if sound.all():
+        valid = sizes >= 3
+        valid[keys[1:][keys[1:] == keys[:-1]] // len(shape.vertices)] = False
+    if valid.all():
         return ALL, ALL, sizes
-    faces, starts = np.flatnonzero(sound), starts_of(sizes)
-    mended = [
+    faces, starts = np.flatnonzero(valid), starts_of(sizes)
+    repaired = [
         (face, part)
-        for face in np.flatnonzero(~sound & (sizes > 3))
-        for part in _mend(shape, np.arange(starts[face], starts[face] + sizes[face]))
+        for face in np.flatnonzero(~valid & (sizes > 3))
+        for part in _simple_polygons(shape, np.arange(starts[face], starts[face] + sizes[face]))
     ]
     return (
-        np.array([*faces, *(face for face, _ in mended)], np.int64),
-        np.concatenate([runs(starts[faces], sizes[faces]), *(part for _, part in mended)]),
-        np.array([*sizes[faces], *(len(part) for _, part in mended)], np.int32),
+        np.array([*faces, *(face for face, _ in repaired)], np.int64),
+        np.concatenate([runs(starts[faces], sizes[faces]), *(part for _, part in repaired)]),
+        np.array([*sizes[faces], *(len(part) for _, part in repaired)], np.int32),
     )
 
 
-def _mend(shape: Shape, corners: Array) -> list[Array]:
-    """A polygon without its stutters. One that still meets itself, as around a hole, becomes triangles."""
+def _simple_polygons(shape: Shape, corners: Array) -> list[Array]:
+    """A polygon without repeated corners. One that still meets itself, as around a hole, becomes triangles."""
     corners = corners[shape.corners[corners] != shape.corners[np.roll(corners, 1)]]
     parts, points = [corners], shape.vertices[shape.corners[corners]]
     if len(set(shape.corners[corners])) < len(corners):
@@ -131,7 +158,7 @@ def _groups(owners: Array, count: int) -> list[Array]:
     return np.split(np.argsort(owners, kind="stable"), np.cumsum(np.bincount(owners, minlength=count))[:-1])
 
 
-def _fill_geometry(mesh: Any, shape: Shape, vertices: Index, corners: Index, sizes: Array, offset: Array) -> None:
+def _fill_geometry(mesh: Mesh, shape: Shape, vertices: Index, corners: Index, sizes: Array, offset: Array) -> None:
     points = shape.vertices[vertices]
     mesh.vertices.add(len(points))
     write_attribute(mesh, "position", points - offset if offset.any() else points)
@@ -152,7 +179,7 @@ def _fill_geometry(mesh: Any, shape: Shape, vertices: Index, corners: Index, siz
     mesh.update(calc_edges=len(sizes) > 0)
 
 
-def _fill_surface(mesh: Any, shape: Shape, faces: Index, corners: Index, materials: list[Any]) -> None:
+def _fill_surface(mesh: Mesh, shape: Shape, faces: Index, corners: Index, materials: list[Material | None]) -> None:
     """UVs, shading and materials."""
     if not len(mesh.polygons):
         return
@@ -171,35 +198,34 @@ def _fill_surface(mesh: Any, shape: Shape, faces: Index, corners: Index, materia
         write_attribute(mesh, "material_index", slots, "FACE")
 
 
-def _fill_columns(mesh: Any, shape: Shape, vertices: Index, faces: Index, offset: Array) -> None:
+def _fill_columns(mesh: Mesh, shape: Shape, vertices: Index, faces: Index, offset: Array) -> None:
     points = shape.vertices[vertices]
     # A loaded mesh near the origin needs no exact copy: while it is the source's mesh, the source has the originals.
-    spared = (
-        shape.source is not None and len(mesh.polygons) > 0 and np.abs(points[:: len(points) // 999 + 1]).max() < 1e3
-    )
-    rounded = offset.any() or not (spared or np.array_equal(points.astype(np.float32), points))
+    is_near = np.abs(bulk_bounds(points)).max() < _METRIC_RANGE
+    source_suffices = shape.source is not None and len(mesh.polygons) > 0 and is_near
+    needs_exact = offset.any() or not (source_suffices or np.array_equal(points.astype(np.float32), points))
     entries = store_columns(mesh, {name: values[vertices] for name, values in shape.columns.items()}, "POINT")
     if len(mesh.polygons):
         entries += store_columns(mesh, {name: values[faces] for name, values in shape.face_columns.items()}, "FACE")
-    record = {
+    record: FileRecord = {
         "layout": {key: value for key, value in shape.layout.items() if key != "folder"},
         "columns": entries,
         "offset": offset.tolist(),
-        "exact": [store_exact(mesh, axis) for axis in points.T] if rounded else [],
+        "exact": [store_exact(mesh, axis) for axis in points.T] if needs_exact else [],
         "anchor": [0.0, 0.0, 0.0],
     }
     if len(mesh.polygons) and NORMAL_ATTRIBUTE in mesh.attributes:
         record["checksums"] = checksums(mesh)
-    mesh[RECORD] = json.dumps(record)
+    write_record(mesh, record)
 
 
-def share_offset(objects: list[Any], scene: Any) -> bool:
+def share_offset(objects: list[Object], scene: Scene) -> bool:
     """Bring far objects to the scene's origin by its one offset, which the first of them sets. Says if it did."""
-    far = [obj for obj in objects if RECORD in obj.data and not obj.parent and np.abs(obj.location).max() >= FAR]
+    far = [obj for obj in objects if read_record(obj) and not obj.parent and np.abs(obj.location[:]).max() >= FAR]
     for obj in far:
-        if OFFSET not in scene:
-            scene[OFFSET] = [float(value) for value in obj.location]
+        if scene.get(OFFSET) is None:
+            scene[OFFSET] = list(obj.location[:])
         anchor = np.array(scene[OFFSET])
         obj.location = np.array(obj.location, np.float64) - anchor
-        obj.data[RECORD] = json.dumps(json.loads(obj.data[RECORD]) | {"anchor": anchor.tolist()})
+        write_record(mesh_of(obj), read_record(obj) | {"anchor": anchor.tolist()})
     return bool(far)

@@ -1,8 +1,8 @@
 """Changes to the scene that last only as long as an export."""
 
 from contextlib import ExitStack
-from typing import Any
 
+from bpy.types import ID, Mesh, bpy_struct
 from mathutils import Vector
 
 from ...core.arrays import Array
@@ -10,14 +10,14 @@ from ...core.formats.shape import free_name
 from ..bridge.attributes import read_attribute, write_attribute
 
 
-def change(undo: ExitStack, owner: Any, name: str, value: Any) -> None:
+def change(undo: ExitStack, owner: bpy_struct, name: str, value: object) -> None:
     """Set a property until `undo` closes."""
     before = getattr(owner, name)
     undo.callback(setattr, owner, name, before.copy() if isinstance(before, Vector) else before)
     setattr(owner, name, value)
 
 
-def change_attribute(undo: ExitStack, mesh: Any, name: str, values: Array, domain: str) -> None:
+def change_attribute(undo: ExitStack, mesh: Mesh, name: str, values: Array, domain: str) -> None:
     """Set an attribute until `undo` closes. References to attributes go stale, so each step finds its own by name."""
     if name in mesh.attributes:
         aside = free_name(".aside", mesh.attributes.keys())
@@ -27,7 +27,7 @@ def change_attribute(undo: ExitStack, mesh: Any, name: str, values: Array, domai
     undo.callback(lambda: mesh.attributes.remove(mesh.attributes[name]))
 
 
-def hide_color(undo: ExitStack, mesh: Any, name: str) -> None:
+def hide_color(undo: ExitStack, mesh: Mesh, name: str) -> None:
     """Take away a colour attribute until `undo` closes. The one that renders becomes the active one."""
     colors, layer = mesh.color_attributes, mesh.attributes[name]
     for role in "active_color_name", "default_color_name":
@@ -37,9 +37,9 @@ def hide_color(undo: ExitStack, mesh: Any, name: str) -> None:
     colors.active_color_name = colors.default_color_name
 
 
-def hide_property(undo: ExitStack, owner: Any, key: str) -> None:
+def hide_property(undo: ExitStack, owner: ID, key: str) -> None:
     """Take away a custom property that holds text or numbers until `undo` closes."""
-    if key in owner:
-        value = owner[key]
+    value = owner.get(key)
+    if value is not None:
         undo.callback(owner.__setitem__, key, value if isinstance(value, str) else list(value))
         del owner[key]

@@ -8,9 +8,11 @@ the exact value is used wherever the shown one is unchanged.
 import json
 import zlib
 from collections.abc import Mapping
-from typing import Any
+from typing import NotRequired, TypedDict
 
 import numpy as np
+from bpy.types import Attribute, ByteColorAttribute, FloatColorAttribute, Mesh, Object
+from numpy.typing import DTypeLike
 
 from ...core.arrays import Array
 from ...core.formats.shape import AXES, COLOR, NORMAL, color_bytes, colors_of, free_name, stack, starts_of, unstack
@@ -18,6 +20,7 @@ from ..bridge import display, records
 from ..bridge.attributes import read_attribute, stored_name, write_attribute
 from ..bridge.meshes import get_array, polygon_sizes
 from ..bridge.points import normal_name
+from .blender import Geometry, geometry_of, mesh_of
 
 RECORD = "eigenmesh_file"
 """The custom property in which a mesh keeps, as JSON, what is needed to write its file again."""
@@ -28,16 +31,45 @@ _RESERVED = {*_BLENDERS_OWN, NORMAL_ATTRIBUTE, COLOR_ATTRIBUTE, "UVMap", "sharp_
 _SCALARS = ("FLOAT", "INT", "INT8", "BOOLEAN")
 
 
-def read_record(data: Any) -> dict[str, Any]:
-    return json.loads(data.get(RECORD, "{}"))
+class ColumnEntry(TypedDict):
+    """Where a column of the file went."""
+
+    column: str
+    domain: str
+    type: str
+    attribute: NotRequired[str]
+    exact: NotRequired[str]
+    """The hidden attribute with its exact bits or, for text, with each row's place in `words` from 1."""
+    words: NotRequired[list[str]]
 
 
-def checksums(mesh: Any) -> list[int]:
+class FileRecord(TypedDict, total=False):
+    layout: dict[str, object]
+    columns: list[ColumnEntry]
+    offset: list[float]
+    """What was subtracted from the file's coordinates."""
+    exact: list[str]
+    """The hidden attributes with the file's x, y and z."""
+    anchor: list[float]
+    """The scene's offset, if it was taken from the object's location."""
+    checksums: list[int]
+
+
+def read_record(obj: Object) -> FileRecord:
+    """Empty for an object that did not come from a mesh or point file."""
+    return json.loads(obj.data.get(RECORD, "{}") if obj.data else "{}")
+
+
+def write_record(mesh: Mesh, record: FileRecord) -> None:
+    mesh[RECORD] = json.dumps(record)
+
+
+def checksums(mesh: Mesh) -> list[int]:
     """Of the positions and of the normals, to tell later whether the first have changed without the second."""
     return [zlib.crc32(read_attribute(mesh, name).data) for name in ("position", NORMAL_ATTRIBUTE)]
 
 
-def store_exact(data: Any, values: Array, domain: str = "POINT") -> str:
+def store_exact(data: Geometry, values: Array, domain: str = "POINT") -> str:
     """Hide the bits of a column in a new attribute, and return its name."""
     name = free_name(".exact", data.attributes.keys())
     wide = np.ascontiguousarray(values, np.float64 if values.dtype.kind == "f" else np.int64)
@@ -45,7 +77,7 @@ def store_exact(data: Any, values: Array, domain: str = "POINT") -> str:
     return name
 
 
-def read_exact(data: Any, name: str | None, kind: Any) -> Array | None:
+def read_exact(data: Geometry, name: str | None, kind: DTypeLike) -> Array | None:
     if not name or name not in data.attributes:
         return None
     wide = read_attribute(data, name).view(np.float64 if np.dtype(kind).kind == "f" else np.int64)
@@ -58,7 +90,7 @@ def _shown(values: Array) -> Array:
         return values.astype(np.int32 if whole else np.float32, copy=False)
 
 
-def store_columns(data: Any, columns: Mapping[str, Array], domain: str) -> list[dict[str, Any]]:
+def store_columns(data: Mesh, columns: Mapping[str, Array], domain: str) -> list[ColumnEntry]:
     """Make attributes of columns, and return the entries for the record: one for each column."""
     homes: dict[str, str] = {}
     if domain == "POINT" and (normals := stack(columns, NORMAL)) is not None:
@@ -69,7 +101,7 @@ def store_columns(data: Any, columns: Mapping[str, Array], domain: str) -> list[
         homes |= dict.fromkeys((*COLOR, "alpha")[: colors.shape[1]], COLOR_ATTRIBUTE)
     entries = []
     for name, values in columns.items():
-        entry: dict[str, Any] = {"column": name, "domain": domain, "type": values.dtype.str}
+        entry: ColumnEntry = {"column": name, "domain": domain, "type": values.dtype.str}
         if values.dtype.kind == "S":
             words, codes = np.unique(values, return_inverse=True)
             entry |= {
@@ -92,27 +124,31 @@ def store_columns(data: Any, columns: Mapping[str, Array], domain: str) -> list[
     return entries
 
 
-def _write_colors(data: Any, colors: Array) -> None:
+def _write_colors(data: Mesh, colors: Array) -> None:
     rgba = np.ones((len(colors), 4), np.float32)
     rgba[:, : colors.shape[1]] = np.rint(colors * 255) / 255
-    data.attributes.new(COLOR_ATTRIBUTE, "BYTE_COLOR", "POINT").data.foreach_set("color_srgb", rgba.ravel())
+    layer = data.attributes.new(COLOR_ATTRIBUTE, "BYTE_COLOR", "POINT")
+    assert isinstance(layer, ByteColorAttribute)
+    layer.data.foreach_set("color_srgb", rgba.ravel())
     data.color_attributes.active_color_name = data.color_attributes.default_color_name = COLOR_ATTRIBUTE
 
 
 def read_columns(
-    obj: Any, domain: str, with_shown_colors: bool, loaded: Mapping[str, Array] | None = None
+    obj: Object, domain: str, with_shown_colors: bool, loaded: Mapping[str, Array] | None = None
 ) -> dict[str, Array]:
     """The file's own columns, exact where they are unchanged, and then every other attribute that has a name.
 
     The columns that were `loaded`, if they are still at hand, save the memory of reading their exact bits again.
     """
-    data, columns = obj.data, dict[str, Array]()
-    entries = [entry for entry in read_record(data).get("columns", []) if entry["domain"] == domain]
+    data = geometry_of(obj)
+    columns: dict[str, Array] = {}
+    entries = [entry for entry in read_record(obj).get("columns", []) if entry["domain"] == domain]
     normal = normal_name(obj) if domain == "POINT" else None
     shown = unstack(read_attribute(data, normal), NORMAL) if normal else {}
     exact = {entry["column"]: _exact_column(data, entry, loaded) for entry in entries}
     colors = _read_colors(obj, domain, with_shown_colors and not set(COLOR) <= set(exact))
-    shown |= _restore_colors(colors, entries, exact) if colors is not None else {}
+    if colors is not None:
+        shown |= _restore_colors(colors, entries, exact)
     for entry in entries:
         name, known = entry["column"], exact[entry["column"]]
         if "words" in entry and known is not None:
@@ -132,7 +168,7 @@ def read_columns(
     return columns
 
 
-def result_names(data: Any, domain: str) -> list[str]:
+def result_names(data: Geometry, domain: str) -> list[str]:
     """The attributes that hold numbers or vectors for the user, as opposed to Blender's own and hidden ones."""
     return [
         attribute.name
@@ -143,11 +179,11 @@ def result_names(data: Any, domain: str) -> list[str]:
     ]
 
 
-def _is(attribute: Any, domain: str, types: tuple[str, ...]) -> bool:
+def _is(attribute: Attribute | None, domain: str, types: tuple[str, ...]) -> bool:
     return attribute is not None and attribute.domain == domain and attribute.data_type in types
 
 
-def _exact_column(data: Any, entry: dict[str, Any], loaded: Mapping[str, Array] | None) -> Array | None:
+def _exact_column(data: Geometry, entry: ColumnEntry, loaded: Mapping[str, Array] | None) -> Array | None:
     if loaded is None or "words" in entry:
         return read_exact(data, entry.get("exact"), "i8" if "words" in entry else entry["type"])
     return loaded[entry["column"]]
@@ -156,18 +192,21 @@ def _exact_column(data: Any, entry: dict[str, Any], loaded: Mapping[str, Array] 
 def _restore(shown: Array, exact: Array | None, kind: str) -> Array:
     """The column in its own type, unless it now holds values that do not fit that."""
     with np.errstate(invalid="ignore", over="ignore"):
-        same = np.False_ if exact is None else (exact.astype(shown.dtype) == shown) | (shown != shown)
-        if exact is not None and same.all():
-            return exact
-        cast = shown.astype(kind)
-    if not same.any():
-        return cast if np.array_equal(cast, shown) and (cast.dtype.kind != "f" or exact is None) else shown
-    return np.where(same, exact, cast)  # type: ignore[arg-type]
+        converted = shown.astype(kind)
+        if exact is not None:
+            unchanged = (exact.astype(shown.dtype) == shown) | np.isnan(shown)
+            if unchanged.all():
+                return exact
+            if unchanged.any():
+                return np.where(unchanged, exact, converted)
+    was_rounded = exact is not None and converted.dtype.kind == "f"
+    return converted if np.array_equal(converted, shown) and not was_rounded else shown
 
 
-def _read_colors(obj: Any, domain: str, with_shown: bool) -> Array | None:
+def _read_colors(obj: Object, domain: str, with_shown: bool) -> Array | None:
     """(n, 4) sRGB: the user's own colours on points or, if there are none, those that show a result."""
-    data, painted = obj.data, stored_name(obj, display.COLOR)
+    data = geometry_of(obj)
+    painted = stored_name(obj, display.COLOR)
     colors = [item for item in data.attributes if item.data_type in ("BYTE_COLOR", "FLOAT_COLOR")]
     own = [item for item in colors if item.name != painted and item.domain in ("POINT", "CORNER")]
     default = getattr(data.color_attributes, "default_color_name", "")
@@ -178,20 +217,26 @@ def _read_colors(obj: Any, domain: str, with_shown: bool) -> Array | None:
         chosen = data.attributes[painted]
     else:
         return None
+    assert isinstance(chosen, ByteColorAttribute | FloatColorAttribute)
     values = get_array(chosen.data, "color_srgb", np.float32, 4)
     if domain == "FACE":
-        return values[starts_of(polygon_sizes(data))]
+        return values[starts_of(polygon_sizes(mesh_of(obj)))]
     if chosen.domain == "CORNER":
-        at_corners, values = values, np.ones((len(data.vertices), 4), np.float32)
+        at_corners = values
+        values = np.ones((len(mesh_of(obj).vertices), 4), np.float32)
         values[read_attribute(data, ".corner_vert")] = at_corners
     return values
 
 
-def _restore_colors(colors: Array, entries: list[dict[str, Any]], exact: dict[str, Any]) -> dict[str, Array]:
+def _restore_colors(colors: Array, entries: list[ColumnEntry], exact: Mapping[str, Array | None]) -> dict[str, Array]:
     """Colour columns: the file's own numbers if nobody painted over them, and else bytes."""
     own = [entry["column"] for entry in entries if entry.get("attribute") == COLOR_ATTRIBUTE]
-    current = color_bytes(colors[:, : 4 if "alpha" in own or colors[:, 3].min(initial=1) < 1 else 3])
-    before = {name: current[name] if exact[name] is None else exact[name] for name in own}
-    stored = colors_of(before) if any(exact[name] is not None for name in own) else None
+    has_alpha = "alpha" in own or colors[:, 3].min(initial=1) < 1
+    current = color_bytes(colors if has_alpha else colors[:, :3])
+    originals = {name: column for name in own if (column := exact[name]) is not None}
+    if not originals:
+        return current
+    before = {name: originals.get(name, current[name]) for name in own}
+    stored = colors_of(before)
     same = stored is not None and all(np.array_equal(old, current[name]) for name, old in color_bytes(stored).items())
     return before if same else current

@@ -2,23 +2,24 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
+from bpy.types import Context, Object
 
 from ...core.arrays import Array
 from ...core.errors import InputError
-from ...core.formats.shape import NORMAL, Shape, runs, starts_of, tidy
+from ...core.formats.shape import NORMAL, Shape, bulk_size, runs, starts_of, tidy
 from ...core.vectors import unit_rows
 from ..bridge import records
 from ..bridge.attributes import read_attribute
 from ..bridge.meshes import get_array, local_positions, polygon_sizes, read_flags
 from ..bridge.parts import read_integers
-from .building import OFFSET, Piece
-from .columns import NORMAL_ATTRIBUTE, checksums, read_columns, read_exact, read_record
+from .blender import geometry_of, mesh_of, original_of, scene_of
+from .building import OFFSET, Index, Piece
+from .columns import NORMAL_ATTRIBUTE, FileRecord, checksums, read_columns, read_exact, read_record
 
 
-def shows_result(objects: Iterable[Any]) -> bool:
+def shows_result(objects: Iterable[Object]) -> bool:
     """Whether a field or labels are shown as colours, which are then worth writing. Normals need none."""
     shown = (records.recall(obj.data, "shown").get("attribute") for obj in objects if obj.data)
     return any(name and name != NORMAL_ATTRIBUTE for name in shown)
@@ -43,7 +44,7 @@ def update_source(source: Shape, pieces: Sequence[Piece], with_shown_colors: boo
     Unlike `gather`, this keeps the order across objects, the vertices they share, and the polygons that Blender cannot
     hold. The objects must still have their polygons.
     """
-    offset = np.array(read_record(pieces[0].object.data)["offset"])
+    offset = np.array(read_record(pieces[0].object)["offset"])
     moved = [_displaced(source.vertices[piece.vertices], offset, local_positions(piece.object)) for piece in pieces]
     vertices = moved[0] if isinstance(pieces[0].vertices, slice) else _mean_positions(source.vertices, pieces, moved)
     columns, face_columns = dict(source.columns), dict(source.face_columns)
@@ -67,16 +68,18 @@ def update_source(source: Shape, pieces: Sequence[Piece], with_shown_colors: boo
 
 def _mean_positions(originals: Array, pieces: Sequence[Piece], moved: Sequence[Array]) -> Array:
     """A vertex that several objects share goes to the mean of their places for it, so that no crack opens."""
-    result, shifts, users = originals.copy(), np.zeros_like(originals), np.zeros((len(originals), 1))
+    result = originals.copy()
+    displacements = np.zeros_like(originals)
+    users = np.zeros((len(originals), 1))
     for piece, vertices in zip(pieces, moved, strict=True):
         result[piece.vertices] = vertices
-        shifts[piece.vertices] += vertices - originals[piece.vertices]
+        displacements[piece.vertices] += vertices - originals[piece.vertices]
         users[piece.vertices] += 1
-    shared = (users > 1) & shifts.any(axis=1, keepdims=True)
-    return np.where(shared, tidy(originals + shifts / np.maximum(users, 1)), result)
+    shared = (users > 1) & displacements.any(axis=1, keepdims=True)
+    return np.where(shared, tidy(originals + displacements / np.maximum(users, 1)), result)
 
 
-def _scatter(parts: list[tuple[Array, Any]], before: Array | None, count: int) -> Array:
+def _scatter(parts: list[tuple[Array, Index]], before: Array | None, count: int) -> Array:
     if isinstance(parts[0][1], slice):
         return parts[0][0]
     kind = np.result_type(*{values.dtype for values, _ in parts})
@@ -86,51 +89,56 @@ def _scatter(parts: list[tuple[Array, Any]], before: Array | None, count: int) -
     return column
 
 
-def gather(context: Any, objects: Iterable[Any] | None, frame: Array, with_shown_colors: bool) -> Shape:
+def gather(context: Context, objects: Iterable[Object] | None, frame: Array, with_shown_colors: bool) -> Shape:
     """These objects, or all visible ones, as the user sees them: with modifiers, shape keys and instances.
 
     `frame` (3, 3) turns the scene's axes into the file's.
     """
-    wanted, shapes = None if objects is None else set(objects), []
+    wanted = None if objects is None else set(objects)
+    shapes = []
     for instance in context.evaluated_depsgraph_get().object_instances:
         obj = instance.object
-        owner = (instance.parent if instance.is_instance else obj).original
+        assert obj
+        owner = original_of(instance.parent or obj)
         if wanted is not None and owner not in wanted:
             continue
         if obj.type not in ("MESH", "POINTCLOUD") or not (instance.is_instance or instance.show_self):
             continue
-        record = read_record(obj.original.data) if obj.original.type == obj.type else {}
+        record = read_record(original_of(obj)) if original_of(obj).type == obj.type else {}
         matrix = np.array(instance.matrix_world, np.float64)
-        matrix[:3, 3] += record.get("anchor", context.scene.get(OFFSET, (0, 0, 0)))
-        if obj.data.attributes.domain_size("POINT"):
+        matrix[:3, 3] += record.get("anchor", scene_of(context).get(OFFSET, (0, 0, 0)))
+        if geometry_of(obj).attributes.domain_size("POINT"):
             shapes.append(_object_shape(obj, record, frame @ matrix[:3], with_shown_colors))
     if not shapes:
         raise InputError("there is no mesh or point cloud to write")
     return shapes[0] if len(shapes) == 1 else _join(shapes)
 
 
-def _file_vertices(obj: Any, record: dict[str, Any], matrix: Array) -> Array:
-    positions = read_attribute(obj.data, "position") if obj.is_evaluated else local_positions(obj)
+def _file_vertices(obj: Object, record: FileRecord, matrix: Array) -> Array:
+    positions = read_attribute(geometry_of(obj), "position") if obj.is_evaluated else local_positions(obj)
     offset = np.array(record.get("offset", (0.0, 0.0, 0.0)))
-    axes = [axis for name in record.get("exact", []) if (axis := read_exact(obj.data, name, "f8")) is not None]
+    axes = [axis for name in record.get("exact", []) if (axis := read_exact(geometry_of(obj), name, "f8")) is not None]
     vertices = positions + offset
     if len(axes) == 3:
         originals = np.stack(axes, axis=1)
         # Vertices that were added since have zeros or blended bits for their originals.
+        reach = np.maximum(np.abs(positions).max(axis=1, keepdims=True), bulk_size(positions))
         with np.errstate(invalid="ignore"):
-            sound = np.abs(originals - offset) <= 4 * np.abs(positions).max()
-        vertices = _displaced(originals if sound.all() else np.where(sound, originals, vertices), offset, positions)
+            plausible = np.abs(originals - offset) <= 4 * reach
+        if not plausible.all():
+            originals = np.where(plausible, originals, vertices)
+        vertices = _displaced(originals, offset, positions)
     if np.array_equal(matrix, np.column_stack([np.eye(3), offset])):
         return vertices
     return tidy((vertices - offset) @ matrix[:, :3].T + matrix[:, 3])
 
 
-def _object_shape(obj: Any, record: dict[str, Any], matrix: Array, with_shown_colors: bool) -> Shape:
+def _object_shape(obj: Object, record: FileRecord, matrix: Array, with_shown_colors: bool) -> Shape:
     vertices = _file_vertices(obj, record, matrix)
     shape = Shape(
         vertices,
         columns=read_columns(obj, "POINT", with_shown_colors),
-        objects=(obj.original.name,),
+        objects=(original_of(obj).name,),
         vertex_objects=np.zeros(len(vertices), np.int32),
         face_objects=np.zeros(0, np.int32),
         layout=record.get("layout", {"columns": [], "single": True}),
@@ -139,8 +147,8 @@ def _object_shape(obj: Any, record: dict[str, Any], matrix: Array, with_shown_co
         shape = _add_polygons(shape, obj, np.linalg.det(matrix[:, :3]) < 0, with_shown_colors)
     if not np.array_equal(matrix[:, :3], np.eye(3)):
         shape = _turn_normals(shape, matrix)
-    if "checksums" in record and NORMAL_ATTRIBUTE in obj.data.attributes:
-        moved, replaced = np.not_equal(checksums(obj.data), record["checksums"])
+    if "checksums" in record and obj.type == "MESH" and NORMAL_ATTRIBUTE in geometry_of(obj).attributes:
+        moved, replaced = np.not_equal(checksums(mesh_of(obj)), record["checksums"])
         return shape.with_refitted_normals() if moved and not replaced else shape
     return shape
 
@@ -154,8 +162,8 @@ def _turn_normals(shape: Shape, matrix: Array) -> Shape:
     return shape if shape.corner_normals is None else replace(shape, corner_normals=turned(shape.corner_normals))
 
 
-def _add_polygons(shape: Shape, obj: Any, mirrored: bool, with_shown_colors: bool) -> Shape:
-    mesh = obj.data
+def _add_polygons(shape: Shape, obj: Object, mirrored: bool, with_shown_colors: bool) -> Shape:
+    mesh = mesh_of(obj)
     loose = np.ones(len(mesh.edges), bool)
     if len(mesh.polygons):
         loose[read_attribute(mesh, ".corner_edge")] = False
@@ -164,9 +172,9 @@ def _add_polygons(shape: Shape, obj: Any, mirrored: bool, with_shown_colors: boo
         return shape
     sizes = polygon_sizes(mesh)
     order = runs(starts_of(sizes) + sizes - 1, sizes, -1) if mirrored else slice(None)
-    materials = [slot.material and slot.material.original.name for slot in obj.material_slots]
+    materials = [slot.material.name if slot.material else "" for slot in obj.material_slots]
     names = tuple(dict.fromkeys(name for name in materials if name))
-    slots = np.array([names.index(name) if name else -1 for name in materials or [None]], np.int32)
+    slots = np.array([names.index(name) if name else -1 for name in materials or [""]], np.int32)
     custom = "nx" not in shape.columns and (mesh.has_custom_normals or mesh.normals_domain == "CORNER")
     return replace(
         shape,
@@ -182,7 +190,7 @@ def _add_polygons(shape: Shape, obj: Any, mirrored: bool, with_shown_colors: boo
     )
 
 
-def _chain(parts: Sequence[Array | None], counts: Sequence[int], filler: Any = 0) -> Array | None:
+def _concatenate(parts: Sequence[Array | None], counts: Sequence[int], filler: int = 0) -> Array | None:
     """Arrays end to end, with a filler for each that is missing."""
     model = next((part for part in parts if part is not None), None)
     if model is None:
@@ -196,14 +204,20 @@ def _chain(parts: Sequence[Array | None], counts: Sequence[int], filler: Any = 0
     )
 
 
-def _join_columns(parts: Sequence[dict[str, Array]], counts: Sequence[int]) -> dict[str, Any]:
-    names = dict.fromkeys(name for part in parts for name in part)
-    return {name: _chain([part.get(name) for part in parts], counts, 255 * (name == "alpha")) for name in names}
+def _join_columns(parts: Sequence[dict[str, Array]], counts: Sequence[int]) -> dict[str, Array]:
+    columns = {}
+    for name in dict.fromkeys(name for part in parts for name in part):
+        column = _concatenate([part.get(name) for part in parts], counts, filler=255 if name == "alpha" else 0)
+        if column is not None:
+            columns[name] = column
+    return columns
 
 
 def _join(shapes: Sequence[Shape]) -> Shape:
-    counts, faces = [len(shape.vertices) for shape in shapes], [len(shape.sizes) for shape in shapes]
-    corners, firsts = [len(shape.corners) for shape in shapes], starts_of(np.array(counts)).astype(np.int32)
+    counts = [len(shape.vertices) for shape in shapes]
+    faces = [len(shape.sizes) for shape in shapes]
+    corners = [len(shape.corners) for shape in shapes]
+    firsts = starts_of(np.array(counts)).astype(np.int32)
     materials = tuple(dict.fromkeys(name for shape in shapes for name in shape.materials))
     numbers = [np.array([*map(materials.index, shape.materials), -1], np.int32) for shape in shapes]
     edges = [shape.edges + first for shape, first in zip(shapes, firsts, strict=True) if shape.edges is not None]
@@ -217,15 +231,15 @@ def _join(shapes: Sequence[Shape]) -> Shape:
         np.concatenate([shape.sizes for shape in shapes]),
         _join_columns([shape.columns for shape in shapes], counts),
         _join_columns([shape.face_columns for shape in shapes], faces),
-        uvs=_chain([shape.uvs for shape in shapes], corners),
-        corner_normals=_chain([shape.corner_normals for shape in shapes], corners),
-        smooth=_chain([shape.smooth for shape in shapes], faces),
+        uvs=_concatenate([shape.uvs for shape in shapes], corners),
+        corner_normals=_concatenate([shape.corner_normals for shape in shapes], corners),
+        smooth=_concatenate([shape.smooth for shape in shapes], faces),
         edges=np.concatenate(edges) if edges else None,
         objects=(*names, *("" for _ in shapes[len(names) :])),
         vertex_objects=np.repeat(np.arange(len(shapes)), counts),
         face_objects=np.repeat(np.arange(len(shapes)), faces),
         materials=materials,
-        face_materials=_chain(
+        face_materials=_concatenate(
             [
                 None if shape.face_materials is None else number[shape.face_materials]
                 for shape, number in zip(shapes, numbers, strict=True)

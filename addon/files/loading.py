@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import bpy
+from bpy.types import Object
 
 from ...core.errors import InputError
 from ...core.formats.catalog import SCENE_SUFFIXES, check_counts, check_readable, suffix_of
 from ...core.formats.shape import Shape
 from ..processes.client import call
+from .blender import active_collection, mesh_of, scene_of, view_layer
 from .building import Piece, build_objects, share_offset
 from .materials import read_materials
 from .scene_reading import Frame, append_blend, import_scene, open_blend
@@ -21,7 +22,7 @@ class Loaded:
     """A file in the scene, with what `save` needs to write it again faithfully."""
 
     path: Path
-    objects: list[Any]
+    objects: list[Object]
     """Its visible meshes and clouds. They are selected, and the first is active."""
     notes: tuple[str, ...] = ()
     frame: Frame | None = None
@@ -41,8 +42,8 @@ def empty_scene() -> None:
 
 def load(path: str | Path) -> Loaded:
     """Make a file the whole scene. Scripts and drivers in a .blend do not run."""
-    context: Any = bpy.context
-    path, suffix = Path(path).absolute(), suffix_of(path)
+    path = Path(path).absolute()
+    suffix = suffix_of(path)
     check_readable(path)
     if suffix not in SCENE_SUFFIXES:
         from ...core.formats.files import read_shape
@@ -57,10 +58,10 @@ def load(path: str | Path) -> Loaded:
     else:
         empty_scene()
         frame = import_scene(path)
-    shapes = [obj for obj in context.view_layer.objects if obj.type in ("MESH", "POINTCLOUD")]
+    shapes = [obj for obj in view_layer().objects if obj.type in ("MESH", "POINTCLOUD")]
     if suffix != ".blend" and not shapes:
         raise InputError("the file holds no mesh or point cloud")
-    meshes = {obj.data for obj in shapes if obj.type == "MESH"}
+    meshes = {mesh_of(obj) for obj in shapes if obj.type == "MESH"}
     check_counts(sum(len(mesh.vertices) for mesh in meshes), sum(len(mesh.polygons) for mesh in meshes))
     objects = _select(shapes)
     hidden = len(shapes) - len(objects)
@@ -70,13 +71,12 @@ def load(path: str | Path) -> Loaded:
 
 def _place(shape: Shape, path: Path) -> tuple[list[Piece], tuple[str, ...]]:
     materials, notes = read_materials(shape, path.parent)
-    return build_objects(shape, path.stem, materials, bpy.context.collection), (*shape.notes, *notes)
+    return build_objects(shape, path.stem, materials, active_collection()), (*shape.notes, *notes)
 
 
-def _select(objects: list[Any]) -> list[Any]:
+def _select(objects: list[Object]) -> list[Object]:
     """Select only these objects, and return those that let themselves be selected."""
-    context: Any = bpy.context
-    layer = context.view_layer
+    layer = view_layer()
     layer.update()
     for obj in list(layer.objects.selected):
         obj.select_set(False)
@@ -87,7 +87,7 @@ def _select(objects: list[Any]) -> list[Any]:
     return selected
 
 
-def add_to_scene(path: str | Path, objects: Sequence[str] = (), collections: Sequence[str] = ()) -> list[Any]:
+def add_to_scene(path: str | Path, objects: Sequence[str] = (), collections: Sequence[str] = ()) -> list[Object]:
     """Add a file to the open scene, remove nothing, and return the new objects, which are selected.
 
     Of a .blend, only the named `objects` and `collections` are taken, if any are named.
@@ -97,21 +97,21 @@ def add_to_scene(path: str | Path, objects: Sequence[str] = (), collections: Seq
 
 def add_with_notes(
     path: Path, objects: Sequence[str] = (), collections: Sequence[str] = ()
-) -> tuple[list[Any], tuple[str, ...]]:
+) -> tuple[list[Object], tuple[str, ...]]:
     """`add_to_scene`, with the reader's notes. With a window, the compute process does the reading."""
-    context: Any = bpy.context
     check_readable(path)
-    is_scene, notes = suffix_of(path) in SCENE_SUFFIXES, tuple[str, ...]()
+    is_scene = suffix_of(path) in SCENE_SUFFIXES
+    notes: tuple[str, ...] = ()
     fields = None if is_scene else vars(call("read_shape", {}, {"path": str(path), "keep_source": False}))
-    if context.mode != "OBJECT":
+    if bpy.context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
     before = set(bpy.data.objects)
     if fields:
         pieces, notes = _place(Shape(**fields), path)
-        share_offset([piece.object for piece in pieces], context.scene)
+        share_offset([piece.object for piece in pieces], scene_of())
     elif suffix_of(path) == ".blend":
-        append_blend(path, context.collection, objects, collections)
+        append_blend(path, active_collection(), objects, collections)
     else:
-        import_scene(path)
-    context.view_layer.update()
-    return _select([obj for obj in context.view_layer.objects if obj not in before]), notes
+        import_scene(path, pack_images=True)
+    view_layer().update()
+    return _select([obj for obj in view_layer().objects if obj not in before]), notes

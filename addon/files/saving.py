@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import bpy
 import numpy as np
@@ -12,11 +11,13 @@ from ...core.formats.atomic import Staging, explaining_failure, staged
 from ...core.formats.catalog import SCENE_SUFFIXES, check_holds, holds, suffix_of
 from ...core.formats.files import stage_shape
 from ...core.formats.shape import Shape
-from ...core.formats.sidecars import sidecars
+from ...core.formats.sidecars import InputScope, sidecars
 from ..bridge.attributes import write_attribute
+from .blender import mesh_of, scene_of
 from .building import state_of
 from .columns import NORMAL_ATTRIBUTE
 from .gathering import gather, shows_result, update_source
+from .linked_files import check_buffers
 from .loading import Loaded
 from .materials import write_materials
 from .scene_reading import Y_UP, Frame
@@ -31,25 +32,34 @@ class Saved:
 
 
 def save(
-    loaded: Loaded, path: str | Path, overwrite: bool = False, protect: Iterable[Path] = (), staging: Path | None = None
+    loaded: Loaded,
+    path: str | Path,
+    overwrite: bool = False,
+    protect: Iterable[Path] = (),
+    staging: Path | None = None,
+    scope: InputScope | None = None,
 ) -> Saved:
     """Write the scene in the format of the path's suffix. No other file is ever replaced by a sidecar.
 
     Given a `staging` folder, the files go there instead, for a caller that moves them beside `path` itself.
     """
-    path, protected = Path(path).absolute(), [*protect, *sidecars(loaded.path)]
+    path = Path(path).absolute()
+    protected = [*protect, *sidecars(loaded.path)]
+    scope = (scope or InputScope()).including(loaded.path.parent, loaded.path.resolve().parent)
     check_holds(path)
     if staging is None:
-        with staged(path, overwrite, protected) as files:
+        with staged(path, overwrite, protected, scope) as files:
             notes = _write(loaded, files)
-            return Saved(files.publish(), notes)
+            return Saved(files.publish(), notes + files.notes)
     with explaining_failure(path):
-        notes = _write(loaded, files := Staging(staging, path, protected))
-    return Saved([files.path, *(staging / name for name in files.names)], notes)
+        files = Staging(staging, path, protected, scope)
+        notes = _write(loaded, files)
+    return Saved([files.path, *(staging / name for name in files.names)], notes + files.notes)
 
 
 def _write(loaded: Loaded, staging: Staging) -> tuple[str, ...]:
     suffix, origin = suffix_of(staging.destination), suffix_of(loaded.path)
+    check_buffers(loaded.path, staging.scope)
     if suffix not in SCENE_SUFFIXES:
         return stage_shape(_shape_of(loaded, staging), staging)
     _refresh_normals(loaded)
@@ -64,20 +74,18 @@ def _write(loaded: Loaded, staging: Staging) -> tuple[str, ...]:
 
 def _is_still_its_source(loaded: Loaded) -> bool:
     """Whether the scene is the loaded file, with no more than other positions and attributes."""
-    context: Any = bpy.context
     try:
         same = all(state_of(piece.object) == piece.state for piece in loaded.pieces)
     except ReferenceError:
         return False
-    return loaded.source is not None and same and len(context.scene.objects) == len(loaded.pieces)
+    return loaded.source is not None and same and len(scene_of().objects) == len(loaded.pieces)
 
 
 def _shape_of(loaded: Loaded, staging: Staging) -> Shape:
-    context: Any = bpy.context
     suffix = suffix_of(staging.destination)
-    shown = shows_result(context.scene.objects) and holds(suffix, ["face_labels"])
+    shown = shows_result(scene_of().objects) and holds(suffix, ["face_labels"])
     # A PLY's textures become an OBJ's materials by way of Blender's.
-    needs_library = suffix == ".obj" != suffix_of(loaded.path) and len(bpy.data.images) > 0
+    needs_library = suffix == ".obj" and suffix_of(loaded.path) != ".obj" and len(bpy.data.images) > 0
     if loaded.source and not needs_library and _is_still_its_source(loaded):
         return update_source(loaded.source, loaded.pieces, shown)
     shape = gather(bpy.context, None, loaded.frame.matrix if loaded.frame else np.eye(3), shown)
@@ -96,7 +104,7 @@ def _refresh_normals(loaded: Loaded) -> None:
         return
     shape = update_source(source, loaded.pieces, False)
     for piece in loaded.pieces:
-        if shape.corner_normals is not None and len(piece.object.data.loops):
-            write_attribute(piece.object.data, "custom_normal", shape.corner_normals[piece.corners], "CORNER")
+        if shape.corner_normals is not None and len(mesh_of(piece.object).loops):
+            write_attribute(mesh_of(piece.object), "custom_normal", shape.corner_normals[piece.corners], "CORNER")
         elif shape.normals is not None:
-            write_attribute(piece.object.data, NORMAL_ATTRIBUTE, shape.normals[piece.vertices].astype(np.float32))
+            write_attribute(mesh_of(piece.object), NORMAL_ATTRIBUTE, shape.normals[piece.vertices].astype(np.float32))

@@ -1,27 +1,31 @@
 """Reading the formats that go through Blender: .blend, glTF, FBX and USD."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 import addon_utils
 import bpy
 import numpy as np
+from bpy.types import Collection
 from bpy_extras.io_utils import axis_conversion
 
 from ...core.arrays import Array
 from ...core.errors import InputError
 from ...core.formats.catalog import USD_SUFFIXES, suffix_of
+from .blender import view_layer
+
+Axis = Literal["X", "Y", "Z", "-X", "-Y", "-Z"]
 
 
 @dataclass(frozen=True)
 class Frame:
     """The axes and unit that a file declares, from which Blender turned it to Z up and metres."""
 
-    forward: Any = "Y"
-    up: Any = "Z"
+    forward: Axis = "Y"
+    up: Axis = "Z"
     centimetres: float = 100.0
 
     @property
@@ -33,7 +37,7 @@ class Frame:
 Y_UP = Frame("-Z", "Y")
 
 
-def run(operator: Callable[..., Any], failure: str, **settings: Any) -> None:
+def run(operator: Callable[..., Container[str]], failure: str, **settings: object) -> None:
     """Call one of Blender's file operators, and turn its complaint into an `InputError`."""
     try:
         if "FINISHED" not in operator(**settings):
@@ -50,16 +54,18 @@ def require(addon: str) -> None:
 
 
 def open_blend(path: Path) -> None:
-    context: Any = bpy.context
     failure = "the .blend file is cut off, damaged or too new"
     run(bpy.ops.wm.open_mainfile, failure, filepath=str(path), load_ui=False, use_scripts=False)
-    if context.view_layer.objects.active and context.view_layer.objects.active.mode != "OBJECT":
+    active = view_layer().objects.active
+    if active and active.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
 
 
-def append_blend(path: Path, target: Any, objects: Sequence[str] = (), collections: Sequence[str] = ()) -> None:
-    """Add the named objects and collections, or else all objects, without the drivers that would run Python."""
-    before = set(bpy.data.user_map())
+def append_blend(path: Path, target: Collection, objects: Sequence[str] = (), collections: Sequence[str] = ()) -> None:
+    """Add the named objects and collections, or else all objects.
+
+    Their drivers come along, and run Python only if the open file may, as with Blender's own Append.
+    """
     try:
         with bpy.data.libraries.load(str(path)) as (available, taken):  # type: ignore[attr-defined, func-returns-value]
             gone = {*objects} - {*available.objects} | {*collections} - {*available.collections}
@@ -70,12 +76,6 @@ def append_blend(path: Path, target: Any, objects: Sequence[str] = (), collectio
         raise InputError("the .blend file is cut off, damaged or too new") from error
     if gone:
         raise InputError(f"{path.name} no longer holds {', '.join(sorted(gone))}")
-    for block in set(bpy.data.user_map()) - before:
-        for owner in block, getattr(block, "node_tree", None):
-            drivers = getattr(getattr(owner, "animation_data", None), "drivers", [])
-            for curve in list(drivers):
-                if curve.driver.type == "SCRIPTED" and not curve.driver.is_simple_expression:
-                    drivers.remove(curve)  # type: ignore[attr-defined]
     for group in taken.collections:
         target.children.link(group)
     for obj in taken.objects:
@@ -83,8 +83,8 @@ def append_blend(path: Path, target: Any, objects: Sequence[str] = (), collectio
             target.objects.link(obj)
 
 
-def import_scene(path: Path) -> Frame:
-    """Add a glTF, FBX or USD file to the scene."""
+def import_scene(path: Path, pack_images: bool = False) -> Frame:
+    """Add a glTF, FBX or USD file to the scene. `pack_images` is for a glTF's pictures that are files."""
     suffix = suffix_of(path)
     failure = f"the file is cut off, damaged or not {suffix[1:].upper()}"
     if suffix == ".fbx":
@@ -96,7 +96,14 @@ def import_scene(path: Path) -> Frame:
         run(bpy.ops.wm.usd_import, failure, filepath=str(path), create_world_material=False)
         return _usd_frame(path)
     require("io_scene_gltf2")
-    run(bpy.ops.import_scene.gltf, failure, filepath=str(path), disable_bone_shape=True, loglevel=40)
+    run(
+        bpy.ops.import_scene.gltf,
+        failure,
+        filepath=str(path),
+        disable_bone_shape=True,
+        import_pack_images=pack_images,
+        loglevel=40,
+    )
     return Y_UP
 
 
@@ -116,7 +123,8 @@ def _fbx_frame(path: Path) -> Frame:
 
     defaults = {b"UpAxis": 1, b"FrontAxis": 2, b"CoordAxis": 0}
     axes = tuple((setting(name, axis), setting(name + b"Sign", 1)) for name, axis in defaults.items())
-    up, forward = next((names for names, key in RIGHT_HAND_AXES.items() if key == axes), ("Y", "-Z"))
+    names: dict[object, tuple[Axis, Axis]] = {key: pair for pair, key in RIGHT_HAND_AXES.items()}
+    up, forward = names.get(axes, ("Y", "-Z"))
     return Frame(forward, up, setting(b"UnitScaleFactor", 1) or 1)
 
 

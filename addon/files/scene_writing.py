@@ -2,13 +2,13 @@
 
 import json
 import tempfile
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote, unquote
 
 import bpy
 import numpy as np
+from bpy.types import Object
 from mathutils import Vector
 
 from ...core.errors import InputError
@@ -17,80 +17,70 @@ from ...core.formats.sidecars import gltf_links
 from ..bridge.attributes import read_attribute, stored_name
 from ..bridge.display import COLOR
 from ..bridge.points import is_cloud, normal_name
+from .blender import mesh_of, scene_of, view_layer
 from .building import OFFSET, build_objects, share_offset
 from .changes import change, change_attribute, hide_color, hide_property
 from .columns import NORMAL_ATTRIBUTE, RECORD, read_record, result_names
 from .gathering import gather
+from .linked_files import pack_images, relink, withhold_outside_images
 from .scene_reading import Frame, require, run
 
-_LINKING = ("images", "libraries", "fonts", "sounds", "movieclips", "cache_files", "volumes")
 
-
-def _meshes() -> list[Any]:
+def _meshes() -> list[Object]:
     """One object for each mesh that can be changed."""
-    context: Any = bpy.context
-    objects = context.scene.objects
-    return list({obj.data: obj for obj in objects if obj.type == "MESH" and not obj.data.library}.values())
+    objects = scene_of().objects
+    return list({mesh_of(obj): obj for obj in objects if obj.type == "MESH" and not mesh_of(obj).library}.values())
 
 
 def _shade_by_normals(undo: ExitStack) -> None:
     for obj in _meshes():
         if (name := normal_name(obj)) and not is_cloud(obj):
-            change_attribute(undo, obj.data, "custom_normal", read_attribute(obj.data, name), "POINT")
+            change_attribute(undo, mesh_of(obj), "custom_normal", read_attribute(mesh_of(obj), name), "POINT")
 
 
 def _prepare_export(undo: ExitStack) -> None:
     """Make the scene what an exporter understands: meshes for PointClouds, custom normals, the file's coordinates."""
-    context: Any = bpy.context
-    anchors = {obj: _anchor(obj) for obj in context.scene.objects if not obj.parent}
-    for cloud in [obj for obj in context.visible_objects if obj.type == "POINTCLOUD"]:
-        shape, name = gather(context, [cloud], np.eye(3), True), cloud.name
+    anchors = {obj: _anchor(obj) for obj in scene_of().objects if not obj.parent}
+    for cloud in [obj for obj in view_layer().objects if obj.type == "POINTCLOUD" and obj.visible_get()]:
+        shape = gather(bpy.context, [cloud], np.eye(3), True)
+        name = cloud.name
         change(undo, cloud, "name", f"{name} (source)")
         for collection in cloud.users_collection:
             collection.objects.unlink(cloud)
             undo.callback(collection.objects.link, cloud)
-        undo.callback(bpy.data.meshes.remove, build_objects(shape, name, [], context.scene.collection)[0].object.data)
+        (piece,) = build_objects(shape, name, [], scene_of().collection)
+        undo.callback(bpy.data.meshes.remove, mesh_of(piece.object))
     for obj, anchor in anchors.items():
         if any(anchor):
             change(undo, obj, "location", obj.location + Vector(anchor))
     _shade_by_normals(undo)
-    hide_property(undo, context.scene, OFFSET)
+    hide_property(undo, scene_of(), OFFSET)
     for obj in _meshes():
-        hide_property(undo, obj.data, RECORD)
-    context.view_layer.update()
+        hide_property(undo, mesh_of(obj), RECORD)
+    view_layer().update()
 
 
-def _anchor(obj: Any) -> Any:
-    context: Any = bpy.context
-    record = read_record(obj.data) if obj.type in ("MESH", "POINTCLOUD") else {}
-    return list(record.get("anchor", context.scene.get(OFFSET, (0, 0, 0))))
+def _anchor(obj: Object) -> list[float]:
+    record = read_record(obj)
+    return list(record.get("anchor", scene_of().get(OFFSET, (0, 0, 0))))
 
 
 def _metres() -> float:
-    context: Any = bpy.context
-    units = context.scene.unit_settings
+    units = scene_of().unit_settings
     return 1.0 if units.system == "NONE" else units.scale_length
 
 
 def write_blend(staging: Staging, from_blend: bool) -> list[str]:
     """Files that a .blend linked stay linked. Those of other formats are packed, since their sidecars stay behind."""
-    context: Any = bpy.context
     notes = []
     with ExitStack() as undo:
         if not from_blend:
             _shade_by_normals(undo)
-            for image in bpy.data.images:
-                if image.source == "FILE" and not image.packed_file and Path(image.filepath_from_user()).is_file():
-                    image.pack()
+            pack_images(staging)
             _hold_places(undo)
-            if share_offset(_meshes(), context.scene):
-                notes.append(f"The scene's origin lies at {tuple(context.scene[OFFSET])}; exports restore that.")
-        for block in (block for kind in _LINKING for block in getattr(bpy.data, kind)):
-            if block.filepath.startswith("//") and not block.library:
-                moved = bpy.path.abspath(block.filepath)
-                with suppress(ValueError):  # On another drive.
-                    moved = bpy.path.relpath(moved, start=str(staging.destination.parent))
-                change(undo, block, "filepath_raw" if hasattr(block, "filepath_raw") else "filepath", moved)
+            if share_offset(_meshes(), scene_of()):
+                notes.append(f"The scene's origin lies at {tuple(scene_of()[OFFSET])}; exports restore that.")
+        relink(undo, staging)
         # When it compresses, Blender reports success even though the disk was full.
         settings = {"filepath": str(staging.path), "copy": True, "compress": False, "relative_remap": False}
         run(bpy.ops.wm.save_as_mainfile, "the .blend file cannot be written", **settings)
@@ -98,13 +88,12 @@ def write_blend(staging: Staging, from_blend: bool) -> list[str]:
 
 
 def _hold_places(undo: ExitStack) -> None:
-    context: Any = bpy.context
-    if OFFSET not in context.scene:
-        undo.callback(context.scene.pop, OFFSET, None)
+    if scene_of().get(OFFSET) is None:
+        undo.callback(scene_of().pop, OFFSET, None)
     for obj in _meshes():
-        if RECORD in obj.data:
+        if read_record(obj):
             change(undo, obj, "location", obj.location)
-            undo.callback(obj.data.__setitem__, RECORD, obj.data[RECORD])
+            undo.callback(mesh_of(obj).__setitem__, RECORD, mesh_of(obj)[RECORD])
 
 
 def write_gltf(staging: Staging, turn_y_up: bool, from_gltf: bool) -> list[str]:
@@ -113,11 +102,12 @@ def write_gltf(staging: Staging, turn_y_up: bool, from_gltf: bool) -> list[str]:
     binary = staging.path.suffix.lower() == ".glb"
     with ExitStack() as undo, tempfile.TemporaryDirectory(dir=staging.folder) as scratch:
         _prepare_export(undo)
+        withhold_outside_images(undo, staging)
         _scale_to_metres(undo)
         for obj in _meshes():
             _expose_results(undo, obj, turn_y_up)
-            if any(obj.data.materials) and (painted := stored_name(obj, COLOR)):
-                hide_color(undo, obj.data, painted)  # glTF multiplies a material by the vertex colours.
+            if any(mesh_of(obj).materials) and (painted := stored_name(obj, COLOR)):
+                hide_color(undo, mesh_of(obj), painted)  # glTF multiplies a material by the vertex colours.
         path = Path(scratch, staging.path.stem + staging.path.suffix.lower())
         run(
             bpy.ops.export_scene.gltf,
@@ -143,36 +133,37 @@ def write_gltf(staging: Staging, turn_y_up: bool, from_gltf: bool) -> list[str]:
     return _modifier_notes()
 
 
-def _needs_normals(obj: Any) -> bool:
+def _needs_normals(obj: Object) -> bool:
     """glTF shades flat where there are no normals, and without them no vertex has to be split."""
     if obj.type != "MESH":
         return obj.type in ("CURVE", "SURFACE", "FONT", "META")
-    return bool(obj.modifiers) or obj.data.normals_domain != "FACE"
+    return bool(obj.modifiers) or mesh_of(obj).normals_domain != "FACE"
 
 
 def _scale_to_metres(undo: ExitStack) -> None:
-    context: Any = bpy.context
-    for obj in context.scene.objects if _metres() != 1 else ():
+    for obj in scene_of().objects if _metres() != 1 else ():
         if not obj.parent:
             change(undo, obj, "location", obj.location * _metres())
             change(undo, obj, "scale", obj.scale * _metres())
 
 
-def _modified() -> list[Any]:
+def _modified() -> list[Object]:
     return [obj for obj in _meshes() if any(item.type != "ARMATURE" for item in obj.modifiers)]
 
 
 def _needs_modifiers() -> bool:
     """The exporters apply all modifiers or none, and applying them costs the shape keys of the objects concerned."""
-    return bool(_modified()) and not any(obj.data.shape_keys for obj in _modified())
+    return bool(_modified()) and not any(mesh_of(obj).shape_keys for obj in _modified())
 
 
 def _modifier_notes() -> list[str]:
-    return ["Modifiers were not applied, since that would lose shape keys."] * (bool(_modified()) > _needs_modifiers())
+    if _modified() and not _needs_modifiers():
+        return ["Modifiers were not applied, since that would lose shape keys."]
+    return []
 
 
-def _expose_results(undo: ExitStack, obj: Any, turn_y_up: bool) -> None:
-    mesh, normal = obj.data, normal_name(obj)
+def _expose_results(undo: ExitStack, obj: Object, turn_y_up: bool) -> None:
+    mesh, normal = mesh_of(obj), normal_name(obj)
     for domain in "POINT", "FACE":
         for name in result_names(mesh, domain):
             if name not in (normal, NORMAL_ATTRIBUTE) and not name.startswith("_"):
@@ -185,15 +176,16 @@ def _expose_results(undo: ExitStack, obj: Any, turn_y_up: bool) -> None:
 
 def write_fbx(staging: Staging, frame: Frame, turn: bool) -> list[str]:
     """`frame` is declared in the file. Without `turn`, the scene's coordinates are in that frame already."""
-    context: Any = bpy.context
     require("io_scene_fbx")
-    shapes = [obj for obj in context.scene.objects if obj.type in ("MESH", "POINTCLOUD")]
+    shapes = [obj for obj in scene_of().objects if obj.type in ("MESH", "POINTCLOUD")]
     if any(is_cloud(obj) and normal_name(obj) for obj in shapes):
         raise InputError("FBX holds normals only on faces, and this is a cloud with normals; write .ply or .glb")
-    fields = {name for obj in _meshes() for domain in ("POINT", "FACE") for name in result_names(obj.data, domain)}
+    fields = {name for obj in _meshes() for domain in ("POINT", "FACE") for name in result_names(mesh_of(obj), domain)}
     with ExitStack() as undo:
         _prepare_export(undo)
-        units, scale = context.scene.unit_settings, _metres() * 100 / frame.centimetres
+        withhold_outside_images(undo, staging)
+        units = scene_of().unit_settings
+        scale = _metres() * 100 / frame.centimetres
         change(undo, units, "system", "METRIC")
         change(undo, units, "scale_length", frame.centimetres / 100)
         run(
@@ -211,4 +203,5 @@ def write_fbx(staging: Staging, frame: Frame, turn: bool) -> list[str]:
             **dict.fromkeys(("embed_textures", "use_custom_props", "use_mesh_edges"), True),
         )
     lost = sorted(fields - {NORMAL_ATTRIBUTE})
-    return [f"Left out, as FBX has no place for it: the attributes {', '.join(lost)}."] * bool(lost) + _modifier_notes()
+    notes = [f"Left out, as FBX has no place for it: the attributes {', '.join(lost)}."] if lost else []
+    return notes + _modifier_notes()

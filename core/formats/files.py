@@ -14,6 +14,7 @@ from ..vectors import sum_rows, unit_rows
 from .atomic import Staging, staged
 from .catalog import SCENE_SUFFIXES, check_counts, check_holds, check_readable, holds, suffix_of
 from .shape import Shape
+from .sidecars import InputScope
 
 _LISTS = ("list_reader", "list_writer")
 _MODULES = {
@@ -70,16 +71,19 @@ def _indices(values: Array, count: int, name: str) -> Array:
     return as_indices(values, count, name)
 
 
-def write_shape(shape: Shape | Mapping[str, Any], path: str | Path, overwrite: bool = False) -> tuple[str, ...]:
+def write_shape(
+    shape: Shape | Mapping[str, Any], path: str | Path, overwrite: bool = False, copy_outside: bool = False
+) -> tuple[str, ...]:
     """Write a shape, or its fields, whole or not at all, with the libraries and textures that it names.
 
+    Of those, only the ones in the source's folder are copied, unless `copy_outside` is set.
     Returns notes on whatever the format could not hold.
     """
     check_holds(path)
-    with staged(Path(path), overwrite) as staging:
+    with staged(Path(path), overwrite, scope=InputScope(copy_outside=copy_outside)) as staging:
         notes = stage_shape(shape if isinstance(shape, Shape) else Shape(**shape), staging)
         staging.publish()
-    return notes
+    return notes + staging.notes
 
 
 def stage_shape(shape: Shape, staging: Staging) -> tuple[str, ...]:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
+from ..geometry.following import area_vectors, follow_corner_normals, follow_vertex_normals, refit_vertex_normals
 from ..results import Result
-from ..vectors import sum_rows, unit_rows
 from .ears import clip_ears
 
 AXES = ("x", "y", "z")
@@ -89,19 +89,21 @@ class Shape(Result):
         normals = self.normals
         if not len(self.sizes) or (normals is None and self.corner_normals is None):
             return moved
-        before, after = face_normals(self), face_normals(moved)
+        motion = self.corners, self.sizes, self.vertices, moved.vertices, number_rows(bits(self.vertices))[1]
         if normals is not None:
-            moved = moved.with_normals(_follow(normals, self.corners, self.sizes, before, after))
+            moved = moved.with_normals(_printable(follow_vertex_normals(normals, *motion), normals))
         if self.corner_normals is not None:
-            first, fans = distinct_corners(self.corners, self.corner_normals)
-            turned = _follow(self.corner_normals[first], fans, self.sizes, before, after)
-            moved = replace(moved, corner_normals=turned[fans])
+            followed = follow_corner_normals(self.corner_normals, *motion)
+            moved = replace(moved, corner_normals=_printable(followed, self.corner_normals))
         return moved
 
     def with_refitted_normals(self) -> "Shape":
         """The same shape with vertex normals from its polygons, for when it is not known how it was before."""
-        normals, faces = self.normals, face_normals(self)
-        return self if normals is None else self.with_normals(_follow(normals, self.corners, self.sizes, None, faces))
+        normals = self.normals
+        if normals is None:
+            return self
+        refitted = refit_vertex_normals(normals, self.corners, self.sizes, self.vertices)
+        return self.with_normals(_printable(refitted, normals))
 
 
 def stack(columns: Mapping[str, Array], names: Iterable[str]) -> Array | None:
@@ -140,11 +142,7 @@ def _crosses(vertices: Array, triangles: Array) -> Array:
 
 def face_normals(shape: Shape) -> Array:
     """(m, 3) the polygons' normals, as long as twice their areas."""
-    crosses = _crosses(shape.vertices, shape.corners[fan_corners(shape.sizes)])
-    if (shape.sizes == 3).all():
-        return crosses
-    faces = np.repeat(np.arange(len(shape.sizes)), np.maximum(shape.sizes - 2, 0))
-    return sum_rows(faces, crosses, len(shape.sizes))
+    return area_vectors(shape.vertices, shape.corners, shape.sizes)
 
 
 def number_rows(words: Array) -> tuple[Array, Array]:
@@ -185,14 +183,9 @@ def on_vertices(corners: Array, values: Array, count: int) -> Array | None:
     return result if np.array_equal(result.take(corners, axis=0), values) else None
 
 
-def _follow(normals: Array, owners: Array, sizes: Array, before: Array | None, after: Array) -> Array:
-    """New normals from the moved polygons. `owners` says which normal each corner uses; each keeps its side."""
-    new = sum_rows(owners, np.repeat(after.T, sizes, axis=1).T, len(normals))
-    old = new if before is None else sum_rows(owners, np.repeat(before.T, sizes, axis=1).T, len(normals))
-    side = np.where(np.einsum("ij,ij->i", old, normals) < 0, -1.0, 1.0)[:, None]
-    turned = new.any(axis=1) & (before is None or (old != new).any(axis=1))
-    fresh = np.round(unit_rows(new) * side, 7).astype(np.result_type(normals, np.float32))
-    return np.where(turned[:, None], fresh, normals)
+def _printable(new: Array, old: Array) -> Array:
+    """New normals in the type of the old, with no more digits than float32 has where they differ."""
+    return np.where(new == old, old, np.round(new, 7)).astype(np.result_type(old, np.float32))
 
 
 def colors_of(columns: Mapping[str, Array]) -> Array | None:
@@ -211,19 +204,32 @@ def color_bytes(colors: Array) -> dict[str, Array]:
     return unstack(np.rint(np.clip(colors, 0, 1) * 255).astype(np.uint8), (*COLOR, "alpha"))
 
 
+def bulk_bounds(vertices: Array) -> tuple[Array, Array]:
+    """The lowest and highest coordinates (3,) but for the outer hundredth, so that stray points do not count."""
+    sample = np.sort(vertices[:: len(vertices) // 10_000 + 1], axis=0)
+    trimmed = len(sample) // 100 + 1 if len(sample) > 4 else 0  # Of a quad or a tetrahedron, no point can be spared.
+    return sample[trimmed], sample[-1 - trimmed]
+
+
+def bulk_size(vertices: Array) -> float:
+    """The longest side of `bulk_bounds`."""
+    low, high = bulk_bounds(vertices)
+    return float((high - low).max())
+
+
 def tidy(vertices: Array) -> Array:
     """Computed coordinates without the digits that are float32 noise, which would only bloat a text file.
 
     They are rounded in place.
     """
-    size = float(np.ptp(vertices[:: len(vertices) // 10_000 + 1], axis=0).max()) if len(vertices) else 0.0
+    size = bulk_size(vertices) if len(vertices) else 0.0
     return np.round(vertices, max(5, 8 - int(np.log10(size))), out=vertices) if 1e-12 < size < np.inf else vertices
 
 
 def fits_float32(vertices: Array) -> bool:
     """Whether float32 keeps these coordinates to a hundred-thousandth of the shape's size, and to a millimetre."""
     error = max(np.abs(axis - axis.astype(np.float32)).max() for axis in vertices.T)
-    return bool(error <= min(1e-5 * max(np.ptp(axis) for axis in vertices.T), 5e-4))
+    return bool(error <= min(1e-5 * bulk_size(vertices), 5e-4))
 
 
 def free_name(name: str, taken: Iterable[str]) -> str:

@@ -270,8 +270,10 @@ def test_a_disk_that_fills_up_leaves_no_file(tmp_path, suffix):
     assert not list((tmp_path / "out").iterdir())
 
 
-@pytest.mark.parametrize("read", [load, add_to_scene])
-def test_scripts_and_drivers_in_a_blend_do_not_run(tmp_path, read, monkeypatch):
+@pytest.mark.parametrize(
+    ("read", "trusted", "runs"), [(load, True, False), (add_to_scene, False, False), (add_to_scene, True, True)]
+)
+def test_drivers_are_kept_and_run_only_in_a_trusted_open_scene(tmp_path, read, trusted, runs, monkeypatch):
     mark = f"open({str(tmp_path / 'ran')!r}, 'w').close()"
     script = bpy.data.texts.new("setup.py")
     script.write(mark)
@@ -280,11 +282,24 @@ def test_scripts_and_drivers_in_a_blend_do_not_run(tmp_path, read, monkeypatch):
     bpy.data.libraries.write(str(tmp_path / "a.blend"), {bpy.context.scene, script})
     bpy.data.batch_remove([*bpy.data.objects, script])
     (tmp_path / "ran").unlink(missing_ok=True)
-    monkeypatch.setattr(bpy.context.preferences.filepaths, "use_scripts_auto_execute", True)
+    monkeypatch.setattr(bpy.context.preferences.filepaths, "use_scripts_auto_execute", trusted)
     read(tmp_path / "a.blend")
     bpy.context.scene.frame_set(2)
-    assert len(bpy.context.scene.objects) == 1
-    assert not (tmp_path / "ran").exists()
+    (obj,) = bpy.context.scene.objects
+    assert len(obj.animation_data.drivers) == 1
+    assert (tmp_path / "ran").exists() == runs
+
+
+@pytest.mark.parametrize("suffix", [".obj", ".ply", ".blend"])
+def test_a_stray_point_costs_a_survey_mesh_no_precision(tmp_path, suffix):
+    vertices = HOUSE + SURVEY
+    vertices[0] = 0
+    loaded = load(written(house(vertices), tmp_path / "a.obj"))
+    (obj,) = loaded.objects
+    assert np.abs(positions(obj)[1:]).max() < 10
+    write_attribute(obj.data, "position", positions(obj) + np.float32(0.000123) * (np.arange(10) > 0)[:, None])
+    result = em.read_shape(convert(save(loaded, tmp_path / f"b{suffix}").paths[0], tmp_path / "c.off"))
+    np.testing.assert_allclose(result.vertices[1:], vertices[1:] + 0.000123, rtol=0, atol=1e-6)
 
 
 def test_loading_leaves_nothing_of_the_last_file_and_adding_removes_nothing(tmp_path, textured):
