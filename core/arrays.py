@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from .errors import InputError
 
 Array: TypeAlias = NDArray[Any]
+"""An array whose shape and element type its docstring gives."""
 
 
 def as_points(points: ArrayLike, name: str = "vertices") -> Array:
@@ -24,6 +25,18 @@ def as_points(points: ArrayLike, name: str = "vertices") -> Array:
         bad = np.flatnonzero(~np.isfinite(array).all(axis=1))
         raise InputError(f"{len(bad)} of the {name} have NaN or infinite coordinates, the first at index {bad[0]}")
     return array
+
+
+def as_directions(vectors: ArrayLike, count: int, name: str) -> Array:
+    """`vectors` as a new (count, 3) array of unit rows. A row that is zero or not finite becomes zero."""
+    try:
+        array = np.array(vectors, np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be an (n, 3) array of numbers") from error
+    if array.shape != (count, 3):
+        raise InputError(f"{name} must have one row for each point, shape {(count, 3)}, not {array.shape}")
+    lengths = np.linalg.norm(array, axis=1, keepdims=True)
+    return np.divide(array, lengths, out=np.zeros((count, 3)), where=np.isfinite(lengths) & (lengths > 0))
 
 
 def as_indices(indices: ArrayLike, count: int, name: str) -> Array:

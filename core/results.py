@@ -24,4 +24,4 @@ class Result:
 
 def counted(count: int, noun: str) -> str:
     """For messages: "1 part", or "1,200 parts"."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

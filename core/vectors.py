@@ -17,8 +17,20 @@ def sum_rows(groups: Array, values: Array, count: int = 0) -> Array:
 
 
 def row_lengths(vectors: Array) -> Array:
+    """(n,) the length of each row of (n, d)."""
     return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
 
 
 def row_products(first: Array, second: Array) -> Array:
+    """(n,) the dot products of two (n, d) arrays, row by row."""
     return np.einsum("ij,ij->i", first, second)
+
+
+def column_products(first: Array, second: Array) -> Array:
+    """(n,) the dot products of two (d, n) arrays, column by column."""
+    return np.einsum("ij,ij->j", first, second)
+
+
+def row_angles(first: Array, second: Array) -> Array:
+    """(n,) the angle in radians between the rows of two (n, 3) arrays, precise near 0 and pi too."""
+    return np.arctan2(row_lengths(np.cross(first, second)), row_products(first, second))

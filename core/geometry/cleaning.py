@@ -5,15 +5,19 @@ import numpy as np
 from ..arrays import Array
 from ..errors import InputError
 from ..kernels import kernel
+from ..vectors import row_lengths
 from .halfedges import connect, flip_halfedges
 from .measures import measure_triangles
 from .welding import find_representatives
 from .winding import find_reversed
 
 WELD_TOLERANCE = 2e-6
-"""Border vertices this close, as a share of the shape's size, are one: a few roundings of float32."""
-_JOIN_SHARE = 0.05  # Nor may the gap exceed this share of their shortest edge, which protects details of a large scene.
+"""Boundary vertices are one within this share of the shape's size, or of their distance from it if that is greater:
+a few roundings of float32."""
+_WELD_SHARE = 0.05  # Nor may the gap exceed this share of their shortest edge, which protects details of a large scene.
 _FLAT = 1e-7  # A triangle whose height is below this share of its length has no area.
+_NEEDLE = 10 * _FLAT  # If its shortest edge is below this share too, it has collapsed; otherwise it is a cap.
+_CAP_ROUNDS = 8  # Each mends one of a stack of caps. Deeper stacks are dropped.
 _SOUND, _COLLAPSED, _CAP = 0, 1, 2
 
 
@@ -21,17 +25,17 @@ class CleanMesh:
     """Triangles that have area, stand once, share the vertices at which they meet, and agree in winding.
 
     `points` are the given points that are still in use, `kept` their indices, and `vertex_map` the way there from any
-    given point, or -1. `sources` is the given face behind each triangle; `stand_ins` is, for each given face, the face
+    given point, or -1. `sources` is the given face behind each triangle; `originals` is, for each given face, the face
     that it repeats, or itself. Each step costs next to nothing when it finds no dirt.
     """
 
     def __init__(self, points: Array, faces: Array) -> None:
         self.points, self.triangles = points, faces.copy()
         self.sources = np.arange(len(faces), dtype=np.int32)
-        self.stand_ins = self.sources.copy()
+        self.originals = self.sources.copy()
         self.vertex_map = np.arange(len(points), dtype=np.int32)
         stranded = self._drop_collapsed_and_repeated()
-        if self._join_borders(stranded):
+        if self._weld_boundaries(stranded):
             self._drop_collapsed_and_repeated()
         self._mend_caps()
         if not len(self.triangles):
@@ -66,25 +70,27 @@ class CleanMesh:
         if len(suspects := np.flatnonzero(repeated)):
             corners = np.sort(self.triangles[suspects], axis=1)
             _, first, group = np.unique(corners, axis=0, return_index=True, return_inverse=True)
-            self.stand_ins[self.sources[suspects]] = self.sources[suspects[first[group.ravel()]]]
+            self.originals[self.sources[suspects]] = self.sources[suspects[first[group.ravel()]]]
             repeated[suspects[first]] = False
             if self._drop(repeated):
                 self._connect()
         return stranded
 
-    def _join_borders(self, stranded: Array) -> bool:
-        """Join border vertices that coincide. Corners of collapsed faces take part, so that they follow the rest."""
+    def _weld_boundaries(self, stranded: Array) -> bool:
+        """Weld boundary vertices that coincide. Corners of collapsed faces take part, so that they follow the rest."""
         edges, triangle_edges, _, uses = self.connectivity
-        halfedges = np.flatnonzero(uses[triangle_edges] == 1) if (uses == 1).any() else np.empty(0, int)
-        if not len(halfedges) and not len(stranded):
+        if not (uses == 1).any() and not len(stranded):
             return False
+        halfedges = np.flatnonzero(uses[triangle_edges] == 1)
         shortest = np.full(len(self.points), np.inf)
         shortest[stranded] = 1.0
         for ends in edges[triangle_edges.ravel()[halfedges]].T:
             np.minimum.at(shortest, ends, self.lengths.ravel()[halfedges])
         open_vertices = np.flatnonzero(np.isfinite(shortest))
-        tolerances = np.minimum(WELD_TOLERANCE, _JOIN_SHARE * shortest[open_vertices])
-        representatives = open_vertices[find_representatives(self.points.take(open_vertices, axis=0), tolerances)]
+        positions = self.points.take(open_vertices, axis=0)
+        rounding = WELD_TOLERANCE * np.maximum(row_lengths(positions), 1)
+        tolerances = np.minimum(rounding, _WELD_SHARE * shortest[open_vertices])
+        representatives = open_vertices[find_representatives(positions, tolerances)]
         if np.array_equal(representatives, open_vertices):
             return False
         self.vertex_map[open_vertices] = representatives
@@ -92,8 +98,8 @@ class CleanMesh:
         return True
 
     def _mend_caps(self) -> None:
-        """A cap has one corner on its opposite side. Dropping it would open a slit, so that side is flipped instead."""
-        for _ in range(8):
+        """A cap has one corner on its opposite edge. Dropping it would open a slit, so that edge is flipped instead."""
+        for _ in range(_CAP_ROUNDS):
             caps = np.flatnonzero(self._kinds == _CAP)
             halfedges = 3 * caps + self.lengths[caps].argmax(axis=1)
             twins = self.connectivity.twins.ravel()[halfedges]
@@ -133,16 +139,17 @@ def _classify(lengths: Array, areas: Array, kinds: Array) -> None:
         if 2 * areas[t] > _FLAT * longest * longest:
             kinds[t] = _SOUND
         else:
-            kinds[t] = _CAP if shortest > 10 * _FLAT * longest else _COLLAPSED
+            kinds[t] = _CAP if shortest > _NEEDLE * longest else _COLLAPSED
 
 
 @kernel
 def _suspect_repeats(triangles: Array, triangle_edges: Array, twins: Array, uses: Array, suspects: Array) -> None:
-    """A triangle can only be repeated if, at every side, it meets its own apex again or several other triangles."""
+    """A triangle can only be repeated if, at every edge, it meets its own apex again or several other triangles."""
     for t in range(len(triangles)):
         suspects[t] = True
         for k in range(3):
             twin = twins[t, k]
-            if triangles[twin // 3, twin % 3] != triangles[t, k] if twin >= 0 else uses[triangle_edges[t, k]] == 1:
+            on_boundary = twin < 0 and uses[triangle_edges[t, k]] == 1
+            if on_boundary or (twin >= 0 and triangles[twin // 3, twin % 3] != triangles[t, k]):
                 suspects[t] = False
                 break

@@ -4,21 +4,36 @@ import numpy as np
 
 from ..arrays import Array
 from ..kernels import inline, kernel, over_range
-from ..vectors import unit_rows
-from .knn import find_neighborhoods, nearest, over_leaves
+from ..vec3 import set_row
+from ..vectors import row_lengths, unit_rows
+from .cleaning import WELD_TOLERANCE
+from .knn import cut_strays_loose, find_neighborhoods, nearest, over_leaves
 from .planes import NORMAL, fit_planes
 from .point_tree import sort_cloud
+from .welding import find_representatives
 
 _NEIGHBORS = 30
 _WIDEST_CIRCLE = 1.0
-"""A triangle whose circumradius exceeds this, in units of the neighbourhood's reach, spans a hole or a border."""
+"""A triangle whose circumradius exceeds this, in units of the neighbourhood's reach, spans a hole or a boundary."""
+_OPEN_CELL = (100.0, -100.0, 0.0), (100.0, 100.0, 0.0), (-100.0, 100.0, 0.0), (-100.0, -100.0, 0.0)
+_WELD_SHARE = 1e-4  # Of the size of a typical leaf of the tree, which is a few spacings.
+_TIE_BREAK = 1e-4  # Of the squared distance to the nearest neighbour: above float32 rounding, and too little to see.
+
+
+def weld_cloud(points: Array) -> Array:
+    """(n,) the lowest index among the points that differ from each only by rounding. The bulk's size is about 1."""
+    cloud = sort_cloud(points)
+    boxes = cloud.tree.boxes[: len(cloud.tree.starts) - 1]
+    leaf_size = cloud.size * np.median(row_lengths(boxes[:, 3:] - boxes[:, :3]))
+    tolerance = min(WELD_TOLERANCE / 16, _WELD_SHARE * leaf_size)
+    return find_representatives(points, np.full(len(points), tolerance))
 
 
 def triangulate_cloud(points: Array) -> tuple[Array, Array, Array]:
     """The union of every point's Delaunay fan in its tangent plane, for distinct (n, 3) float64 points.
 
     Returns triangles (t, 3) int32, in which a triangle stands once for each of its corners that chose it, normally
-    three times; unit normals (n, 3) of arbitrary sign; and whether each point's fan is open (n,), as on a border.
+    three times; unit normals (n, 3) of arbitrary sign; and whether each point's fan is open (n,), as on a boundary.
     """
     cloud = sort_cloud(points)
     tree, count = cloud.tree, len(cloud.tree.points)
@@ -30,23 +45,22 @@ def triangulate_cloud(points: Array) -> tuple[Array, Array, Array]:
 
     over_leaves(fit, tree)
     neighbors, reach = nearest(tree, _NEIGHBORS)
-    border = np.empty(count, bool)
+    neighbors = cut_strays_loose(neighbors, reach)
+    boundary = np.empty(count, bool)
 
     def fans(start: int, stop: int) -> Array:
         triangles = np.empty(((stop - start) * neighbors.shape[1], 3), np.int32)
         scratch = np.empty((_NEIGHBORS, 3)), np.empty((2, _NEIGHBORS + 5, 3))
-        return triangles[
-            : _fans(start, stop, tree.points, frames, neighbors, reach, *scratch, triangles, border)
-        ].copy()
+        found = _fans(start, stop, tree.points, frames, neighbors, reach, *scratch, triangles, boundary)
+        return triangles[:found].copy()
 
     triangles = cloud.sources()[np.concatenate(over_range(fans, count, grain=5000))]
-    normals = frames[:, NORMAL] @ cloud.axes
-    normals = unit_rows(normals)
-    return triangles, normals[cloud.slots], border[cloud.slots]
+    normals = unit_rows(frames[:, NORMAL] @ cloud.axes)
+    return triangles, normals[cloud.slots], boundary[cloud.slots]
 
 
 @inline
-def _scatter(index: int) -> float:
+def _hash(index: int) -> float:
     """A number from 0 to 1 that has no pattern in `index`."""
     return (index * 40503 % 65521) ** 3 % 65521 / 65521
 
@@ -62,9 +76,9 @@ def _flatten(points: Array, frames: Array, neighbors: Array, point: int, reach: 
         stretch = np.sqrt(squared / (u * u + v * v + 1e-300))
         flat[rank, 0], flat[rank, 1] = u * stretch, v * stretch
         # A tiny weight on each point, which all its neighbours agree on, settles the diagonals of a regular grid.
-        lift = _scatter(neighbors[point, rank]) - _scatter(point)
+        lift = _hash(neighbors[point, rank]) - _hash(point)
         closest = flat[min(rank, 1), 0] ** 2 + flat[min(rank, 1), 1] ** 2
-        flat[rank, 2] = 0.5 * squared + 1e-4 * closest * lift
+        flat[rank, 2] = 0.5 * squared + _TIE_BREAK * closest * lift
 
 
 @inline
@@ -102,7 +116,7 @@ def _fans(
     flat: Array,
     cells: Array,
     triangles: Array,
-    border: Array,
+    boundary: Array,
 ) -> int:
     """Each corner of a point's Voronoi cell is the circumcentre of one triangle of its fan."""
     count = 0
@@ -110,18 +124,20 @@ def _fans(
         _flatten(points, frames, neighbors, point, reach[point], flat)
         side, corners = 0, 4
         for corner in range(4):
-            cells[0, corner, 0], cells[0, corner, 1] = 100 if corner < 2 else -100, 100 if 0 < corner < 3 else -100
-            cells[0, corner, 2] = 0
+            set_row(cells[0], corner, _OPEN_CELL[corner])
         for rank in range(1, neighbors.shape[1]):
-            side, corners = 1 - side, _clip(cells, side, corners, flat, rank)
-        border[point] = False
+            if neighbors[point, rank] != point:
+                corners = _clip(cells, side, corners, flat, rank)
+                side = 1 - side
+        boundary[point] = False
         for corner in range(corners):
-            before, after = int(cells[side, (corner or corners) - 1, 2]), int(cells[side, corner, 2])
+            previous = corner - 1 if corner else corners - 1
+            before, after = int(cells[side, previous, 2]), int(cells[side, corner, 2])
             near = cells[side, corner, 0] ** 2 + cells[side, corner, 1] ** 2 <= _WIDEST_CIRCLE**2
             if before and after and before != after and near and count < len(triangles):
                 triangles[count, 0], triangles[count, 1] = point, neighbors[point, before]
                 triangles[count, 2] = neighbors[point, after]
                 count += 1
             else:
-                border[point] = True
+                boundary[point] = True
     return count

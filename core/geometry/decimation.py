@@ -1,12 +1,21 @@
-"""Collapsing edges, so that a dense mesh costs little more to describe than a light one."""
+"""Decimation by edge collapses, so that a dense mesh costs little more to describe than a light one."""
 
 import numpy as np
 
 from ..arrays import Array
 from ..kernels import inline, kernel
+from ..vec3 import Vec3, cross, dot, edge_vector, minus, plus, row, scaled, set_row
 from ..vectors import unit_rows
 from .halfedges import connect
 from .measures import measure_triangles, sum_by
+
+_FLAT_COST = 0.15  # Added to the squared change of normal along an edge, so that flat regions go by length.
+_QUANTILE_SAMPLE = 20_000
+_SORT_BELOW = 30_000  # Points. Above, going through the cheap edges in memory order is several times faster.
+_STALLED = 0.02  # A round that removes less than this share of the points has met the limits of the topology.
+_LARGEST_FAN = 128  # Edges at a pole wait until its valence has fallen, which bounds the cost of one collapse.
+_MIDPOINT_PULL = 0.01  # Of the quadric's trace: settles the directions in which the planes leave the point free.
+_LEAST_AREA = 0.02  # The share of its area that a triangle must keep, projected on its old plane.
 
 
 def decimate(points: Array, triangles: Array, count: int) -> tuple[Array, Array]:
@@ -15,38 +24,37 @@ def decimate(points: Array, triangles: Array, count: int) -> tuple[Array, Array]
     while len(points) > count:
         edges, _, _, uses = connect(triangles, len(points))
         _, areas, normals = measure_triangles(points, triangles)
-        facing = unit_rows(sum_by(triangles, normals * areas[:, None], len(points)))
-        border = np.zeros(len(points), bool)
-        border[edges[uses != 2]] = True
+        point_normals = unit_rows(sum_by(triangles, normals * areas[:, None], len(points)))
+        boundary = np.zeros(len(points), bool)
+        boundary[edges[uses != 2]] = True
         costs, starts = np.empty(len(edges), np.float32), np.zeros(len(points) + 2, np.int32)
         around = np.empty(triangles.size, np.int32)
-        _prepare(points, triangles, edges, facing, costs, starts, around)
-        # Going through the cheaper half in memory order is several times faster than in order of cost.
+        _prepare(points, triangles, edges, point_normals, costs, starts, around)
+        # Not every candidate can collapse, so a round offers half as many again as it needs, and a few more.
         share = min(0.5, 1.5 * (1 - count / len(points)) + 0.05)
-        cheap = np.flatnonzero(costs <= np.quantile(costs[:: len(costs) // 20_000 + 1], share))
-        cheap = cheap[np.argsort(costs[cheap])] if len(points) < 30_000 else cheap
+        cheap = np.flatnonzero(costs <= np.quantile(costs[:: len(costs) // _QUANTILE_SAMPLE + 1], share))
+        if len(points) < _SORT_BELOW:
+            cheap = cheap[np.argsort(costs[cheap])]
         targets, marks = np.arange(len(points), dtype=np.int32), np.full(len(points), -1)
-        done = _collapse(points, triangles, edges[cheap], uses[cheap], border, starts, around, targets, marks, count)
-        a, b, c = (merged := targets[triangles]).T
+        done = _collapse(points, triangles, edges[cheap], uses[cheap], boundary, starts, around, targets, marks, count)
+        merged = targets[triangles]
+        a, b, c = merged.T
         kept = targets == np.arange(len(points))
         points, triangles = points[kept], (np.cumsum(kept, dtype=np.int32) - 1)[merged[(a != b) & (b != c) & (c != a)]]
-        if done < 0.02 * len(points):
+        if done < _STALLED * len(points):
             break
     return points, triangles
 
 
 @kernel
 def _prepare(
-    points: Array, triangles: Array, edges: Array, facing: Array, costs: Array, starts: Array, around: Array
+    points: Array, triangles: Array, edges: Array, point_normals: Array, costs: Array, starts: Array, around: Array
 ) -> None:
     """Each edge's cost, and the triangles around each point."""
     for e in range(len(edges)):
         a, b = edges[e, 0], edges[e, 1]
-        square, bend = 0.0, 0.15
-        for k in range(3):
-            square += (points[a, k] - points[b, k]) ** 2
-            bend += (facing[a, k] - facing[b, k]) ** 2
-        costs[e] = square * bend
+        step, bend = edge_vector(points, a, b), edge_vector(point_normals, a, b)
+        costs[e] = dot(step, step) * (_FLAT_COST + dot(bend, bend))
     for t in range(len(triangles)):
         for k in range(3):
             starts[triangles[t, k] + 2] += 1
@@ -64,7 +72,7 @@ def _collapse(
     triangles: Array,
     edges: Array,
     uses: Array,
-    border: Array,
+    boundary: Array,
     starts: Array,
     around: Array,
     targets: Array,
@@ -72,10 +80,10 @@ def _collapse(
     count: int,
 ) -> int:
     """Each point takes part once at most, so its list of triangles holds as long as corners go through `targets`."""
-    taken, fan, done = np.zeros(len(points), np.bool_), np.empty((128, 3), np.int32), 0
+    taken, fan, done = np.zeros(len(points), np.bool_), np.empty((_LARGEST_FAN, 3), np.int32), 0
     for e in range(len(edges)):
         a, b = edges[e, 0], edges[e, 1]
-        if taken[a] or taken[b] or uses[e] > 2 or (border[a] and border[b] and uses[e] != 1):
+        if taken[a] or taken[b] or uses[e] > 2 or (boundary[a] and boundary[b] and uses[e] != 1):
             continue
         if starts[a + 1] - starts[a] + starts[b + 1] - starts[b] > len(fan):
             continue
@@ -83,7 +91,9 @@ def _collapse(
         for end in (a, b):
             for slot in range(starts[end], starts[end + 1]):
                 t = around[slot]
-                k = 0 if triangles[t, 0] == end else 1 if triangles[t, 1] == end else 2
+                k = 0
+                while triangles[t, k] != end:
+                    k += 1
                 u, v = targets[triangles[t, (k + 1) % 3]], targets[triangles[t, (k + 2) % 3]]
                 for other in (u, v):
                     shared += end == b and marks[other] == e
@@ -94,9 +104,9 @@ def _collapse(
         # More common neighbours than triangles on the edge would pinch a tube shut; a smaller fan is a last scrap.
         if shared != uses[e] or size <= uses[e]:
             continue
-        x, y, z = _place(points, fan, size, a, b, border[a], border[b])
-        if not _folds(points, fan, size, x, y, z):
-            points[a, 0], points[a, 1], points[a, 2] = x, y, z
+        place = _place(points, fan, size, a, b, boundary[a], boundary[b])
+        if not _folds(points, fan, size, place):
+            set_row(points, a, place)
             targets[b], taken[a], taken[b] = a, True, True
             done += 1
             if len(points) - done <= count:
@@ -105,47 +115,39 @@ def _collapse(
 
 
 @inline
-def _normal(points: Array, x: float, y: float, z: float, u: int, v: int) -> tuple[float, float, float]:
-    ux, uy, uz = points[u, 0] - x, points[u, 1] - y, points[u, 2] - z
-    vx, vy, vz = points[v, 0] - x, points[v, 1] - y, points[v, 2] - z
-    return uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx
+def _normal(points: Array, apex: Vec3, u: int, v: int) -> Vec3:
+    return cross(minus(row(points, u), apex), minus(row(points, v), apex))
 
 
 @inline
-def _place(points: Array, fan: Array, size: int, a: int, b: int, holds_a: bool, holds_b: bool) -> tuple[float, ...]:
-    """The place nearest to the planes around the edge, which keeps creases and volume. A border stays on itself."""
-    share = 0.5 if holds_a == holds_b else 1.0 if holds_b else 0.0
-    x = points[a, 0] + share * (points[b, 0] - points[a, 0])
-    y = points[a, 1] + share * (points[b, 1] - points[a, 1])
-    z = points[a, 2] + share * (points[b, 2] - points[a, 2])
-    if holds_a or holds_b:
-        return x, y, z
-    xx = xy = xz = yy = yz = zz = rx = ry = rz = 0.0
+def _place(points: Array, fan: Array, size: int, a: int, b: int, holds_a: bool, holds_b: bool) -> Vec3:
+    """The least of the fan's error quadric, which keeps creases and volume. A boundary stays on itself."""
+    if holds_a != holds_b:
+        return row(points, a if holds_a else b)
+    middle = plus(row(points, a), scaled(edge_vector(points, a, b), 0.5))
+    if holds_a:
+        return middle
+    first = second = third = residual = (0.0, 0.0, 0.0)
     for i in range(size):
-        px, py, pz = points[fan[i, 0], 0], points[fan[i, 0], 1], points[fan[i, 0], 2]
-        nx, ny, nz = _normal(points, px, py, pz, fan[i, 1], fan[i, 2])
-        gap = nx * (px - x) + ny * (py - y) + nz * (pz - z)
-        xx, xy, xz, yy, yz, zz = xx + nx * nx, xy + nx * ny, xz + nx * nz, yy + ny * ny, yz + ny * nz, zz + nz * nz
-        rx, ry, rz = rx + gap * nx, ry + gap * ny, rz + gap * nz
-    pull = 0.01 * (xx + yy + zz) + 1e-60
-    xx, yy, zz = xx + pull, yy + pull, zz + pull
-    ax, bx, cx = yy * zz - yz * yz, xz * yz - xy * zz, xy * yz - xz * yy
-    by, cy, cz = xx * zz - xz * xz, xy * xz - xx * yz, xx * yy - xy * xy
-    scale = 1 / (xx * ax + xy * bx + xz * cx)
-    return (
-        x + scale * (ax * rx + bx * ry + cx * rz),
-        y + scale * (bx * rx + by * ry + cy * rz),
-        z + scale * (cx * rx + cy * ry + cz * rz),
-    )
+        apex = row(points, fan[i, 0])
+        normal = _normal(points, apex, fan[i, 1], fan[i, 2])
+        first = plus(first, scaled(normal, normal[0]))
+        second = plus(second, scaled(normal, normal[1]))
+        third = plus(third, scaled(normal, normal[2]))
+        residual = plus(residual, scaled(normal, dot(normal, minus(apex, middle))))
+    pull = _MIDPOINT_PULL * (first[0] + second[1] + third[2]) + 1e-60
+    first, second, third = plus(first, (pull, 0.0, 0.0)), plus(second, (0.0, pull, 0.0)), plus(third, (0.0, 0.0, pull))
+    adjugate = cross(second, third), cross(third, first), cross(first, second)
+    step = dot(adjugate[0], residual), dot(adjugate[1], residual), dot(adjugate[2], residual)
+    return plus(middle, scaled(step, 1 / dot(first, adjugate[0])))
 
 
 @inline
-def _folds(points: Array, fan: Array, size: int, x: float, y: float, z: float) -> bool:
+def _folds(points: Array, fan: Array, size: int, place: Vec3) -> bool:
     """Whether moving the fan's centre there would turn a triangle over, or flatten it."""
     for i in range(size):
-        end, u, v = fan[i, 0], fan[i, 1], fan[i, 2]
-        ax, ay, az = _normal(points, points[end, 0], points[end, 1], points[end, 2], u, v)
-        bx, by, bz = _normal(points, x, y, z, u, v)
-        if ax * bx + ay * by + az * bz <= 0.02 * (ax * ax + ay * ay + az * az):
+        before = _normal(points, row(points, fan[i, 0]), fan[i, 1], fan[i, 2])
+        after = _normal(points, place, fan[i, 1], fan[i, 2])
+        if dot(before, after) <= _LEAST_AREA * dot(before, before):
             return True
     return False

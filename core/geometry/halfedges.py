@@ -20,7 +20,7 @@ class Connectivity(NamedTuple):
     twins: Array
     """(m, 3) the other halfedge along the same edge, or -1 unless there is exactly one."""
     edge_uses: Array
-    """(e,) how many halfedges lie along each edge: 1 on a border, more than 2 where the mesh is not manifold."""
+    """(e,) how many halfedges lie along each edge: 1 on a boundary, more than 2 where the mesh is not manifold."""
 
 
 def connect(triangles: Array, vertex_count: int) -> Connectivity:

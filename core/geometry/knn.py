@@ -1,12 +1,12 @@
-"""Exact nearest neighbours, found for a whole leaf of points at once.
+"""Exact k-NN search, done for a whole leaf of points at once.
 
 Asking a tree for one list a point is what makes other tools slow. Here the points of a leaf walk the tree together,
-one to a lane, and share one list of candidates. Each point keeps only its reach: the candidates within it are its
-neighbours, so a fit can sum over the shared list and never needs a list of its own.
+one to a lane, and share one list of candidates. Each point keeps only its k-NN radius, `reach`: the candidates
+within it are its neighbours, so a fit can sum over the shared list and never needs a list of its own.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,12 +14,14 @@ from ..arrays import Array
 from ..kernels import THREADS, in_parallel, inline
 from ..linalg.simd import WIDTH, Lanes, broadcast, lane_array, load, maximum, popcount, simd_kernel, store, tagged
 from ..results import report_progress
+from ..vec3 import Index
 from .point_tree import Tree
 from .sorting_networks import BATCH, merge_batches, sort_batch
 
 BLOCK = 251
 """Leaves handled in one call: few enough to stay in the cache, and odd so that rows do not share cache sets."""
 _FAR = 1e30
+_STRAY_RATIO = 8.0  # Neighbours on one surface differ less in radius, even where a dense scan meets a sparse one.
 _TIE = 1 + 4e-6
 """Points as far as the last neighbour, to within float32 rounding, are neighbours too: order then never matters."""
 
@@ -95,6 +97,15 @@ def nearest(tree: Tree, count: int) -> tuple[Array, Array]:
     return neighbors, reach
 
 
+def cut_strays_loose(neighbors: Array, reach: Array) -> Array:
+    """`nearest`'s lists, with the point itself in place of each neighbour whose own k-NN radius is far smaller.
+
+    A stray's nearest points lie on a surface that it is no part of.
+    """
+    loose = reach[:, None] > _STRAY_RATIO * reach[neighbors]
+    return np.where(loose, np.arange(len(neighbors), dtype=np.int32)[:, None], neighbors)
+
+
 def _list_for(count: int) -> Array:
     return lane_array(count + -count % BATCH)
 
@@ -129,7 +140,7 @@ def _squared_distance(candidates: Array, row: int, x: Lanes, y: Lanes, z: Lanes)
 
 
 @inline
-def _box_distance(boxes: Array, node: Any, origin: tuple[float, ...], x: Lanes, y: Lanes, z: Lanes) -> Lanes:
+def _box_distance(boxes: Array, node: Index, origin: tuple[float, ...], x: Lanes, y: Lanes, z: Lanes) -> Lanes:
     dx = maximum(maximum(boxes[node, 0] - origin[0] - x, 0), x - (boxes[node, 3] - origin[0]))
     dy = maximum(maximum(boxes[node, 1] - origin[1] - y, 0), y - (boxes[node, 4] - origin[1]))
     dz = maximum(maximum(boxes[node, 2] - origin[2] - z, 0), z - (boxes[node, 5] - origin[2]))
@@ -163,8 +174,8 @@ def _insert_rest(best: Array, fresh: Array, found: int) -> None:
 
 @inline
 def _keep_reached(
-    neighborhoods: Neighborhoods, start: int, stop: Any, x: Lanes, y: Lanes, z: Lanes, reach: Lanes
-) -> Any:
+    neighborhoods: Neighborhoods, start: int, stop: Index, x: Lanes, y: Lanes, z: Lanes, reach: Lanes
+) -> np.int64:
     """Drop the candidates that closer ones have displaced, and return where the rest end."""
     candidates, indices, kept = neighborhoods.candidates, neighborhoods.indices, np.uint64(start)
     for row in range(np.uint64(start), np.uint64(stop)):

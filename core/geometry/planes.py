@@ -1,4 +1,4 @@
-"""Weighted plane fits to every patch of a block."""
+"""Weighted plane fits to every k-NN neighbourhood of a block."""
 
 import numpy as np
 
@@ -39,11 +39,6 @@ def fit_planes(neighborhoods: Neighborhoods, tapered: bool, guide: Array = _UNGU
     _sum_covariances(neighborhoods, tapered, guide, fits)
     _diagonalize(fits)
     return fits
-
-
-def dot(first: Array, second: Array) -> Array:
-    """Column by column, of (3, columns) arrays."""
-    return np.einsum("ij,ij->j", first, second)
 
 
 @simd_kernel

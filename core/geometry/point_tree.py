@@ -1,19 +1,26 @@
 """A cloud sorted along a Morton curve, with a tree of boxes over it and coarser copies of itself.
 
 The curve runs in the cloud's own principal axes, so cells, and all that is computed from them, turn with the cloud.
+Points far from the bulk follow it on curves of their own, so they change nothing about the rest.
 """
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
+from ..bulk import find_bulk
 from ..kernels import fast_kernel, inline, kernel, over_range
 from ..linalg.simd import WIDTH
+from ..vec3 import plus, row, scaled
 
 _ROUNDS = 3
 """Points that share a cell are sorted again by finer digits, up to this many times in all: 36 bits an axis or more."""
+_ROUND_LEVELS = 40  # The values of `Tree.gaps` set aside for each round, which has up to 39 binary digits.
+_END = 255  # The gap at the end of a curve. No leaf or cell reaches across it.
+_FARTHEST = 1e12  # In the tree's units. Strays are drawn in to here, where float32 still holds squared distances.
+_MARGIN = 1.0001  # Keeps rounding from pushing a point out of the unit cube.
 
 
 class Tree(NamedTuple):
@@ -31,7 +38,7 @@ class Tree(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class SortedCloud:
-    """A caller's points in a `Tree`, where they lie within 1 of the origin and repeated ones stand once."""
+    """A caller's points in a `Tree`, where their bulk lies within 1 of the origin and repeated ones stand once."""
 
     tree: Tree
     slots: Array
@@ -51,6 +58,23 @@ class SortedCloud:
 
 def sort_cloud(points: Array) -> SortedCloud:
     """Sort finite (n, 3) float64 points."""
+    bulk = find_bulk(points)
+    if bulk.all():
+        return _sort_bulk(points)
+    main = _sort_bulk(points[bulk])
+    limit = _FARTHEST * main.size
+    offsets = (points[~bulk] - main.center).clip(-limit, limit)
+    rest = sort_cloud(offsets)
+    placed = rest.tree.points.copy()
+    placed[:, :3] = offsets[rest.sources()] @ main.axes.T / main.size
+    slots = np.empty(len(points), np.int32)
+    slots[bulk] = main.slots
+    slots[~bulk] = rest.slots + len(main.tree.points)
+    tree = build_tree(np.vstack([main.tree.points, placed]), np.concatenate([main.tree.gaps, rest.tree.gaps]))
+    return SortedCloud(tree, slots, main.center, main.axes, main.size)
+
+
+def _sort_bulk(points: Array) -> SortedCloud:
     count = len(points)
     center, axes, size = _principal_frame(points)
     index_bits = max(count.bit_length(), 21)
@@ -108,7 +132,7 @@ def _principal_frame(points: Array) -> tuple[Array, Array, float]:
     axes = np.ascontiguousarray(np.linalg.eigh(spreads)[1].T[::-1])
     turned = sums(center, axes)
     axes[turned[:, 9:12].sum(axis=0) < 0] *= -1
-    return center, axes, float(turned[:, 12].max() * 1.0001) or 1.0
+    return center, axes, float(turned[:, 12].max() * _MARGIN) or 1.0
 
 
 def _sort_crowded_cells(placed: Array, order: Array, gaps: Array, bits: int, finer: int) -> None:
@@ -119,7 +143,9 @@ def _sort_crowded_cells(placed: Array, order: Array, gaps: Array, bits: int, fin
     crowded = placed.take(rows, axis=0)
     over_range(_encode, count, crowded, np.zeros(3), np.eye(3), finer * bits, bits, 0, keys)
     keys |= runs[:count] << 3 * bits
-    _put_back(rows, np.argsort(keys), keys, crowded, order[rows], 40 * (_ROUNDS - finer), placed, order, gaps)
+    _put_back(
+        rows, np.argsort(keys), keys, crowded, order[rows], _ROUND_LEVELS * (_ROUNDS - finer), placed, order, gaps
+    )
 
 
 @inline
@@ -167,9 +193,12 @@ def _encode(
 
 
 @inline
-def _gap(differing: int, base: int) -> Any:
+def _gap(differing: int, base: int) -> int:
     """`base` plus the position of the highest bit in which two codes differ, or 0 if none does."""
-    return (np.float64(differing).view(np.int64) >> 52) - 1022 + base if differing else 0
+    if not differing:
+        return 0
+    exponent = int(np.float64(differing).view(np.int64) >> 52) - 1022
+    return base + exponent
 
 
 @kernel
@@ -190,8 +219,8 @@ def _place(
         placed[i, 0], placed[i, 1], placed[i, 2] = _local(points, order[i], center, axes)
         placed[i, 3] = 1.0
     for i in range(start, min(stop, len(keys) - 1)):
-        gaps[i] = _gap((keys[i] ^ keys[i + 1]) >> shift, 40 * (_ROUNDS - 1))
-    gaps[-1] = 255
+        gaps[i] = _gap((keys[i] ^ keys[i + 1]) >> shift, _ROUND_LEVELS * (_ROUNDS - 1))
+    gaps[-1] = _END
 
 
 @kernel
@@ -206,12 +235,12 @@ def _put_back(
     order: Array,
     gaps: Array,
 ) -> None:
-    for i, row in enumerate(rows):
-        order[row] = sources[ranking[i]]
+    for i, slot in enumerate(rows):
+        order[slot] = sources[ranking[i]]
         for axis in range(3):
-            placed[row, axis] = crowded[ranking[i], axis]
-        if gaps[row] == 0:
-            gaps[row] = _gap(keys[ranking[i]] ^ keys[ranking[i + 1]], base)
+            placed[slot, axis] = crowded[ranking[i], axis]
+        if gaps[slot] == 0:
+            gaps[slot] = _gap(keys[ranking[i]] ^ keys[ranking[i + 1]], base)
 
 
 @kernel
@@ -224,8 +253,8 @@ def _find_crowded(placed: Array, gaps: Array, rows: Array, runs: Array) -> int:
                 mixed |= placed[i, axis] != placed[i + 1, axis]
             continue
         if mixed:
-            for row in range(first, i + 1):
-                rows[count], runs[count] = row, run
+            for slot in range(first, i + 1):
+                rows[count], runs[count] = slot, run
                 count += 1
             run += 1
         first, mixed = i + 1, False
@@ -252,9 +281,11 @@ def _cut(gaps: Array, capacity: int, starts: Array) -> int:
     starts[0] = first = 0
     count = 1
     while first < len(gaps):
-        widest: Any = 0
+        widest = 0
         for i in range(first, min(first + capacity, len(gaps))):
-            widest = max(widest, np.int64(gaps[i]) << 32 | i)
+            widest = max(widest, int(np.int64(gaps[i])) << 32 | i)
+            if gaps[i] == _END:
+                break
         starts[count] = first = (widest & 0xFFFFFFFF) + 1
         count += 1
     return count
@@ -291,11 +322,7 @@ def _average(points: Array, starts: Array, centroids: Array) -> None:
         x = y = z = total = 0.0
         for i in range(starts[cell], starts[cell + 1]):
             weight = points[i, 3] + 1e-30
-            x, y, z, total = (
-                x + weight * points[i, 0],
-                y + weight * points[i, 1],
-                z + weight * points[i, 2],
-                total + weight,
-            )
+            x, y, z = plus((x, y, z), scaled(row(points, i), weight))
+            total += weight
         centroids[cell, 0], centroids[cell, 1], centroids[cell, 2] = x / total, y / total, z / total
         centroids[cell, 3] = total

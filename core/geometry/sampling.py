@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Array
+from ..bulk import find_bulk
 from ..kernels import fast_kernel
+from ..vectors import row_lengths
 
 _PLASTIC = 1.324717957244746
 """Multiples of its inverse powers fill the unit square evenly at every count."""
@@ -24,20 +26,22 @@ class Samples:
 def sample_by_area(points: Array, triangles: Array, count: int) -> Samples:
     """`count` samples of equal weight on the triangles, which must have some area.
 
-    Triangles and their corners are taken in order of distance from the centre, not in the caller's order. A turned,
-    mirrored or renumbered mesh therefore gets the same samples, except where symmetry ties those distances.
+    Triangles and their corners are taken in order of distance from the bulk's centre, not in the caller's order. A
+    turned, mirrored or renumbered mesh therefore gets the same samples, unless symmetry ties those distances.
     """
     corners = points[triangles]
     normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-    areas = np.sqrt(np.einsum("ij,ij->i", normals, normals))
-    centre = np.einsum("i,ijk->k", areas, corners) / (3 * areas.sum())
-    reach = np.square(points - centre).sum(axis=1)[triangles]
-    order = np.argsort(reach.sum(axis=1))
+    areas = row_lengths(normals)
+    inside = find_bulk(points)[triangles].all(axis=1)
+    masses = areas * inside if areas[inside].any() else areas
+    centre = np.einsum("i,ijk->k", masses, corners) / (3 * masses.sum())
+    radii = np.square(points - centre).sum(axis=1)[triangles]
+    order = np.argsort(radii.sum(axis=1))
     steps = np.arange(count) + 0.5
     chosen = order[np.searchsorted(np.cumsum(areas[order]), steps * (areas.sum() / count))]
     depth, across = np.sqrt(steps / _PLASTIC % 1), steps / _PLASTIC**2 % 1
     shares = np.column_stack([1 - depth, depth * (1 - across), depth * across])
-    ranked = corners[chosen[:, None], np.argsort(reach[chosen], axis=1)]
+    ranked = corners[chosen[:, None], np.argsort(radii[chosen], axis=1)]
     return Samples(
         np.einsum("ij,ijk->ik", shares, ranked), normals[chosen] / areas[chosen, None], np.full(count, 1 / count)
     )

@@ -3,7 +3,10 @@
 import numpy as np
 
 from ..arrays import Array
+from ..vectors import row_lengths
 from .halfedges import connect
+
+_NEARLY_LONGEST = 0.6  # Each round splits the edges above this share of the longest: more than its halves will have.
 
 
 def split_long_edges(points: Array, triangles: Array, longest: float, most: int) -> tuple[Array, Array]:
@@ -13,10 +16,10 @@ def split_long_edges(points: Array, triangles: Array, longest: float, most: int)
     """
     while len(points) < most:
         edges, triangle_edges = connect(triangles, len(points))[:2]
-        lengths = np.linalg.norm(points[edges[:, 0]] - points[edges[:, 1]], axis=1)
+        lengths = row_lengths(points[edges[:, 0]] - points[edges[:, 1]])
         if lengths.max() <= longest:
             break
-        split = np.flatnonzero(lengths > max(longest, 0.6 * lengths.max()))
+        split = np.flatnonzero(lengths > max(longest, _NEARLY_LONGEST * lengths.max()))
         split = split[np.argsort(-lengths[split], kind="stable")[: most - len(points)]]
         middles = np.full(len(edges), -1, np.int32)
         middles[split] = np.arange(len(points), len(points) + len(split))
@@ -26,14 +29,14 @@ def split_long_edges(points: Array, triangles: Array, longest: float, most: int)
 
 
 def _bisect(triangles: Array, middles: Array, lengths: Array) -> Array:
-    """Cut each triangle from a corner to the middle of the side opposite, longest side first, until none is left."""
+    """Cut each triangle from a corner to the middle of the edge opposite, longest edge first, until none is left."""
     done = []
     while len(triangles):
         whole = (middles < 0).all(axis=1)
         done.append(triangles[whole])
-        turn = (np.where(middles < 0, -1, lengths)[~whole].argmax(axis=1)[:, None] + np.arange(3)) % 3
+        rolled = (np.where(middles < 0, -1, lengths)[~whole].argmax(axis=1)[:, None] + np.arange(3)) % 3
         (a, b, c), (middle, ca, ab), (bc_length, ca_length, ab_length) = (
-            np.take_along_axis(rows[~whole], turn, axis=1).T for rows in (triangles, middles, lengths)
+            np.take_along_axis(rows[~whole], rolled, axis=1).T for rows in (triangles, middles, lengths)
         )
         none = np.full_like(middle, -1)
         triangles = np.hstack([[middle, a, b], [middle, c, a]]).T

@@ -7,29 +7,34 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array, as_indices, as_points, as_triangles
+from ..arrays import Array, as_directions, as_indices, as_points, as_triangles
+from ..bulk import bulk_box
 from ..cache import Cache
 from ..errors import InputError
-from ..vectors import unit_rows
-from .cleaning import WELD_TOLERANCE, CleanMesh
+from ..vectors import row_products, unit_rows
+from .cleaning import CleanMesh
 from .halfedges import connect, flip_halfedges
 from .measures import measure_triangles, sum_by
-from .welding import find_representatives
 
 T = TypeVar("T")
+
+_MOST_REMEMBERED = 48  # A dragged slider would otherwise fill the whole budget with values that nobody asks for again.
+_SLIVER = 1e-3  # A quad's other diagonal is no use if it leaves a triangle with less than this share of the area.
 
 
 class Surface:
     """A mesh or point cloud, made fit for computing, with the way back to the caller's order and units.
 
     `vertices` are (n, 3) floats and `faces` (m, 3) indices; without faces, the vertices are a cloud. `polygons` (m,)
-    may name the polygon that each triangle came from. Vertices split along open borders are joined, winding is made
+    may name the polygon that each triangle came from. Vertices split along boundaries are welded, winding is made
     consistent, and loose vertices and repeated or zero-area faces are set aside. The inputs are never changed.
+
+    A cloud keeps the `normals` (n, 3) that it is given, at unit length. Rows that are zero or NaN are estimated.
 
     Algorithms work on these, and leave them as they are:
 
-    - `points` (N, 3): the joined vertices, in the caller's order, as `(vertices - center) / scale`. The scale is a
-      power of two near the shape's size; nothing else may be assumed of it.
+    - `points` (N, 3): the welded vertices, in the caller's order, as `(vertices - center) / scale`. The scale is a
+      power of two near the size of the shape's bulk. Strays and far specks do not count, and may lie at any distance.
     - `triangles` (M, 3), with `halfedge_lengths`, `areas` and `triangle_normals`. Closed parts face outward. A cloud's
       triangles are its points' local triangulations, which cover it `overlap` times and face any way.
     - `edges`, `triangle_edges`, `twins` and `edge_uses`: see `Connectivity`.
@@ -37,14 +42,24 @@ class Surface:
     - `face_map` (m,): a triangle for each face. `triangle_sources` (M,) leads the other way.
     """
 
-    def __init__(self, vertices: ArrayLike, faces: ArrayLike | None = None, polygons: ArrayLike | None = None) -> None:
+    def __init__(
+        self,
+        vertices: ArrayLike,
+        faces: ArrayLike | None = None,
+        polygons: ArrayLike | None = None,
+        *,
+        normals: ArrayLike | None = None,
+    ) -> None:
         self.vertices = as_points(vertices).copy()
         self.faces = as_triangles(faces, len(self.vertices)).copy()
         self.polygons = _as_polygons(polygons, len(self.faces))
         self.is_cloud = not len(self.faces)
+        if normals is not None and not self.is_cloud:
+            raise InputError("only a cloud takes normals: those of a mesh follow from its faces")
         self.overlap = 3 if self.is_cloud else 1
         self.center, self.scale = _frame(self.vertices, self.faces)
-        self._cache = Cache(most_bytes=1.5e9, most_values=24)
+        self._cache = Cache(_MOST_REMEMBERED)
+        self._given_normals = None if normals is None else as_directions(normals, len(self.vertices), "normals")
         if self.is_cloud:
             self._adopt_cloud((self.vertices - self.center) / self.scale)
         else:
@@ -52,30 +67,31 @@ class Surface:
 
     def _adopt_mesh(self, mesh: CleanMesh) -> None:
         self.points, self.vertex_map, self.point_sources = mesh.points, mesh.vertex_map, mesh.kept
-        self.triangles, self.triangle_sources, self._stand_ins = mesh.triangles, mesh.sources, mesh.stand_ins
+        self.triangles, self.triangle_sources, self._originals = mesh.triangles, mesh.sources, mesh.originals
         self.halfedge_lengths, self.areas, self.triangle_normals = mesh.lengths, mesh.areas, mesh.normals
         self.edges, self.triangle_edges, self.twins, self.edge_uses = mesh.connectivity
 
     def _adopt_cloud(self, points: Array) -> None:
-        from .cloud import triangulate_cloud
+        from .cloud import triangulate_cloud, weld_cloud
 
-        representatives = find_representatives(points, np.full(len(points), WELD_TOLERANCE / 16))
-        distinct, to_distinct = np.unique(representatives, return_inverse=True)
+        distinct, to_distinct = np.unique(weld_cloud(points), return_inverse=True)
         if len(distinct) < 3:
             raise InputError(f"a cloud needs at least 3 distinct points to form a surface, and has {len(distinct)}")
-        triangles, normals, border = triangulate_cloud(points[distinct])
+        triangles, normals, boundary = triangulate_cloud(points[distinct])
         if not len(triangles):
             raise InputError("the points form no surface: they lie on a line")
         used = np.bincount(triangles.ravel(), minlength=len(distinct)) > 0
         renumber = np.where(used, np.cumsum(used) - 1, -1).astype(np.int32)
         self.vertex_map, self.point_sources, self.triangles = renumber[to_distinct], distinct[used], renumber[triangles]
-        self.points, self.normals, self.boundary = points[self.point_sources], normals[used], border[used]
+        self.points, self.normals, self.boundary = points[self.point_sources], normals[used], boundary[used]
         self.halfedge_lengths, self.areas, self.triangle_normals = measure_triangles(self.points, self.triangles)
         self.edges, self.triangle_edges, self.twins, self.edge_uses = connect(self.triangles, len(self.points))
+        if self._given_normals is not None:
+            self.normals = self.oriented_normals
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         """`compute()`, or what it gave for `key` a short while ago. Never change the value, nor hand it to a caller."""
-        return self._cache.remember(key, compute)
+        return self._cache.remember(key, compute, owner=self)
 
     @cached_property
     def area(self) -> float:
@@ -83,18 +99,17 @@ class Surface:
 
     @cached_property
     def boundary(self) -> Array:
-        """(N,) whether each point lies on an open border."""
-        border = np.zeros(len(self.points), bool)
-        border[self.edges[self.edge_uses == 1]] = True
-        return border
+        """(N,) whether each point lies on a boundary."""
+        boundary = np.zeros(len(self.points), bool)
+        boundary[self.edges[self.edge_uses == 1]] = True
+        return boundary
 
     @cached_property
     def islands(self) -> Array:
-        """(N,) the connected piece of each point, numbered in order of first appearance."""
-        from scipy.sparse import coo_array, csgraph
+        """(N,) the connected component of each point, numbered in order of first appearance."""
+        from .graph import components
 
-        graph = coo_array((np.ones(len(self.edges)), self.edges.T), shape=(len(self.points),) * 2)
-        return csgraph.connected_components(graph, directed=False)[1]
+        return components(self.edges, len(self.points))
 
     @cached_property
     def island_count(self) -> int:
@@ -102,15 +117,31 @@ class Surface:
 
     @cached_property
     def normals(self) -> Array:
-        """(N, 3) unit normals of the points, weighted by area."""
+        """(N, 3) unit normals of the points, weighted by area. A cloud's face either way, unless they were given."""
         total = np.zeros_like(self.points)
         for triangles in self.triangulations:
             _, areas, normals = self.measure(triangles)
             total += sum_by(triangles, normals * areas[:, None], len(self.points))
         return unit_rows(total)
 
+    @cached_property
+    def oriented_normals(self) -> Array:
+        """(N, 3) unit normals whose neighbours agree in sign. A cloud's are the caller's, or else estimated."""
+        if not self.is_cloud:
+            return self.normals
+        given = np.zeros_like(self.points) if self._given_normals is None else self._given_normals[self.point_sources]
+        missing = ~given.any(axis=1)
+        if not missing.any():
+            return given
+        from ..normals.estimate import estimate_normals
+
+        estimated = estimate_normals(self.points).normals
+        agreement = np.bincount(self.islands, row_products(estimated, given))
+        estimated[agreement[self.islands] < 0] *= -1
+        return np.where(missing[:, None], estimated, given)
+
     def measure(self, triangles: Array) -> tuple[Array, Array, Array]:
-        """Side lengths, areas and normals of one of the `triangulations`."""
+        """Halfedge lengths, areas and normals of one of the `triangulations`."""
         if triangles is self.triangles:
             return self.halfedge_lengths, self.areas, self.triangle_normals
         return measure_triangles(self.points, triangles)
@@ -122,7 +153,7 @@ class Surface:
 
     @cached_property
     def _inner_halfedges(self) -> Array:
-        """One side for each edge that lies inside a polygon."""
+        """One halfedge for each edge that lies inside a polygon."""
         if self.polygons is None:
             return np.empty(0, int)
         twins, owners = self.twins.ravel(), self.triangle_polygons
@@ -148,8 +179,8 @@ class Surface:
         lengths, areas, normals = measure_triangles(self.points, flipped)
         first, second = halfedges // 3, self.twins.ravel()[halfedges] // 3
         # The other diagonal of a concave quad runs outside it, and that of a nearly straight corner makes a sliver.
-        convex = np.einsum("ij,ij->i", normals.take(first, axis=0), normals.take(second, axis=0)) > 0
-        convex &= np.minimum(areas[first], areas[second]) > 1e-3 * np.minimum(self.areas[first], self.areas[second])
+        convex = row_products(normals.take(first, axis=0), normals.take(second, axis=0)) > 0
+        convex &= np.minimum(areas[first], areas[second]) > _SLIVER * np.minimum(self.areas[first], self.areas[second])
         # Sorting the diagonals by length makes both sets independent of the one that the caller happened to give.
         shorter = lengths[first, 1] < self.halfedge_lengths.ravel()[halfedges]
         sets = []
@@ -164,7 +195,7 @@ class Surface:
         """(m,) each face's triangle; for one set aside, a triangle that it repeats or touches, or else -1."""
         found = np.full(len(self.faces), -1, np.int32)
         found[self.triangle_sources] = np.arange(len(self.triangles))
-        found = found[self._stand_ins[self._stand_ins]]
+        found = found[self._originals[self._originals]]
         if len(missing := np.flatnonzero(found < 0)):
             touching = np.full(len(self.points) + 1, -1)
             touching[self.triangles] = np.arange(len(self.triangles))[:, None]
@@ -192,13 +223,13 @@ class Surface:
         return self.vertices + self.to_vertices(displacements * self.scale)
 
     def to_points(self, field: ArrayLike, name: str = "the field") -> Array:
-        """A caller's field (n, ...) on the points (N, ...). Joined vertices give their mean."""
+        """A caller's field (n, ...) on the points (N, ...). Welded vertices give their mean."""
         used = self.vertex_map >= 0
         values = self._vertex_field(field, name)[used]
         return (sum_by(self.vertex_map[used], values, len(self.points)).T / np.bincount(self.vertex_map[used])).T
 
     def least_weights(self, weights: ArrayLike, name: str = "weights") -> Array:
-        """A caller's weights (n,) on the points (N,). Joined vertices give their least."""
+        """A caller's weights (n,) on the points (N,). Welded vertices give their least."""
         least = np.full(len(self.points) + 1, np.inf)
         np.minimum.at(least, self.vertex_map, self._vertex_field(weights, name))
         return least[:-1]
@@ -232,10 +263,10 @@ def _as_polygons(polygons: ArrayLike | None, face_count: int) -> Array | None:
 
 
 def _frame(vertices: Array, faces: Array) -> tuple[Array, float]:
-    """The centre and size of the vertices that are in use. Dividing by a power of two loses no precision."""
+    """The centre and size of the bulk of the vertices in use. Dividing by a power of two loses no precision."""
     used = np.full(len(vertices), not len(faces))
     used[faces] = True
-    columns = (vertices if used.all() else vertices[used]).T
-    low, high = np.array([column.min() for column in columns]), np.array([column.max() for column in columns])
+    low, high = bulk_box(vertices if used.all() else vertices[used])
     size = float(np.max(high - low))
-    return (low + high) / 2, float(2 ** np.round(np.log2(size))) if size > 0 else 1.0
+    scale = float(2 ** np.round(np.log2(size))) if size > 0 else 1.0
+    return (low + high) / 2, scale

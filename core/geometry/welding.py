@@ -4,13 +4,14 @@ import numpy as np
 
 from ..arrays import Array
 from ..kernels import kernel
+from ..vec3 import dot, edge_vector
 
 # No model is aligned with this direction, so only points that are close in space tend to be close along it.
 _SWEEP = np.array([0.5121, 0.6733, 0.5332])
 
 
 def find_representatives(points: Array, tolerances: Array) -> Array:
-    """For each of (n, 3) points, the lowest index in its cluster. Two points join when within both tolerances."""
+    """For each of (n, 3) points, the lowest index in its cluster. Two points weld when within both tolerances."""
     along = points[:, 0] * _SWEEP[0] + points[:, 1] * _SWEEP[1] + points[:, 2] * _SWEEP[2]
     order = np.argsort(along)
     representatives = np.full(len(points), -1, np.int32)
@@ -30,7 +31,7 @@ def _sweep(points: Array, along: Array, tolerances: Array, representatives: Arra
         for j in range(i, len(points)):
             if along[j] - along[i] > tolerances[i]:
                 break
-            x, y, z = points[j, 0] - points[i, 0], points[j, 1] - points[i, 1], points[j, 2] - points[i, 2]
+            step = edge_vector(points, i, j)
             tolerance = min(tolerances[i], tolerances[j])
-            if representatives[j] < 0 and x * x + y * y + z * z <= tolerance * tolerance:
+            if representatives[j] < 0 and dot(step, step) <= tolerance * tolerance:
                 representatives[j] = i

@@ -3,7 +3,11 @@
 import numpy as np
 
 from ..arrays import Array
+from ..bulk import find_bulk
 from ..kernels import kernel
+from ..vectors import row_products
+
+_LEAST_VOLUME = 1e-9  # Of the area to the power 1.5. Less is rounding: the patch is flat.
 
 
 def find_reversed(points: Array, triangles: Array, twins: Array, areas: Array, normals: Array) -> Array:
@@ -14,12 +18,26 @@ def find_reversed(points: Array, triangles: Array, twins: Array, areas: Array, n
     """
     patches, signs = np.full(len(triangles), -1, np.int32), np.ones(len(triangles), np.int8)
     count = _flood(triangles, twins, patches, signs, np.empty(len(triangles), np.int32))
+    spikes = _find_spikes(points, triangles)
     sums = np.zeros((count, 10))
-    _sum_patches(points, triangles, twins, areas, normals, patches, signs, sums)
-    area, agreeing, open_sides, volume = sums[:, :4].T
-    volume = volume - np.einsum("ij,ij->i", sums[:, 4:7], sums[:, 7:]) / area
-    by_volume = ((open_sides == 0) | (np.abs(agreeing) < area / 2)) & (np.abs(volume) > 1e-9 * area**1.5)
-    return (np.where(by_volume, volume, agreeing) < 0)[patches] != (signs < 0)
+    _sum_patches(points, triangles, twins, np.where(spikes, 0.0, areas), normals, patches, signs, sums)
+    area, agreeing, boundary_edges, volume = sums[:, :4].T
+    volume = volume - row_products(sums[:, 4:7], sums[:, 7:]) / np.where(area > 0, area, 1)
+    closed = boundary_edges == 0
+    closed[patches[spikes]] = False
+    undecided = np.abs(agreeing) < area / 2
+    by_volume = (closed | undecided) & (np.abs(volume) > _LEAST_VOLUME * area**1.5)
+    backward = np.where(by_volume, volume, agreeing) < 0
+    return backward[patches] != (signs < 0)
+
+
+def _find_spikes(points: Array, triangles: Array) -> Array:
+    """(m,) the triangles around vertices that lie alone, far from the rest. Their volume could outweigh the shape's."""
+    far = ~find_bulk(points)
+    if not far.any():
+        return np.zeros(len(triangles), bool)
+    far[triangles[far[triangles].sum(axis=1) > 1]] = False
+    return far[triangles].any(axis=1)
 
 
 @kernel
@@ -56,17 +74,17 @@ def _sum_patches(
     signs: Array,
     sums: Array,
 ) -> None:
-    """For each patch: area, signed area, open sides, and the integrals of x.n, of x and of n."""
+    """For each patch: area, signed area, boundary edges, and the integrals of x.n, of x and of n."""
     for t in range(len(triangles)):
         patch, signed = patches[t], signs[t] * areas[t]
-        volume, open_sides = 0.0, 0
+        volume, boundary_edges = 0.0, 0
         for k in range(3):
             center = (points[triangles[t, 0], k] + points[triangles[t, 1], k] + points[triangles[t, 2], k]) / 3
-            open_sides += twins[t, k] < 0
+            boundary_edges += twins[t, k] < 0
             volume += signed * normals[t, k] * center
             sums[patch, 4 + k] += areas[t] * center
             sums[patch, 7 + k] += signed * normals[t, k]
         sums[patch, 0] += areas[t]
         sums[patch, 1] += signed
-        sums[patch, 2] += open_sides
+        sums[patch, 2] += boundary_edges
         sums[patch, 3] += volume

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..geometry.knn import Neighborhoods, load_vector, store_vector
-from ..geometry.planes import CENTROID, NORMAL, SPREADS, dot, fit_planes
+from ..geometry.planes import CENTROID, NORMAL, SPREADS, fit_planes
 from ..linalg.simd import (
     WIDTH,
     broadcast,
@@ -20,6 +20,7 @@ from ..linalg.simd import (
     store,
     where,
 )
+from ..vectors import column_products
 
 
 class Trial(NamedTuple):
@@ -42,7 +43,7 @@ WITNESSES = 16
 def refit(neighborhoods: Neighborhoods, fit: Array, rounds: int = 2) -> Array:
     """Fit again with less weight on the neighbours far from the last plane."""
     for _ in range(rounds):
-        guide = np.vstack([fit[NORMAL], dot(fit[NORMAL], fit[CENTROID])])
+        guide = np.vstack([fit[NORMAL], column_products(fit[NORMAL], fit[CENTROID])])
         fit = fit_planes(neighborhoods, True, guide / (2 * np.sqrt(fit[SPREADS][0]) + np.float32(2e-3)))
     return fit
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from ..arrays import Array
 from ..geometry.knn import Neighborhoods, find_neighborhoods, rank_candidates
-from ..geometry.planes import NORMAL, SPREADS, WEIGHT, dot, fit_planes
+from ..geometry.planes import NORMAL, SPREADS, WEIGHT, fit_planes
 from ..geometry.point_tree import Tree
+from ..vectors import column_products
 from .edges import FLAT_FACE, SMOOTH_FACE, WITNESSES, fit_own_face, refit
 from .network import predict
 from .network_inputs import describe
@@ -96,10 +97,10 @@ def learned(pyramid: Sequence[Tree], leaves: Array, reach: Reach) -> tuple[Array
     description = describe(scales, ranks, np.array(usable), choice)
     is_new = np.r_[True, members[1:] != members[:-1]]
     normals = predict(description, np.flatnonzero(is_new)).take(is_new.cumsum() - 1, axis=1)
-    rows[HEIGHT] *= np.sign(dot(normals, rows[NORMAL]))
-    rows[NORMAL] = normals = normals / np.sqrt(dot(normals, normals))
+    rows[HEIGHT] *= np.sign(column_products(normals, rows[NORMAL]))
+    rows[NORMAL] = normals = normals / np.sqrt(column_products(normals, normals))
     face = description.flat_face  # Where the network comes close to an exact face, the face is the answer.
-    _prefer_face(rows, scales[1], face, _exactly_flat(face) * (np.abs(dot(normals, face[NORMAL])) > 0.95))
+    _prefer_face(rows, scales[1], face, _exactly_flat(face) * (np.abs(column_products(normals, face[NORMAL])) > 0.95))
     if reach.radius:
         rows[SUPPORT] *= scales[0].reach * np.sqrt(FEWEST / CLOSEST) <= reach.radius
     return members, rows
@@ -119,7 +120,7 @@ def _climb(
 
 def _mix(rows: Array, others: Array, share: Array) -> Array:
     """`rows` moved a `share` of the way to `others`, whose normals may have the opposite sign."""
-    sign = np.copysign(np.float32(1), dot(rows[NORMAL], others[NORMAL]))
+    sign = np.copysign(np.float32(1), column_products(rows[NORMAL], others[NORMAL]))
     others[NORMAL] *= sign
     others[HEIGHT] *= sign
     return rows * (1 - share) + others * share
@@ -133,7 +134,7 @@ def _replace_plane(rows: Array, others: Array, share: Array) -> None:
 
 def _thin_at_an_edge(scale: Scale, face: Array) -> Array:
     """From 0 to 1. A smooth patch has thin slices too, but they lie within ten degrees of its plane."""
-    tilted = ((0.985 - np.abs(dot(face[NORMAL], scale.fit[NORMAL]))) / 0.02).clip(0, 1)
+    tilted = ((0.985 - np.abs(column_products(face[NORMAL], scale.fit[NORMAL]))) / 0.02).clip(0, 1)
     return (0.5 + 0.7 * np.tanh(_THIN_FACE - flatness(face))).clip(0, 1) * tilted
 
 
@@ -144,7 +145,7 @@ def _exactly_flat(face: Array) -> Array:
 
 def _prefer_face(rows: Array, scale: Scale, face: Array, share: Array) -> None:
     """A scan line lies exactly in a plane too, so a face that cuts across a thin neighbourhood is not believed."""
-    believed = (flatness(scale.fit) > -2.2) | (np.abs(dot(face[NORMAL], scale.fit[NORMAL])) > 0.5)
+    believed = (flatness(scale.fit) > -2.2) | (np.abs(column_products(face[NORMAL], scale.fit[NORMAL])) > 0.5)
     _replace_plane(rows, summarize(scale.neighborhoods, face), share * believed)
 
 

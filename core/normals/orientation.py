@@ -9,12 +9,20 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from ..geometry.knn import Neighborhoods, find_neighborhoods, load_vector, nearest, over_leaves, store_vector
-from ..geometry.planes import NORMAL, dot
+from ..geometry.knn import (
+    Neighborhoods,
+    cut_strays_loose,
+    find_neighborhoods,
+    load_vector,
+    nearest,
+    over_leaves,
+    store_vector,
+)
+from ..geometry.planes import NORMAL
 from ..geometry.point_tree import Tree
 from ..linalg.simd import WIDTH, broadcast, lane_array, load, simd_kernel, where
 from ..results import report_progress
-from ..vectors import unit_rows
+from ..vectors import column_products, unit_rows
 from .propagation import link_neighbors, merge_groups
 from .table import BREADTH, NOISE, THICKNESS
 from .visibility import count_escapes
@@ -30,6 +38,8 @@ def orient_outward(tree: Tree, table: Array, up: Array) -> None:
     """Flip the normals of a table of `records` in place. `up` is the side that open ground faces."""
     points, normals = tree.points[:, :3], unit_rows(table[:, NORMAL])
     neighbors, reach = nearest(tree, _NEIGHBORS)
+    neighbors = cut_strays_loose(neighbors, reach)
+    reach = np.minimum(reach, 100 * np.median(reach))
     links, roughness = link_neighbors(tree.points, normals, neighbors)
     # A fit that straddles an edge or a gap looks noisy, so the quietest fit nearby is the better witness.
     quietest = table[:, NOISE].take(neighbors.T).min(axis=0)
@@ -48,7 +58,7 @@ def orient_outward(tree: Tree, table: Array, up: Array) -> None:
     normals *= np.copysign(1, leaning)[:, None]
     # The sides of a thin wall are about equally crowded. A few points against all the rest are only a speck.
     around: Any = sum(normals.take(column, axis=0) for column in neighbors.T)
-    normals[dot(normals.T, around.T) < -0.45 * _NEIGHBORS] *= -1
+    normals[column_products(normals.T, around.T) < -0.45 * _NEIGHBORS] *= -1
     table[:, NORMAL] = normals
 
 
@@ -61,7 +71,7 @@ def _look_out(tree: Tree, normals: Array, reach: Array, table: Array, up: Array)
     outside = _RAY_WEIGHT * np.sign(front - back) * ((lopsided - 0.5) / 0.35).clip(0, 1)
     openness = np.count_nonzero(front * back) / (np.count_nonzero(front + back) or 1)
     if openness > _OPEN:
-        seen = np.tanh(3 * dot(normals.T, _toward_scanner(tree.points[:, :3], normals, reach, up).T))
+        seen = np.tanh(3 * column_products(normals.T, _toward_scanner(tree.points[:, :3], normals, reach, up).T))
     else:
         seen = (normals @ up) ** 3 * (openness > _PARTLY_OPEN)
     return outside * (np.sign(outside) * seen > -0.5), seen  # The underside of the ground has the best view of all.
@@ -100,7 +110,7 @@ def _bulges(points: Array, normals: Array, pieces: Array) -> Array:
         return np.bincount(pieces, values) / np.bincount(pieces)
 
     offsets = points.T - np.array([mean(column) for column in points.T]).take(pieces, axis=1)
-    return mean(dot(offsets, normals.T)) / np.sqrt(mean(dot(offsets, offsets)) + 1e-100)
+    return mean(column_products(offsets, normals.T)) / np.sqrt(mean(column_products(offsets, offsets)) + 1e-100)
 
 
 @simd_kernel

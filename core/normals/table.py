@@ -4,8 +4,9 @@ import numpy as np
 
 from ..arrays import Array
 from ..geometry.knn import Neighborhoods
-from ..geometry.planes import CENTROID, NORMAL, SPREADS, WEIGHT, dot
+from ..geometry.planes import CENTROID, NORMAL, SPREADS, WEIGHT
 from ..kernels import fast_kernel, kernel, over_range
+from ..vectors import column_products
 
 THICKNESS, BREADTH, SUPPORT, NOISE, HEIGHT = range(3, 8)
 """The columns after the normal: the two smaller eigenvalues over the largest; about how many points were fitted; their
@@ -22,7 +23,7 @@ def summarize(neighborhoods: Neighborhoods, fit: Array, tapered: bool = True) ->
     rows[THICKNESS : BREADTH + 1] = fit[SPREADS][:2] / (fit[SPREADS][2] + np.float32(1e-30))
     rows[SUPPORT] = fit[WEIGHT] / (TAPER_SHARE if tapered else 1)
     rows[NOISE] = np.sqrt(fit[SPREADS][0]) * reach
-    rows[HEIGHT] = -dot(fit[NORMAL], fit[CENTROID]) * reach
+    rows[HEIGHT] = -column_products(fit[NORMAL], fit[CENTROID]) * reach
     return rows
 
 

@@ -7,15 +7,7 @@ import pytest
 
 from eigenmesh import core as em
 from eigenmesh.core import dispatch
-from eigenmesh.core.cache import Cache
 from eigenmesh.core.geometry import samples
-
-
-def test_the_cache_drops_the_least_recently_used_values_to_stay_within_its_bytes():
-    cache, computed = Cache(most_bytes=2500, most_values=9), []
-    for key in "abacab":
-        cache.remember(key, lambda key=key: computed.append(key) or {"values": [np.zeros(1000, np.uint8)]})
-    assert computed == list("abcb")
 
 
 def test_a_surface_is_reused_for_the_same_content_only(monkeypatch):

@@ -405,13 +405,16 @@ def test_libraries_and_textures_come_along_and_replace_nothing(tmp_path):
 
 
 @pytest.mark.parametrize("suffix", [".ply", ".xyz"])
-def test_open3d_reads_our_normals(tmp_path, suffix):
-    open3d = pytest.importorskip("open3d")
+def test_other_readers_find_our_normals_under_their_usual_names(tmp_path, suffix):
     normals = np.tile(np.array([0, 0.6, -0.8], np.float32), (3, 1))
     em.write_shape(em.Shape(POINTS).with_normals(normals), path := tmp_path / f"a{suffix}")
-    cloud = open3d.io.read_point_cloud(str(path), format="ply" if suffix == ".ply" else "xyzn")
-    np.testing.assert_array_equal(cloud.points, POINTS)
-    np.testing.assert_allclose(cloud.normals, normals, atol=1e-7)
+    if suffix == ".ply":
+        element = plyfile.PlyData.read(path)["vertex"]
+        columns = np.column_stack([element[name] for name in ("x", "y", "z", "nx", "ny", "nz")])
+    else:
+        columns = np.loadtxt(path, comments=None)
+    np.testing.assert_array_equal(columns[:, :3], POINTS)
+    np.testing.assert_allclose(columns[:, 3:], normals, atol=1e-7)
 
 
 @pytest.mark.parametrize("first", range(6))

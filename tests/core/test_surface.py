@@ -127,3 +127,17 @@ def test_any_triangles_on_a_small_lattice_give_a_sound_laplacian_or_a_refusal(se
 def test_bad_input_is_refused_with_its_cause(vertices, faces, cause):
     with pytest.raises(em.InputError, match=cause):
         em.Surface(vertices, faces)
+
+
+def test_a_cloud_keeps_the_normals_that_it_is_given_and_fills_in_the_missing():
+    points = samples.sphere(500)[0]
+    given = -3 * points
+    assert np.allclose(em.Surface(points, normals=given).oriented_normals, -points)
+    given[::5], given[1::5] = 0, np.nan
+    surface = em.Surface(points, normals=given)
+    assert np.allclose(surface.normals[2::5], -points[2::5]) and np.allclose(surface.normals, -points, atol=0.05)
+    assert np.allclose(em.Surface(points).oriented_normals, points, atol=0.05)
+    with pytest.raises(em.InputError, match="one row for each point"):
+        em.Surface(points, normals=given[1:])
+    with pytest.raises(em.InputError, match="only a cloud"):
+        em.Surface(*samples.sphere(500), normals=given)
