@@ -8,7 +8,6 @@ from scipy import sparse
 
 from ..arrays import Array
 from ..kernels import inline, kernel
-from ..linalg.eigen import lowest_eigenpairs
 from .measures import sum_by
 
 
@@ -28,13 +27,11 @@ class Graph:
         return np.bincount(self.pairs.ravel(), self.weights.repeat(2), len(self))
 
     def adjacency(self) -> sparse.csr_array:
-        ends = self.pairs.ravel(), self.pairs[:, ::-1].ravel()
-        return sparse.csr_array((self.weights.repeat(2), ends), shape=(len(self), len(self)))
+        return sparse.csr_array((self.weights.repeat(2), directed_edges(self.pairs)), shape=(len(self), len(self)))
 
-    def eigenpairs(self, count: int, tolerance: float = 1e-2) -> tuple[Array, Array]:
-        """The lowest solutions of (D - W) y = lambda V y, the relaxed normalized cut. The first is constant."""
-        laplacian = sparse.diags_array(self.degrees(), dtype=float) - self.adjacency()
-        return lowest_eigenpairs(laplacian, self.volumes, count, tolerance=tolerance)
+    def laplacian(self) -> sparse.csr_array:
+        """D - W."""
+        return sparse.diags_array(self.degrees(), dtype=float) - self.adjacency()
 
     def merged(self, labels: Array) -> Self:
         """The graph whose nodes are the labels. It has the same cuts and volumes."""
@@ -47,6 +44,11 @@ class Graph:
         return type(self)(pairs, self.weights[kept], self.volumes[chosen])
 
 
+def directed_edges(pairs: Array) -> tuple[Array, Array]:
+    """The tails and heads (2 e,) of each edge in both directions. A value for each edge follows by `repeat(2)`."""
+    return pairs.ravel(), pairs[:, ::-1].ravel()
+
+
 def crossing(pairs: Array, labels: Array) -> Array:
     """Which edges join different labels."""
     return labels[pairs[:, 0]] != labels[pairs[:, 1]]
@@ -55,12 +57,17 @@ def crossing(pairs: Array, labels: Array) -> Array:
 def restrict(pairs: Array, chosen: Array) -> tuple[Array, Array]:
     """The edges among the nodes of the mask `chosen`, renumbered, and which of `pairs` they are."""
     kept = np.flatnonzero(chosen[pairs[:, 0]] & chosen[pairs[:, 1]])
-    return (np.cumsum(chosen, dtype=np.int32) - np.int32(1))[pairs.take(kept, axis=0)], kept
+    return _ranks(chosen)[pairs.take(kept, axis=0)], kept
 
 
 def renumber(labels: Array) -> Array:
     """`labels` as int32 from 0 without gaps, in the same order."""
-    return (np.cumsum(np.bincount(labels) > 0, dtype=np.int32) - np.int32(1))[labels]
+    return _ranks(np.bincount(labels) > 0)[labels]
+
+
+def _ranks(chosen: Array) -> Array:
+    """For each entry of a mask that is set, how many come before it."""
+    return np.cumsum(chosen, dtype=np.int32) - np.int32(1)
 
 
 def by_size(labels: Array, volumes: Array) -> Array:
@@ -76,9 +83,9 @@ def best_of_each(groups: Array, scores: Array) -> Array:
 
 
 def components(pairs: Array, count: int) -> Array:
-    """The connected component of each of `count` nodes."""
+    """The connected component of each of `count` nodes, numbered in order of first appearance, by union-find."""
     parents = np.arange(count, dtype=np.int32)
-    _join(np.ascontiguousarray(pairs, np.int32), parents)
+    _unite(np.ascontiguousarray(pairs, np.int32), parents)
     return number_trees(parents)
 
 
@@ -87,7 +94,8 @@ def contract(pairs: Array, labels: Array) -> tuple[Array, Array]:
     count = int(labels.max()) + 1
     merged, edge_map = np.empty_like(pairs), np.empty(len(pairs), np.int32)
     heads, slots = np.full((2, count), -1, np.int32)
-    return merged[: _contract(pairs, labels.astype(np.int32, copy=False), heads, slots, merged, edge_map)], edge_map
+    edge_count = _contract(pairs, labels.astype(np.int32, copy=False), heads, slots, merged, edge_map)
+    return merged[:edge_count], edge_map
 
 
 def sum_edges(edge_map: Array, values: Array, count: int) -> Array:
@@ -97,6 +105,7 @@ def sum_edges(edge_map: Array, values: Array, count: int) -> Array:
 
 @inline
 def find_root(parents: Array, node: int) -> int:
+    """The find of union-find, with path halving."""
     while parents[node] != node:
         parents[node] = parents[parents[node]]
         node = parents[node]
@@ -117,7 +126,7 @@ def number_trees(parents: Array) -> Array:
 
 
 @kernel
-def _join(pairs: Array, parents: Array) -> None:
+def _unite(pairs: Array, parents: Array) -> None:
     for edge in range(len(pairs)):
         first, second = find_root(parents, pairs[edge, 0]), find_root(parents, pairs[edge, 1])
         parents[max(first, second)] = min(first, second)
@@ -134,7 +143,8 @@ def _contract(pairs: Array, labels: Array, heads: Array, slots: Array, merged: A
             heads[min(first, second)] = edge
     count = 0
     for low in range(len(heads)):
-        start, edge = count, heads[low]
+        start = count
+        edge = heads[low]
         while edge >= 0:
             high = labels[pairs[edge, 0]] + labels[pairs[edge, 1]] - low
             if slots[high] < start:

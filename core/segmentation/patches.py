@@ -12,163 +12,199 @@ from ..geometry.measures import sum_by
 from ..geometry.surface import Surface
 from ..kernels import fast_kernel, over_range
 from ..vectors import unit_rows
-from .clustering import cluster
+from .clustering import ward_clusters
 
 _FLATNESS = 1.5
 """How many patch widths apart two patches may as well be if their normals differ by a radian."""
+_FILTER_PASSES = 2
+"""Enough to average out a scan's noise, and too few to blur a crease past the patch that holds it."""
+_CELL_SIDE = 0.62
+"""In a mesh of even triangles, the side between two vertices' cells, over the root of a cell's area."""
+_LEAST_AREA = 1e-6
+"""As a share of the mean. Clustering divides by areas."""
+_LENGTH, _MARKED = 3, 4
+"""Columns of `Patches.boundaries`."""
 
 
 @dataclass(frozen=True, eq=False)
 class Patches:
     areas: Array
-    frames: Array
+    planes: Array
     """(n, 6) each patch's centre and its mean normal."""
     pairs: Array
-    """(e, 2) int32: the patches that share a border."""
-    borders: Array
-    """(e, 5) sums along each border: the vector across it, from the first patch to the second and as long as the
-    border; its length; and how much of that the user has marked."""
+    """(e, 2) int32: the patches that share a boundary."""
+    boundaries: Array
+    """(e, 5) integrals along each boundary: of its conormal, which points from the first patch to the second; of 1;
+    and of whether the user has marked it."""
 
     def __len__(self) -> int:
         return len(self.areas)
 
     @property
     def centers(self) -> Array:
-        return self.frames[:, :3]
+        return self.planes[:, :3]
 
     @property
-    def open_pairs(self) -> Array:
-        """The pairs whose border is not marked."""
-        return self.pairs.compress(self.borders[:, 4] == 0, axis=0) if self.borders[:, 4].any() else self.pairs
+    def normals(self) -> Array:
+        """(n, 3) means, which are shorter than 1 on curved patches."""
+        return self.planes[:, 3:]
+
+    @property
+    def conormals(self) -> Array:
+        """(e, 3) across each boundary, and as long as its chord."""
+        return self.boundaries[:, :3]
+
+    @property
+    def boundary_lengths(self) -> Array:
+        return self.boundaries[:, _LENGTH]
+
+    @property
+    def is_unmarked(self) -> Array:
+        """(e,) whether no stretch of the boundary is marked."""
+        return self.boundaries[:, _MARKED] == 0
+
+    @property
+    def unmarked_pairs(self) -> Array:
+        kept = self.is_unmarked
+        return self.pairs if kept.all() else self.pairs.compress(kept, axis=0)
 
     def merged(self, labels: Array) -> Self:
         pairs, edge_map = contract(self.pairs, labels)
-        borders = np.zeros((len(pairs), 5))
-        _add_borders(self.pairs, labels, edge_map, self.borders, borders)
+        boundaries = np.zeros((len(pairs), 5))
+        _add_boundaries(self.pairs, labels, edge_map, self.boundaries, boundaries)
         areas = np.bincount(labels, self.areas)
-        frames = sum_by(labels, self.frames * self.areas[:, None], len(areas)) / areas[:, None]
-        return type(self)(areas, frames, pairs, borders)
+        planes = sum_by(labels, self.planes * self.areas[:, None], len(areas)) / areas[:, None]
+        return type(self)(areas, planes, pairs, boundaries)
 
     def within(self, chosen: Array) -> Self:
         if chosen.all():
             return self
         pairs, kept = restrict(self.pairs, chosen)
-        return type(self)(self.areas[chosen], self.frames[chosen], pairs, self.borders[kept])
+        return type(self)(self.areas[chosen], self.planes[chosen], pairs, self.boundaries[kept])
 
     def of_unit_area(self) -> Self:
         scale = self.areas.sum() ** -0.5
-        frames = self.frames * np.repeat([scale, 1], 3)
-        return replace(self, areas=self.areas * scale**2, frames=frames, borders=self.borders * scale)
+        planes = self.planes * np.repeat([scale, 1], 3)
+        return replace(self, areas=self.areas * scale**2, planes=planes, boundaries=self.boundaries * scale)
 
-    def calmed(self, largest: float) -> Self:
-        """With each normal twice averaged with its neighbours', except on areas over `largest`.
+    def with_filtered_normals(self, largest: float) -> Self:
+        """With each normal averaged with its neighbours', except on areas over `largest`.
 
         Clustering sorts patches by their normals, and would otherwise make creases out of noise.
         """
-        frames = self.frames.copy()
-        for _ in range(2):
-            _average_normals(self.pairs, self.areas, largest, frames, np.zeros((len(self), 3)))
-        return replace(self, frames=frames)
+        planes = self.planes.copy()
+        for _ in range(_FILTER_PASSES):
+            _average_normals(self.pairs, self.areas, largest, planes, np.zeros((len(self), 3)))
+        return replace(self, planes=planes)
 
     def clusters(self, count: int) -> Array:
-        """Labels of `count` compact, flat clusters of a shape of unit area. None spans a marked border."""
-        features = self.frames * np.repeat([1, _FLATNESS / math.sqrt(count)], 3)
-        return cluster(self.open_pairs, features, self.areas, count)
+        """Labels of `count` compact, flat clusters of a shape of unit area. None spans a marked boundary."""
+        features = self.planes * np.repeat([1, _FLATNESS / math.sqrt(count)], 3)
+        return ward_clusters(self.unmarked_pairs, features, self.areas, count)
 
-    def bends(self) -> Array:
-        """(e,) how far the normal turns across each border, in about radians. Concave is negative."""
-        bends = np.empty(len(self.pairs))
-        _measure_bends(self.pairs, self.frames, self.borders, bends)
-        return bends
+    def dihedral_angles(self) -> Array:
+        """(e,) the normal's change across each boundary, which is the angle in radians if small. Concave is below 0."""
+        angles = np.empty(len(self.pairs))
+        _measure_dihedral_angles(self.pairs, self.planes, self.boundaries, angles)
+        return angles
 
 
 def triangle_patches(surface: Surface, marked: Array | None) -> Patches:
     """A patch for each triangle. `marked` (E,) are edges of the surface. All triangles on one edge are joined."""
     edges = surface.triangle_edges.ravel()
-    sides, leaders = np.arange(len(edges), dtype=np.int32), np.empty(len(surface.edges), np.int32)
-    leaders[edges] = sides
-    sides = np.flatnonzero(leaders[edges] != sides).astype(np.int32)
-    pairs = np.column_stack([sides // 3, leaders[edges[sides]] // 3])
-    frames, borders = np.empty((len(surface.triangles), 6)), np.zeros((len(pairs), 5))
-    frames[:, 3:] = surface.triangle_normals
-    _place_triangles(surface.points, surface.triangles, frames)
-    over_range(_span_sides, len(sides), surface.points, surface.triangles, frames, sides, pairs, borders, grain=60_000)
+    every = np.arange(len(edges), dtype=np.int32)
+    representatives = np.empty(len(surface.edges), np.int32)
+    representatives[edges] = every
+    halfedges = np.flatnonzero(representatives[edges] != every).astype(np.int32)
+    pairs = np.column_stack([halfedges // 3, representatives[edges[halfedges]] // 3])
+    planes = np.empty((len(surface.triangles), 6))
+    planes[:, 3:] = surface.triangle_normals
+    _place_triangles(surface.points, surface.triangles, planes)
+    boundaries = np.zeros((len(pairs), 5))
+    mesh = surface.points, surface.triangles
+    over_range(_measure_halfedges, len(halfedges), *mesh, planes, halfedges, pairs, boundaries, grain=60_000)
     if marked is not None:
-        borders[:, 4] = borders[:, 3] * marked[edges[sides]]
-    return Patches(surface.areas, frames, pairs, borders)
+        boundaries[:, _MARKED] = boundaries[:, _LENGTH] * marked[edges[halfedges]]
+    return Patches(surface.areas, planes, pairs, boundaries)
 
 
 def point_patches(surface: Surface) -> Patches:
     """A patch for each point of a cloud, joined to the neighbours in its local triangulation."""
     from ..normals.estimate import estimate_normals
 
-    # The long triangles that reach out to a stray point stand for no more surface than their short sides do.
-    shares = np.minimum(surface.areas, 2 * surface.halfedge_lengths.min(axis=1) ** 2) / (3 * surface.overlap)
-    areas = sum_by(surface.triangles, shares, len(surface.points))
-    areas += 1e-6 * areas.mean()
+    # The long triangles that reach out to a stray point stand for no more surface than their short edges do.
+    triangle_areas = np.minimum(surface.areas, 2 * surface.halfedge_lengths.min(axis=1) ** 2)
+    areas = sum_by(surface.triangles, triangle_areas / (3 * surface.overlap), len(surface.points))
+    areas += _LEAST_AREA * areas.mean()
     steps = np.diff(surface.points[surface.edges], axis=1)[:, 0]
-    # In a mesh of even triangles, the border between two vertices' cells is 0.62 times the root of a cell's area.
-    lengths = 0.62 * np.sqrt(areas[surface.edges].mean(axis=1)) * surface.edge_uses / (2 * surface.overlap)
-    borders = np.column_stack([unit_rows(steps) * lengths[:, None], lengths, np.zeros(len(lengths))])
+    lengths = _CELL_SIDE * np.sqrt(areas[surface.edges].mean(axis=1)) * surface.edge_uses / (2 * surface.overlap)
+    boundaries = np.column_stack([unit_rows(steps) * lengths[:, None], lengths, np.zeros(len(lengths))])
     normals = estimate_normals(surface.points, orient="outward").normals
-    return Patches(areas, np.column_stack([surface.points, normals]), surface.edges, borders)
+    return Patches(areas, np.column_stack([surface.points, normals]), surface.edges, boundaries)
 
 
 @fast_kernel
-def _place_triangles(points: Array, triangles: Array, frames: Array) -> None:
+def _place_triangles(points: Array, triangles: Array, planes: Array) -> None:
     for t in range(len(triangles)):
         for k in range(3):
-            frames[t, k] = (points[triangles[t, 0], k] + points[triangles[t, 1], k] + points[triangles[t, 2], k]) / 3
+            planes[t, k] = (points[triangles[t, 0], k] + points[triangles[t, 1], k] + points[triangles[t, 2], k]) / 3
 
 
 @fast_kernel
-def _span_sides(
-    start: int, stop: int, points: Array, triangles: Array, frames: Array, sides: Array, pairs: Array, borders: Array
+def _measure_halfedges(
+    start: int,
+    stop: int,
+    points: Array,
+    triangles: Array,
+    planes: Array,
+    halfedges: Array,
+    pairs: Array,
+    boundaries: Array,
 ) -> None:
     for i in range(start, stop):
         a, b = pairs[i, 0], pairs[i, 1]
-        tail, head = triangles[a, (sides[i] + 1) % 3], triangles[a, (sides[i] + 2) % 3]
-        x, y, z = (
-            points[head, 0] - points[tail, 0],
-            points[head, 1] - points[tail, 1],
-            points[head, 2] - points[tail, 2],
-        )
-        u, v, w = frames[a, 3] + frames[b, 3], frames[a, 4] + frames[b, 4], frames[a, 5] + frames[b, 5]
+        tail, head = triangles[a, (halfedges[i] + 1) % 3], triangles[a, (halfedges[i] + 2) % 3]
+        x = points[head, 0] - points[tail, 0]
+        y = points[head, 1] - points[tail, 1]
+        z = points[head, 2] - points[tail, 2]
+        u, v, w = planes[a, 3] + planes[b, 3], planes[a, 4] + planes[b, 4], planes[a, 5] + planes[b, 5]
         scale = 1 / math.sqrt(u * u + v * v + w * w + 1e-12)
-        borders[i, 0], borders[i, 1] = scale * (y * w - z * v), scale * (z * u - x * w)
-        borders[i, 2], borders[i, 3] = scale * (x * v - y * u), math.sqrt(x * x + y * y + z * z)
+        boundaries[i, 0] = scale * (y * w - z * v)
+        boundaries[i, 1] = scale * (z * u - x * w)
+        boundaries[i, 2] = scale * (x * v - y * u)
+        boundaries[i, _LENGTH] = math.sqrt(x * x + y * y + z * z)
 
 
 @fast_kernel
-def _average_normals(pairs: Array, areas: Array, largest: float, frames: Array, sums: Array) -> None:
+def _average_normals(pairs: Array, areas: Array, largest: float, planes: Array, sums: Array) -> None:
     for edge in range(len(pairs)):
         a, b = pairs[edge, 0], pairs[edge, 1]
         if max(areas[a], areas[b]) <= largest:
             for k in range(3):
-                sums[a, k] += areas[b] * frames[b, 3 + k]
-                sums[b, k] += areas[a] * frames[a, 3 + k]
+                sums[a, k] += areas[b] * planes[b, 3 + k]
+                sums[b, k] += areas[a] * planes[a, 3 + k]
     for node in range(len(areas)):
         for k in range(3):
-            sums[node, k] += areas[node] * frames[node, 3 + k]
+            sums[node, k] += areas[node] * planes[node, 3 + k]
         length = math.sqrt(sums[node, 0] ** 2 + sums[node, 1] ** 2 + sums[node, 2] ** 2 + 1e-200)
         for k in range(3):
-            frames[node, 3 + k] = sums[node, k] / length
+            planes[node, 3 + k] = sums[node, k] / length
 
 
 @fast_kernel
-def _add_borders(pairs: Array, labels: Array, edge_map: Array, borders: Array, sums: Array) -> None:
+def _add_boundaries(pairs: Array, labels: Array, edge_map: Array, boundaries: Array, sums: Array) -> None:
     for edge in range(len(pairs)):
         if edge_map[edge] >= 0:
             sign = 1 if labels[pairs[edge, 0]] < labels[pairs[edge, 1]] else -1
             for column in range(5):
-                sums[edge_map[edge], column] += borders[edge, column] * (sign if column < 3 else 1)
+                sums[edge_map[edge], column] += boundaries[edge, column] * (sign if column < 3 else 1)
 
 
 @fast_kernel
-def _measure_bends(pairs: Array, frames: Array, borders: Array, bends: Array) -> None:
+def _measure_dihedral_angles(pairs: Array, planes: Array, boundaries: Array, angles: Array) -> None:
     for edge in range(len(pairs)):
-        turn, span = 0.0, 1e-200
+        change, square = 0.0, 1e-200
         for k in range(3):
-            turn += (frames[pairs[edge, 1], 3 + k] - frames[pairs[edge, 0], 3 + k]) * borders[edge, k]
-            span += borders[edge, k] ** 2
-        bends[edge] = turn / math.sqrt(span)
+            change += (planes[pairs[edge, 1], 3 + k] - planes[pairs[edge, 0], 3 + k]) * boundaries[edge, k]
+            square += boundaries[edge, k] ** 2
+        angles[edge] = change / math.sqrt(square)

@@ -29,7 +29,7 @@ def segment(
     """Split a shape by a recursive normalized cut (Shi and Malik 2000).
 
     `selection` is a mask of the faces (m,), or of a cloud's points (n,), to work on. `seams` (s, 2) are edges, as
-    vertex indices, that cost nothing to cut, and `regions` (m,) are numbers, such as materials, whose borders do not.
+    vertex indices, that cost nothing to cut, and `regions` (m,) are labels, such as materials, whose boundaries do not.
 
     Each island, and each area that those enclose, is at least one part. With fewer parts than that, none is cut and
     neighbours are grouped. Islands under 0.5% of the largest one's area join the nearest part.
@@ -41,19 +41,19 @@ def segment(
         raise InputError(f"no {'point' if surface.is_cloud else 'face'} is selected")
     marked = _marked_edges(surface, seams, regions)
     strengths = settings.concavity, settings.thickness
-    pyramid, nodes = surface.remember(
-        ("parts", strengths, content_key(chosen, marked)), lambda: _build_pyramid(surface, chosen, marked, *strengths)
-    )
+    key = "parts", strengths, content_key(chosen, marked)
+    pyramid, nodes = surface.remember(key, lambda: _build_pyramid(surface, chosen, marked, *strengths))
     # Whoever selects some faces wants them split.
-    parts = settings.parts or max(pyramid.natural_count(), 1 if chosen is None else 2)
+    fewest = 1 if chosen is None else 2
+    parts = settings.parts or max(pyramid.natural_count(), fewest)
     labels = pyramid.labels(parts)[nodes]
     inside = np.flatnonzero(nodes >= 0)
-    labels[inside] = by_size(labels[inside], (_point_areas(surface) if surface.is_cloud else surface.areas)[inside])
+    areas = _point_areas(surface) if surface.is_cloud else surface.areas
+    labels[inside] = by_size(labels[inside], areas[inside])
     labels[nodes < 0] = -1
     made = int(labels.max()) + 1
-    notes = shortfall(made, settings.parts, "points" if surface.is_cloud else "faces") + _explain(
-        pyramid, made, settings
-    )
+    notes = shortfall(made, settings.parts, "points" if surface.is_cloud else "faces")
+    notes += _explain(pyramid, made, settings)
     if surface.is_cloud:
         return Segmented(_to_points(surface, labels), made, notes=notes)
     return Segmented(surface.to_faces(labels, fill=0 if chosen is None else -1), made, notes=notes)
@@ -70,7 +70,8 @@ def _build_pyramid(
         patches = patches.merged(nodes)
     if chosen is not None:
         kept = np.bincount(nodes, chosen) > 0
-        patches, nodes = patches.within(kept), np.where(kept, np.cumsum(kept) - 1, -1)[nodes]
+        patches = patches.within(kept)
+        nodes = np.where(kept, np.cumsum(kept) - 1, -1)[nodes]
     return Pyramid(patches, *strengths), nodes
 
 
@@ -80,15 +81,18 @@ def _point_areas(surface: Surface) -> Array:
 
 def _to_points(surface: Surface, labels: Array) -> Array:
     """Strays, which lie on no surface, take the part of the nearest point that does."""
-    spread, strays = surface.to_vertices(labels), surface.vertex_map < 0
+    on_vertices = surface.to_vertices(labels)
+    strays = surface.vertex_map < 0
     if strays.any():
-        spread[strays] = labels[KDTree(surface.vertices[surface.point_sources]).query(surface.vertices[strays])[1]]
-    return spread
+        nearest = KDTree(surface.vertices[surface.point_sources]).query(surface.vertices[strays])[1]
+        on_vertices[strays] = labels[nearest]
+    return on_vertices
 
 
 def _on_elements(surface: Surface, values: ArrayLike, name: str) -> Array:
     """A caller's values for the faces or a cloud's vertices, on the surface's triangles or points."""
-    array, count = np.asarray(values), len(surface.vertices if surface.is_cloud else surface.faces)
+    array = np.asarray(values)
+    count = len(surface.vertices if surface.is_cloud else surface.faces)
     if array.shape != (count,) or array.dtype.kind not in "biu":
         each = "point" if surface.is_cloud else "face"
         raise InputError(f"{name} must be {count} booleans or integers, one for each {each}")

@@ -22,7 +22,7 @@ from timing import peak_memory, print_table, reset_peak_memory, timed
 from eigenmesh import core as em
 from eigenmesh.core.arrays import Array
 from eigenmesh.core.geometry import samples
-from eigenmesh.core.segmentation.cues import border_graph
+from eigenmesh.core.segmentation.cues import refinement_graph
 from eigenmesh.core.segmentation.patches import triangle_patches
 
 CATEGORIES = (
@@ -132,7 +132,7 @@ def speed(arguments: argparse.Namespace) -> None:
         rows.append([len(mesh[1]), timed(partial(segment_mesh, mesh), 3)[0], peak_memory()])
     print_table(["Faces", "Eigenmesh, from the arrays (s)", "The process's peak (GB)"], rows)
     mesh = rough_creature(104, 1)
-    weights = border_graph(triangle_patches(em.Surface(*mesh), None), 1.0).adjacency()
+    weights = refinement_graph(triangle_patches(em.Surface(*mesh), None), 1.0).adjacency()
     rows = []
     for solver in ("arpack", "amg"):  # Without a preconditioner, "lobpcg" takes far longer than either.
         peer = SpectralClustering(

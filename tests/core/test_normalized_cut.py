@@ -94,10 +94,10 @@ def test_bad_weights_are_refused_with_the_cause(weights, cause):
 def test_moved_borders_have_the_least_cut_of_all_choices(seed):
     upper = sparse.coo_array(np.triu(random_weights(seed, 9), 1))
     graph = Graph(np.column_stack([upper.row, upper.col]).astype(np.int32), upper.data, np.ones(9))
-    labels, rivals = np.int32([0, 0, 0, 0, 1, 1, 1, 1, 1]), np.int32([0, 1, 1, 1, 0, 0, 0, 0, 1])
+    labels, alternatives = np.int32([0, 0, 0, 0, 1, 1, 1, 1, 1]), np.int32([0, 1, 1, 1, 0, 0, 0, 0, 1])
 
     def cut(choice):
         return upper.data @ (choice[upper.row] != choice[upper.col])
 
     least = min(cut(np.array([0, *middle, 1])) for middle in product((0, 1), repeat=7))
-    assert cut(refine_boundaries(graph, labels, rivals, inertia=0)) == pytest.approx(least)
+    assert cut(refine_boundaries(graph, labels, alternatives, inertia=0)) == pytest.approx(least)

@@ -12,16 +12,31 @@ from ...geometry.graph import by_size, renumber
 from ...geometry.measures import sum_by
 from ...options import expand_options
 from ...results import report_progress
-from ..clustering import cluster
+from ..clustering import ward_clusters
 from ..cuts import shortfall
 from ..options import ImageOptions
 from ..results import SegmentedImage
-from .pixels import as_rgba, draw_overlay, enlarge, shrink, to_lab
+from ..splitting import relaxed_cuts
+from .pixels import as_rgba, downsample, draw_overlay, to_lab, upsample_labels
 from .superpixels import Superpixels, find_superpixels, hellinger
 
 _WORKING_PIXELS = 160_000
-_SUPERPIXELS = 900
+"""The size of the photographs that the weights here and in `superpixels` are tuned on."""
+_MOST_SUPERPIXELS, _FEWEST_SUPERPIXELS = 900, 30
+_SUPERPIXEL_AREA = 40
+"""Fewer pixels than this give no histogram to speak of."""
+_SUPERPIXELS_PER_PART = 3
+"""At least, so that the cut still has a choice."""
 _SPARE_PIECES = 200
+"""How many more pieces than parts the normalized cut makes."""
+_CONTOUR_FALLOFF = 5
+"""An average contour cuts the affinity across it by e to this power."""
+_EIGENVECTORS, _TOLERANCE, _PACE = 32, 1e-2, 0.2
+"""Rough vectors will do, since the pieces are joined again by other evidence."""
+_LEAST_CONTOUR = 0.7
+"""Contours count relative to their mean, but to no less than this, or a blank picture's noise would be bold."""
+_HISTOGRAM_POWER, _AREA_POWER = 0.3, 0.2
+"""A join costs its contour's strength, times these powers of the two regions' difference and of their area."""
 _NATURAL_COST = -0.72
 """Without a number of parts, regions are joined until the log cost of that exceeds this."""
 _FAINTER = 1.3
@@ -36,13 +51,13 @@ def segment_image(
 
     `pixels` are (h, w) or (h, w, 1 to 4): grey or sRGB, with or without alpha, as floats from 0 to 1, bytes or 16-bit
     integers. `linear` says that they are linear light. A normalized cut alone would halve a large plain area, such as
-    the sky, so it makes more pieces than parts, which are then joined across their faintest borders.
+    the sky, so it makes more pieces than parts, which are then joined across their faintest boundaries.
     """
     rgba = as_rgba(pixels, linear)
     if not (settings.color or settings.edges):
         raise InputError("color and edges are both 0, which leaves nothing to cut by")
-    small = shrink(rgba, _WORKING_PIXELS)
-    labels = enlarge(_cut(small, settings), small, rgba)
+    small = downsample(rgba, _WORKING_PIXELS)
+    labels = upsample_labels(_cut(small, settings), small, rgba)
     made = int(labels.max()) + 1
     notes = shortfall(made, settings.parts, "pixels")
     if made == 1 and not settings.parts:
@@ -55,8 +70,9 @@ def _cut(rgba: Array, settings: ImageOptions) -> Array:
     if size == 1:
         return np.zeros((1, 1), np.int32)
     report_progress("Finding contours")
-    count = min(size, max(min(size // 40, _SUPERPIXELS), 3 * settings.parts, 30))
-    superpixels = find_superpixels(to_lab(rgba), count, settings.color, settings.edges)
+    count = min(size // _SUPERPIXEL_AREA, _MOST_SUPERPIXELS)
+    count = max(count, _SUPERPIXELS_PER_PART * settings.parts, _FEWEST_SUPERPIXELS)
+    superpixels = find_superpixels(to_lab(rgba), min(count, size), settings.color, settings.edges)
     levels = list(_join_faintest(superpixels, _cut_k_way(superpixels, _SPARE_PIECES + settings.parts)))
     if settings.parts:
         labels = levels[-min(settings.parts, len(levels))][0]
@@ -69,31 +85,32 @@ def _cut(rgba: Array, settings: ImageOptions) -> Array:
 def _cut_k_way(superpixels: Superpixels, pieces: int) -> Array:
     """Clusters of the eigenvectors, each scaled to count less the more its cuts cost."""
     graph = superpixels.graph
-    graph = replace(graph, weights=graph.weights * np.exp(-5 * superpixels.contours))
-    values, vectors = graph.eigenpairs(32)
-    return cluster(graph.pairs, vectors[:, 1:] / np.sqrt(values[1:] + 1e-12), graph.volumes, pieces, pace=0.2)
+    graph = replace(graph, weights=graph.weights * np.exp(-_CONTOUR_FALLOFF * superpixels.contours))
+    values, vectors = relaxed_cuts(graph, _EIGENVECTORS, _TOLERANCE)
+    embedding = vectors[:, 1:] / np.sqrt(values[1:] + 1e-12)
+    return ward_clusters(graph.pairs, embedding, graph.volumes, pieces, pace=_PACE)
 
 
 def _join_faintest(superpixels: Superpixels, labels: Array) -> Iterator[tuple[Array, float]]:
-    """Ever fewer regions, with the log cost of the next join: low for small, like regions and faint borders."""
+    """Ever fewer regions, with the log cost of the next join: low for small, like regions and faint boundaries."""
     lengths = superpixels.graph.merged(labels)
-    strengths = superpixels.graph.weights * superpixels.contours**2
-    strengths = replace(superpixels.graph, weights=strengths).merged(labels)
+    contours = superpixels.graph.weights * superpixels.contours**2
+    strengths = replace(superpixels.graph, weights=contours).merged(labels)
     counts = sum_by(labels, superpixels.histograms * superpixels.graph.volumes[:, None], len(lengths))
-    usual = max(superpixels.contours.mean(), 0.7)
+    usual = max(superpixels.contours.mean(), _LEAST_CONTOUR)
     while len(lengths) > 1:
-        sides = lengths.pairs.T
-        unlike = hellinger(*(counts / lengths.volumes[:, None])[sides])
-        size = 1 / (1 / lengths.volumes[sides]).sum(axis=0)
-        costs = (
-            np.log(strengths.weights / lengths.weights / usual + 1e-6)
-            + 0.3 * np.log(unlike + 1e-6)
-            + 0.2 * np.log(size)
-        )
+        ends = lengths.pairs.T
+        histograms = counts / lengths.volumes[:, None]
+        differences = hellinger(*histograms[ends])
+        areas = 1 / (1 / lengths.volumes[ends]).sum(axis=0)
+        costs = np.log(strengths.weights / lengths.weights / usual + 1e-6)
+        costs += _HISTOGRAM_POWER * np.log(differences + 1e-6)
+        costs += _AREA_POWER * np.log(areas)
         yield labels, float(costs.min())
         joined = np.arange(len(lengths))
-        joined[sides[1, costs.argmin()]] = sides[0, costs.argmin()]
+        joined[ends[1, costs.argmin()]] = ends[0, costs.argmin()]
         joined = renumber(joined)
-        labels, lengths, strengths = joined[labels], lengths.merged(joined), strengths.merged(joined)
+        labels = joined[labels]
+        lengths, strengths = lengths.merged(joined), strengths.merged(joined)
         counts = sum_by(joined, counts, len(lengths))
     yield labels, np.inf
