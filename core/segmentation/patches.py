@@ -130,8 +130,6 @@ def triangle_patches(surface: Surface, marked: Array | None) -> Patches:
 
 def point_patches(surface: Surface) -> Patches:
     """A patch for each point of a cloud, joined to the neighbours in its local triangulation."""
-    from ..normals.estimate import estimate_normals
-
     # The long triangles that reach out to a stray point stand for no more surface than their short edges do.
     triangle_areas = np.minimum(surface.areas, 2 * surface.halfedge_lengths.min(axis=1) ** 2)
     areas = sum_by(surface.triangles, triangle_areas / (3 * surface.overlap), len(surface.points))
@@ -139,8 +137,7 @@ def point_patches(surface: Surface) -> Patches:
     steps = np.diff(surface.points[surface.edges], axis=1)[:, 0]
     lengths = _CELL_SIDE * np.sqrt(areas[surface.edges].mean(axis=1)) * surface.edge_uses / (2 * surface.overlap)
     boundaries = np.column_stack([unit_rows(steps) * lengths[:, None], lengths, np.zeros(len(lengths))])
-    normals = estimate_normals(surface.points, orient="outward").normals
-    return Patches(areas, np.column_stack([surface.points, normals]), surface.edges, boundaries)
+    return Patches(areas, np.column_stack([surface.points, surface.oriented_normals]), surface.edges, boundaries)
 
 
 @fast_kernel

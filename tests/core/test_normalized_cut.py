@@ -101,3 +101,11 @@ def test_moved_borders_have_the_least_cut_of_all_choices(seed):
 
     least = min(cut(np.array([0, *middle, 1])) for middle in product((0, 1), repeat=7))
     assert cut(refine_boundaries(graph, labels, alternatives, inertia=0)) == pytest.approx(least)
+
+
+def test_a_boundary_moves_a_bounded_way_along_a_chain():
+    pairs = np.column_stack([np.arange(999), np.arange(1, 1000)]).astype(np.int32)
+    labels = np.int32([0, 1]).repeat(500)
+    alternatives = np.int32([0, *(1 - labels[1:-1]), 1])
+    moved = refine_boundaries(Graph(pairs, np.linspace(1, 2, 999), np.ones(1000)), labels, alternatives, inertia=0)
+    assert 0 < np.count_nonzero(moved != labels) < 50

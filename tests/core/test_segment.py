@@ -125,6 +125,21 @@ def test_with_more_islands_than_parts_none_is_cut_and_neighbours_go_together():
     assert "6 islands" in result.notes[0]
 
 
+@pytest.mark.parametrize("distance", [1e3, 1e6])
+def test_a_far_island_does_not_change_how_the_near_ones_are_grouped(distance):
+    places = [[x, 0, 0] for x in (0, 30, 2.1, 32.1, 60, 4.2)] + [[distance, distance, 0]]
+    vertices, faces, islands = joined(*map(ball, places))
+    labels = segment(vertices, faces, parts=4).labels
+    assert rand_score(labels, np.array([0, 1, 0, 1, 2, 0, 3])[islands]) == 1
+
+
+def test_a_cloud_is_cut_by_the_normals_that_it_was_given():
+    surface = em.Surface(*creature())
+    outward, inward = (em.segment(em.Surface(surface.points, normals=sign * surface.normals)) for sign in (1, -1))
+    assert len(at_landmarks(surface.vertices, outward.labels)) == 7
+    assert not np.array_equal(outward.labels, inward.labels)
+
+
 def test_with_fewer_islands_each_is_a_part_and_the_cheapest_cuts_make_the_rest():
     vertices, faces, islands = joined(creature(), ball([3, 0, 0], 0.3))
     labels = segment(vertices, faces, parts=6).labels
