@@ -54,7 +54,7 @@ from .spectral.results import Signature as Signature
 from .spectral.results import Spectrum as Spectrum
 from numpy.typing import ArrayLike
 from pathlib import Path
-from typing import Any
+from scipy import sparse
 
 __all__ = [
     "Analysis",
@@ -459,7 +459,7 @@ def laplacian_loss(
     """
 
 def normalized_cut(
-    weights: Any,
+    weights: ArrayLike | sparse.sparray,
     *,
     parts: int = 2,
     method: str = 'recursive',
@@ -487,7 +487,7 @@ def segment(
     """Split a shape by a recursive normalized cut (Shi and Malik 2000).
 
     `selection` is a mask of the faces (m,), or of a cloud's points (n,), to work on. `seams` (s, 2) are edges, as
-    vertex indices, that cost nothing to cut, and `regions` (m,) are numbers, such as materials, whose borders do not.
+    vertex indices, that cost nothing to cut, and `regions` (m,) are labels, such as materials, whose boundaries do not.
 
     Each island, and each area that those enclose, is at least one part. With fewer parts than that, none is cut and
     neighbours are grouped. Islands under 0.5% of the largest one's area join the nearest part.
@@ -511,7 +511,7 @@ def segment_image(
 
     `pixels` are (h, w) or (h, w, 1 to 4): grey or sRGB, with or without alpha, as floats from 0 to 1, bytes or 16-bit
     integers. `linear` says that they are linear light. A normalized cut alone would halve a large plain area, such as
-    the sky, so it makes more pieces than parts, which are then joined across their faintest borders.
+    the sky, so it makes more pieces than parts, which are then joined across their faintest boundaries.
 
     Options:
         parts: How many parts to make. 0 is automatic.
