@@ -6,46 +6,46 @@ from ..arrays import Array
 from ..geometry.measures import sum_by
 from ..results import report_progress
 from ..vectors import unit_rows
-from .halfedge_features import Graph, View, look
+from .halfedge_features import DualGraph, StageInput, measure_features
 from .message_passing import blank_state, load_network, run_network
 from .normal_filtering import (
     FILTER_STEPS,
+    OVER_RELAXATION,
     STAGES,
-    STRIDE,
     UPDATE_STEPS,
-    Controls,
+    StageWeights,
+    decode_weights,
     filter_normals,
-    steer,
     update_vertices,
 )
 
 
-def remove_noise(graph: Graph, noisy: Array, noise: Array, marked: Array) -> Array:
-    """The points (N, 3) without their `noise` (M,). No normal spreads across the `marked` sides, as flat indices."""
+def remove_noise(graph: DualGraph, noisy: Array, noise: Array, marked: Array) -> Array:
+    """The points (N, 3) without their `noise` (M,). No normal spreads across the `marked` halfedges."""
     points, normals = noisy, None
     state = blank_state(len(noise))
     for stage in range(STAGES):
         report_progress("Removing noise", stage / STAGES)
-        controls = _decide(stage, graph, look(graph, noisy, points, normals, noise), state, marked)
-        points, normals = _advance(graph, noisy, points, controls)
-        del controls
+        stage_weights = _decide(stage, graph, measure_features(graph, noisy, points, normals, noise), state, marked)
+        points, normals = _advance(graph, noisy, points, stage_weights)
+        del stage_weights
     return points
 
 
-def _decide(stage: int, graph: Graph, view: View, state: Array, marked: Array) -> Controls:
-    outputs = run_network(load_network(f"stage{stage}"), view.features, graph.neighbors, state)
+def _decide(stage: int, graph: DualGraph, inputs: StageInput, state: Array, marked: Array) -> StageWeights:
+    outputs = run_network(load_network(f"stage{stage}"), inputs.features, graph.neighbors, state)
     outputs[0].reshape(-1)[marked] = -np.inf
-    return steer(outputs, view.normals, view.guides, view.tilts, graph.inner[graph.triangles])
+    return decode_weights(outputs, inputs.normals, inputs.guides, inputs.tilts, graph.interior[graph.triangles])
 
 
-def _advance(graph: Graph, noisy: Array, points: Array, controls: Controls) -> tuple[Array, Array]:
-    sources, flows, anchors, pulls = controls
+def _advance(graph: DualGraph, noisy: Array, points: Array, stage_weights: StageWeights) -> tuple[Array, Array]:
+    sources, neighbor_weights, source_weights, corner_weights = stage_weights
     normals = sources
     for _ in range(FILTER_STEPS):
-        normals = filter_normals(graph, sources, flows, anchors, normals)
+        normals = filter_normals(graph, sources, neighbor_weights, source_weights, normals)
     normals = unit_rows(normals)
-    totals = sum_by(graph.triangles.ravel(), pulls.sum(axis=0).ravel(), len(points))
-    pulls *= (STRIDE / totals).astype(np.float32).take(graph.triangles)
+    totals = sum_by(graph.triangles.ravel(), corner_weights.sum(axis=0).ravel(), len(points))
+    corner_weights *= (OVER_RELAXATION / totals).astype(np.float32).take(graph.triangles)
     for _ in range(UPDATE_STEPS):
-        points = update_vertices(graph, noisy, normals, pulls, points)
+        points = update_vertices(graph, noisy, normals, corner_weights, points)
     return points, normals

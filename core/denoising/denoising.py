@@ -8,16 +8,19 @@ from ..errors import InputError
 from ..geometry.surface import Surface
 from ..options import expand_options
 from ..results import report_progress
-from ..smoothing.displacements import limited, report_move
+from ..smoothing.backstop import report_move
+from ..smoothing.displacements import limited
+from ..smoothing.inversions import hold_back
 from ..smoothing.region import Region
 from .cascade import remove_noise
 from .flaps import mend_folds
-from .halfedge_features import Graph
+from .halfedge_features import DualGraph
 from .noise_estimator import estimate_noise
 from .options import DenoiseOptions
 from .results import Denoised
 
 _MARGIN = 12  # The spacings around a small selection that have a say in it.
+_NOTED_SHARE = 0.05  # Less of a surface left alone than this is not worth a note.
 _LEVELS = 1e-4, 2.0  # The least and greatest noise, in spacings, that mean anything to the networks.
 
 
@@ -30,11 +33,11 @@ def denoise(
     mirrors: ArrayLike | None = None,
     settings: DenoiseOptions,
 ) -> Denoised:
-    """Remove noise from a mesh and mend its folded triangles. Clean parts stay put.
+    """Remove noise from a mesh, and mend the triangles that it folded. Clean parts stay put.
 
     `influence` (n,), `creases` (k, 2) and `mirrors` (k, 2, 3) are as for `smooth`. Sharp edges need no marks.
 
-    Each of five stages spreads normals between triangles and fits the vertices to them (Sun et al. 2007), with weights
+    Each of five stages filters the normals and updates the vertices to fit them (Sun et al. 2007), with weights
     set by a small network trained on what the stage before leaves (after Wang, Liu and Tong 2016).
     """
     region = Region.of(surface, influence, creases)
@@ -44,53 +47,50 @@ def denoise(
         region = region.cropped(_MARGIN * region.spacing)
     region = region.mirrored(mirrors).ordered()
     part = region.surface
-    graph = Graph.of(part.triangles, part.twins, len(part.points))
-    freedom = region.influence * (settings.borders != "hold" or ~part.boundary)
+    graph = DualGraph.of(part.triangles, part.twins, len(part.points))
+    freedom = region.influence
+    if settings.borders == "hold":
+        freedom = np.where(part.boundary, 0.0, freedom)
     displacements, noise, notes = _without_noise(region, graph, freedom, settings.noise / region.unit)
     report_progress("Mending folds")
-    displacements = mend_folds(part, graph, displacements, freedom > 0)
+    displacements = mend_folds(part, graph, displacements)
     if settings.max_distance:
         displacements = limited(displacements, settings.max_distance / region.unit)
+    displacements = hold_back(part, displacements)
     if not freedom.any():
         why_still = "every vertex is on a held border"
     elif noise:
         why_still = "the surface has no detail as fine as that noise"
     else:
         why_still = "no noise was found; set Noise to remove detail of a given depth, or use Smooth"
-    return report_move(
-        Denoised,
-        surface,
-        region.displacements_of_whole(displacements),
-        why_still,
-        notes,
-        noise=settings.noise or noise * region.unit,
-    )
+    moved = report_move(surface, region.displacements_of_whole(displacements), why_still, notes)
+    return Denoised(**vars(moved), noise=settings.noise or noise * region.unit)
 
 
-def _without_noise(region: Region, graph: Graph, freedom: Array, given: float) -> tuple[Array, float, tuple[str, ...]]:
+def _without_noise(
+    region: Region, graph: DualGraph, freedom: Array, given: float
+) -> tuple[Array, float, tuple[str, ...]]:
     """The displacements (N, 3), the typical noise, and notes."""
     surface = region.surface
     selected = region.selected[surface.triangles].any(axis=1)
     if given:
-        noise, presence = (
-            np.full(len(selected), np.clip(given / region.spacing, *_LEVELS) * region.spacing),
-            np.ones(len(selected)),
-        )
+        noise = np.full(len(selected), np.clip(given / region.spacing, *_LEVELS) * region.spacing)
+        presence = np.ones(len(selected))
     else:
         report_progress("Measuring noise")
         noise, presence = estimate_noise(surface, graph, selected)
     shares = presence[selected]
     if not shares.any():
         return np.zeros_like(surface.points), 0.0, ()
-    displacements = remove_noise(graph, surface.points, noise, _marked_sides(region)) - surface.points
+    displacements = remove_noise(graph, surface.points, noise, _marked_halfedges(region)) - surface.points
     displacements *= graph.on_points(presence[:, None]) * freedom[:, None]
     clean = np.mean(shares == 0)
-    notes = (f"{clean:.0%} of the surface looked clean and was left alone.",) if clean > 0.05 else ()
+    notes = (f"{clean:.0%} of the surface looked clean and was left alone.",) if clean > _NOTED_SHARE else ()
     return displacements, float(np.average(noise[selected], weights=shares)), notes
 
 
-def _marked_sides(region: Region) -> Array:
-    """The sides of triangles, as flat indices, that lie along the marked edges."""
+def _marked_halfedges(region: Region) -> Array:
+    """The halfedges that lie along the marked edges."""
     if not len(region.marks):
         return np.empty(0, int)
     surface, digits = region.surface, np.array([len(region.surface.points), 1], np.int64)

@@ -19,10 +19,12 @@ _BLOCK = 24  # Triangles whose messages fit in a core's first cache.
 
 
 class Layer(NamedTuple):
-    """A side's message is relu(features @ side + state @ own + neighbour's state @ other). Their sum @ merge is added
-    to the state."""
+    """A halfedge's message is relu(features @ halfedge + state @ own + neighbour's state @ other).
 
-    side: Array
+    Their sum @ merge is added to the state.
+    """
+
+    halfedge: Array
     own: Array
     other: Array
     merge: Array
@@ -56,22 +58,33 @@ def blank_state(count: int) -> Array:
 
 
 def run_network(network: Network, features: Array, neighbors: Array, state: Array) -> Array:
-    """The outputs (k, M, 3) for each side. `state` (M, STATE) is the triangles' memory, and is brought up to date."""
+    """The outputs (k, M, 3) for each halfedge. `state` (M, STATE) is the triangles' memory, and is updated."""
     count, features, exit = len(state), features.reshape(3 * len(state), -1), _in_lanes(network.exit)
-    outputs, offers = np.empty((network.exit.shape[1], 3 * count), np.float32), lane_array(count, HIDDEN)
+    outputs, projected_states = np.empty((network.exit.shape[1], 3 * count), np.float32), lane_array(count, HIDDEN)
 
-    def offer(start: int, stop: int, layer: Layer) -> None:
-        multiply(state[start:stop], layer.other, offers[start:stop], 0.0)
+    def project(start: int, stop: int, layer: Layer) -> None:
+        multiply(state[start:stop], layer.other, projected_states[start:stop], 0.0)
 
     def advance(start: int, stop: int, layer: Layer, wanted: Array) -> None:
         scratch = lane_array(3 * _BLOCK, HIDDEN), lane_array(_BLOCK, HIDDEN), lane_array(3 * _BLOCK)
         _advance(
-            start, stop, features, neighbors, state, offers, layer.side, layer.own, layer.merge, exit, wanted, *scratch
+            start,
+            stop,
+            features,
+            neighbors,
+            state,
+            projected_states,
+            layer.halfedge,
+            layer.own,
+            layer.merge,
+            exit,
+            wanted,
+            *scratch,
         )
 
     grain = max(count // THREADS, 1000)  # Every triangle costs the same, so one piece a core wastes least.
     for layer in network.layers:
-        over_range(offer, count, layer, grain=grain)
+        over_range(project, count, layer, grain=grain)
         over_range(advance, count, layer, outputs if layer is network.layers[-1] else outputs[:0], grain=grain)
     return outputs.reshape(-1, count, 3)
 
@@ -83,8 +96,8 @@ def _advance(
     features: Array,
     neighbors: Array,
     state: Array,
-    offers: Array,
-    side: Array,
+    projected_states: Array,
+    halfedge: Array,
     own: Array,
     merge: Array,
     exit: Array,
@@ -96,7 +109,14 @@ def _advance(
     for low in range(start, stop, _BLOCK):
         high = min(low + _BLOCK, stop)
         send_messages(
-            features[3 * low : 3 * high], neighbors[low:high], state[low:high], offers, side, own, messages, sums
+            features[3 * low : 3 * high],
+            neighbors[low:high],
+            state[low:high],
+            projected_states,
+            halfedge,
+            own,
+            messages,
+            sums,
         )
         multiply(sums[: high - low], merge, state[low:high], 1.0)
         if len(outputs):
@@ -111,24 +131,27 @@ def send_messages(
     features: Array,
     neighbors: Array,
     state: Array,
-    offers: Array,
-    side: Array,
+    projected_states: Array,
+    halfedge: Array,
     own: Array,
     messages: Array,
     sums: Array,
 ) -> None:
-    """Fill in the `messages` (3 m, HIDDEN) of m triangles, and their `sums`. `offers` is every state @ other."""
+    """Fill in the `messages` (3 m, HIDDEN) of m triangles, and their `sums`.
+
+    `projected_states` is every triangle's state @ other.
+    """
     for t in range(len(state)):
         for k in range(3):
             for d in range(0, HIDDEN, WIDTH):
-                prefetch(offers, np.int64(neighbors[t, k]) * HIDDEN + d)
-    multiply(features, side, messages, 0.0)
+                prefetch(projected_states, np.int64(neighbors[t, k]) * HIDDEN + d)
+    multiply(features, halfedge, messages, 0.0)
     multiply(state, own, sums, 0.0)
     for t in range(len(state)):
         for d in range(0, HIDDEN, WIDTH):
             shared, total = load(sums, t, d), broadcast(0.0)
             for k in range(3):
-                message = load(messages, 3 * t + k, d) + shared + load(offers, neighbors[t, k], d)
+                message = load(messages, 3 * t + k, d) + shared + load(projected_states, neighbors[t, k], d)
                 message = where(message > 0.0, message, 0.0)
                 store(messages, 3 * t + k, d, message)
                 total += message

@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Array
 from ..geometry.measures import sum_by
 from ..geometry.surface import Surface
-from .halfedge_features import Graph, look, measure_roughness
+from .halfedge_features import DualGraph, measure_features, measure_roughness
 from .message_passing import blank_state, load_network, run_network
 
 _RINGS = 10  # How far around a triangle its neighbours' evidence counts.
@@ -16,6 +16,8 @@ _PLAIN = 3.7  # With mean log odds above this, a patch is noisy whatever its isl
 _LIKELY = 0.3  # A large island is noisy above this, but for its patches that are plainly clean.
 _CHANCE = 35.0  # Over the root of its triangle count: what a small island needs on top, as it may be a low-poly model.
 _GRAIN = (0.035, 0.065), (1.4, 0.0)  # What faint noise, in edge lengths, needs on top: it may be a good scan's grain.
+_ISLAND_PRIOR = 0.5  # The weight of the island's level of noise beside that of the neighbourhood.
+_MOST_DOUBT = 4.0  # In the logarithm of the noise. It keeps any one triangle's weight within bounds.
 _FEWEST = 200  # Triangles. In an island not much larger, no patch is judged on its own.
 
 
@@ -26,18 +28,20 @@ class NoiseEstimate(NamedTuple):
     """(M,) 0 where the surface is clean, and 1 where it is noisy."""
 
 
-def judge_triangles(graph: Graph, points: Array) -> tuple[Array, Array, Array]:
+def classify_triangles(graph: DualGraph, points: Array) -> tuple[Array, Array, Array]:
     """From each triangle's surroundings: the log odds of noise, its logarithm, and the weight due to that figure."""
     guess = measure_roughness(graph, points)[1]
-    features, state = look(graph, points, points, None, guess).features, blank_state(len(guess))
-    odds, correction, doubt = np.einsum("ctk->ct", run_network(load_network("gauge"), features, graph.neighbors, state))
+    features, state = measure_features(graph, points, points, None, guess).features, blank_state(len(guess))
+    odds, correction, doubt = np.einsum(
+        "ctk->ct", run_network(load_network("estimator"), features, graph.neighbors, state)
+    )
     odds = odds.clip(-_SUREST, _SUREST)
-    return odds, np.log(guess) + correction, np.exp(-2 * doubt.clip(-4, 4)) / (1 + np.exp(-odds))
+    return odds, np.log(guess) + correction, np.exp(-2 * doubt.clip(-_MOST_DOUBT, _MOST_DOUBT)) / (1 + np.exp(-odds))
 
 
-def estimate_noise(surface: Surface, graph: Graph, selected: Array) -> NoiseEstimate:
+def estimate_noise(surface: Surface, graph: DualGraph, selected: Array) -> NoiseEstimate:
     """Pool the evidence over each triangle's neighbourhood, its island, and the `selected` (M,) part of that."""
-    odds, logs, weights = surface.remember("noise evidence", lambda: judge_triangles(graph, surface.points))
+    odds, logs, weights = surface.remember("noise evidence", lambda: classify_triangles(graph, surface.points))
     islands, count = surface.islands[surface.triangles[:, 0]], surface.island_count
     evidence = np.column_stack([odds, weights * logs, weights, np.einsum("ij->i", surface.halfedge_lengths) / 3])
     sizes, sums = np.bincount(islands, minlength=count), sum_by(islands, evidence, count)
@@ -48,8 +52,20 @@ def estimate_noise(surface: Surface, graph: Graph, selected: Array) -> NoiseEsti
     near = graph.blurred(evidence[:, :3], _RINGS)
     by_island = np.minimum(2 * margins[islands], near[:, 0] + _PLAIN)
     by_itself = near[:, 0] - _PLAIN - _FEWEST / sizes[islands]
-    pooled = near + (0.5 * sums[:, :3] / sizes[:, None])[islands]
-    return NoiseEstimate(np.exp(pooled[:, 1] / pooled[:, 2]), np.maximum(by_island, by_itself).clip(0, 1))
+    pooled = near + (_ISLAND_PRIOR * sums[:, :3] / sizes[:, None])[islands]
+    noise = np.exp(pooled[:, 1] / pooled[:, 2])
+    presence = np.maximum(by_island, by_itself).clip(0, 1)
+    return NoiseEstimate(noise, np.where(_are_too_thin(surface, noise, islands), 0.0, presence))
+
+
+def _are_too_thin(surface: Surface, noise: Array, islands: Array) -> Array:
+    """(M,) whether most triangles of the island are narrower than its supposed `noise`, which would have widened them.
+
+    Such an island is made of slivers, as modelled springs and cables are.
+    """
+    first, second, third = surface.halfedge_lengths.T
+    altitudes = 2 * surface.areas / np.maximum(np.maximum(first, second), third)
+    return (np.bincount(islands, altitudes < noise) > np.bincount(islands) / 2)[islands]
 
 
 def _margins(sums: Array, sizes: Array) -> Array:

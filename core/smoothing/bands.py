@@ -10,8 +10,8 @@ from ..errors import InputError
 from ..geometry.surface import Surface
 from ..options import expand_options
 from ..results import report_progress
+from .backstop import report_move
 from .creases import find_creases
-from .displacements import report_move
 from .implicit import ImplicitSmoother, size_for_noise
 from .options import BandOptions
 from .region import Region
@@ -47,9 +47,8 @@ def filter_spectrum(
             displacements += step * region.surface.remember(("band", size, key), partial(smoother.displacements, size))
     displacements = region.displacements_of_whole(displacements * region.influence[:, None])
     why_still = "every gain is 1, or there is no such detail between the borders and kept edges"
-    return report_move(
-        Filtered, surface, displacements, why_still, fine_size=sizes[0], middle_size=sizes[1], coarse_size=sizes[2]
-    )
+    moved = report_move(surface, displacements, why_still)
+    return Filtered(**vars(moved), fine_size=sizes[0], middle_size=sizes[1], coarse_size=sizes[2])
 
 
 def _sizes(region: Region, settings: BandOptions) -> list[float]:

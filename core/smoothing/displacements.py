@@ -1,47 +1,14 @@
 """What every tool that moves vertices ends with: limits on the move, and the report on it."""
 
-from typing import Any, TypeVar
-
 import numpy as np
 
 from ..arrays import Array
 from ..geometry.measures import measure_triangles, sum_by
 from ..geometry.surface import Surface
-from ..kernels import fast_kernel, inline, kernel, over_range
+from ..kernels import fast_kernel, inline, over_range
 from ..vectors import row_lengths, row_products, unit_rows
-from .results import Moved
 
-M = TypeVar("M", bound=Moved)
-
-_UNSEEN = 1e-6  # A move below this share of the shape's size is lost in single precision.
 _WIDEST_OPENING = 0.6  # As a share of the area. A sheet, with 1, encloses nothing; half a ball has 0.5.
-
-
-def report_move(
-    kind: type[M], surface: Surface, displacements: Array, why_still: str, notes: tuple[str, ...] = (), **fields: Any
-) -> M:
-    """The result of moving `surface.points` by (N, 3) `displacements`. `why_still` explains it if nothing moved."""
-    displacements, vertices, distances = (
-        np.ascontiguousarray(displacements),
-        np.empty_like(surface.vertices),
-        np.empty(len(surface.vertices)),
-    )
-    over_range(
-        _move, len(vertices), surface.vertices, surface.vertex_map, displacements, surface.scale, vertices, distances
-    )
-    if distances.max() < _UNSEEN * surface.scale:
-        notes = (*notes, f"Nothing moved: {why_still}.")
-    return kind(
-        vertices=vertices,
-        distances=distances,
-        mean_distance=float(distances.sum() / max(int(np.count_nonzero(distances)), 1)),
-        greatest_distance=float(distances.max()),
-        volume_change=None if surface.is_cloud else _volume_change(surface, displacements),
-        vertex_map=surface.vertex_map.copy(),
-        normals=surface.to_vertices(unit_rows(area_vectors(surface, displacements))) if surface.is_cloud else None,
-        notes=notes,
-        **fields,
-    )
 
 
 def limited(displacements: Array, limit: float | Array) -> Array:
@@ -148,7 +115,7 @@ def swept_volumes(surface: Surface, displacements: Array) -> Array:
     return volumes
 
 
-def _volume_change(surface: Surface, displacements: Array) -> float | None:
+def volume_change(surface: Surface, displacements: Array) -> float | None:
     sums = over_range(
         _sweep, len(surface.areas), surface.points, displacements, surface.triangles, np.empty(0), grain=40_000
     )
@@ -156,43 +123,22 @@ def _volume_change(surface: Surface, displacements: Array) -> float | None:
     if surface.edge_uses.min() == 1:
         opening = np.einsum("i,ij->j", surface.areas, surface.triangle_normals)
         volume -= opening @ np.einsum("ij->j", surface.points) / (3 * len(surface.points))
-    return float(change / volume) if _encloses(volume, surface.area, np.linalg.norm(opening)) else None
+    return float(change / volume) if _encloses(volume, surface.area, float(np.linalg.norm(opening))) else None
 
 
-def _encloses(volume: Any, area: Any, opening: Any) -> Any:
+def _encloses(volume: Array | float, area: Array | float, opening: Array | float) -> Array:
     """`opening` is the length of the sum of the area vectors."""
-    return (opening < _WIDEST_OPENING * area) & (np.abs(volume) > 1e-6 * area**1.5)
+    return np.logical_and(opening < _WIDEST_OPENING * area, np.abs(volume) > 1e-6 * area**1.5)
 
 
 @inline
-def side_of(field: Array, start: Any, end: Any) -> tuple[float, float, float]:
+def side_of(field: Array, start: np.uint32, end: np.uint32) -> tuple[float, float, float]:
     return field[end, 0] - field[start, 0], field[end, 1] - field[start, 1], field[end, 2] - field[start, 2]
 
 
 @inline
 def _triple(u: tuple[float, float, float], v: tuple[float, float, float], w: tuple[float, float, float]) -> float:
     return (u[1] * v[2] - u[2] * v[1]) * w[0] + (u[2] * v[0] - u[0] * v[2]) * w[1] + (u[0] * v[1] - u[1] * v[0]) * w[2]
-
-
-@kernel
-def _move(
-    start: int,
-    stop: int,
-    old: Array,
-    vertex_map: Array,
-    displacements: Array,
-    scale: float,
-    new: Array,
-    distances: Array,
-) -> None:
-    """`Surface.displace` and the distances, in one pass."""
-    for vertex in range(start, stop):
-        square = 0.0
-        for k in range(3):
-            shift = displacements[vertex_map[vertex], k] * scale if vertex_map[vertex] >= 0 else 0.0
-            new[vertex, k] = old[vertex, k] + shift if shift else old[vertex, k]
-            square += shift * shift
-        distances[vertex] = np.sqrt(square)
 
 
 @fast_kernel

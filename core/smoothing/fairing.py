@@ -13,8 +13,8 @@ from ..linalg.cholesky import factorize
 from ..options import expand_options
 from ..results import report_progress
 from ..vectors import row_lengths
+from .backstop import report_move
 from .diffusion import laplacian_of
-from .displacements import report_move
 from .options import FairOptions
 from .region import Region, reshaped
 from .results import Moved
@@ -56,7 +56,11 @@ def fair(
             notes = (*notes, "The rim bends too sharply to be followed in curvature, so it was met in tangent.")
     why_still = "the region is as smooth as it can be" if free.any() else "select a region that has a rim around it"
     return report_move(
-        Moved, surface, region.displacements_of_whole(displacements * region.influence[:, None]), why_still, notes
+        surface,
+        region.displacements_of_whole(displacements * region.influence[:, None]),
+        why_still,
+        notes,
+        rebuilds=True,
     )
 
 

@@ -21,6 +21,8 @@ class Moved(Result):
     """(n,) as on the `Surface`: vertices with one number are joined, and moved as one."""
     normals: Array | None
     """(n, 3) a cloud's unit normals after the move, facing either way; none for a mesh."""
+    held_back: int
+    """How many vertices the last check stopped from flying off or turning a face over. It is 0 on ordinary shapes."""
 
 
 @dataclass(frozen=True, eq=False)

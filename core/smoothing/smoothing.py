@@ -7,8 +7,9 @@ from ..arrays import Array
 from ..geometry.surface import Surface
 from ..options import AUTO, expand_options
 from ..results import report_progress
+from .backstop import report_move
 from .creases import Creases, find_creases
-from .displacements import along_normals, keep_volume, limited, report_move
+from .displacements import along_normals, keep_volume, limited
 from .implicit import ImplicitSmoother, size_for_noise
 from .lines import smooth_lines
 from .options import SmoothOptions
@@ -56,9 +57,8 @@ def smooth(
         displacements = limited(displacements, limit)
     why_still = "the surface has no detail to remove" if freedom.any() else "every vertex is on a border or a kept edge"
     size = settings.size or size * region.unit if settings.has_size else 0.0
-    return report_move(
-        Smoothed, surface, region.displacements_of_whole(displacements), why_still, tuple(notes), size=size
-    )
+    moved = report_move(surface, region.displacements_of_whole(displacements), why_still, tuple(notes))
+    return Smoothed(**vars(moved), size=size)
 
 
 def _implicit(region: Region, lines: Creases, freedom: Array, settings: SmoothOptions) -> tuple[float, Array]:

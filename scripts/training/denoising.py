@@ -13,15 +13,15 @@ from pathlib import Path
 import numpy as np
 import torch
 from denoising_examples import Source, UnevenSource, joined, noise_level, with_noise
-from denoising_gradients import Fit, Pass, Spread, tensors_of
+from denoising_gradients import NormalFiltering, Pass, VertexUpdate, tensors_of
 from numpy.random import Generator
 from shapes import area_vectors, log_uniform
 from threadpoolctl import threadpool_limits
 
 from eigenmesh.core.arrays import Array
-from eigenmesh.core.denoising.halfedge_features import FEATURE_COUNT, look, measure_roughness
+from eigenmesh.core.denoising.halfedge_features import FEATURE_COUNT, measure_features, measure_roughness
 from eigenmesh.core.denoising.message_passing import HIDDEN, STATE, WEIGHTS, Layer
-from eigenmesh.core.denoising.normal_filtering import CONTROL_COUNT, STAGES, STRIDE, steer
+from eigenmesh.core.denoising.normal_filtering import OUTPUT_COUNT, OVER_RELAXATION, STAGES, decode_weights
 from eigenmesh.core.vectors import unit_rows
 
 
@@ -34,13 +34,13 @@ class Network(torch.nn.Module):
         def weights(rows: int, columns: int, gain: float) -> torch.nn.ParameterList:
             return torch.nn.ParameterList(torch.randn(rows, columns) * gain / rows**0.5 for _ in range(layers))
 
-        self.side, self.merge = weights(FEATURE_COUNT, HIDDEN, 0.8), weights(HIDDEN, STATE, 0.15)
+        self.halfedge, self.merge = weights(FEATURE_COUNT, HIDDEN, 0.8), weights(HIDDEN, STATE, 0.15)
         self.own, self.other = weights(STATE, HIDDEN, 0.5), weights(STATE, HIDDEN, 0.5)
         self.exit = torch.nn.Parameter(torch.zeros(HIDDEN, outputs))
 
     def forward(self, features: Array, neighbors: Array, state: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        for index, layer in enumerate(zip(self.side, self.own, self.other, self.merge, strict=True)):
-            exit = self.exit if index == len(self.side) - 1 else torch.empty(HIDDEN, 0)
+        for index, layer in enumerate(zip(self.halfedge, self.own, self.other, self.merge, strict=True)):
+            exit = self.exit if index == len(self.halfedge) - 1 else torch.empty(HIDDEN, 0)
             state, outputs = Pass.apply(features, neighbors, state, exit, *layer)
         return outputs.T.contiguous().view(-1, len(state), 3), state
 
@@ -53,8 +53,8 @@ def lengths(vectors: torch.Tensor, floor: float) -> torch.Tensor:
     return ((vectors * vectors) @ torch.ones(3) + floor**2).sqrt()
 
 
-def gauge_loss(gauge: Network, random: Generator, dense: list[Source], coarse: list[Source]) -> torch.Tensor:
-    """The gauge says whether there is noise, how far off the first guess at it is, and how sure that is."""
+def estimator_loss(estimator: Network, random: Generator, dense: list[Source], coarse: list[Source]) -> torch.Tensor:
+    """The estimator says whether there is noise, how far off the first guess at it is, and how sure that is."""
     examples = []
     for _ in range(8):
         is_coarse = random.random() < 0.42
@@ -63,8 +63,8 @@ def gauge_loss(gauge: Network, random: Generator, dense: list[Source], coarse: l
         examples.append(with_noise(random, *sources[random.integers(len(sources))].patch(random, 400), level))
     batch, graph = joined(examples)
     guess = measure_roughness(graph, batch.noisy)[1]
-    features = look(graph, batch.noisy, batch.noisy, None, guess).features
-    odds, correction, doubt = gauge(features, graph.neighbors, torch.zeros(len(guess), STATE))[0].sum(dim=2)
+    features = measure_features(graph, batch.noisy, batch.noisy, None, guess).features
+    odds, correction, doubt = estimator(features, graph.neighbors, torch.zeros(len(guess), STATE))[0].sum(dim=2)
     is_noisy, truth = (torch.tensor(array).float() for array in (batch.level > 1e-3, np.log(batch.noise / guess)))
     misfit = (correction - truth).abs() * (-doubt).exp() + doubt
     return torch.nn.functional.binary_cross_entropy_with_logits(odds, is_noisy) + 0.3 * (is_noisy * misfit).mean()
@@ -84,17 +84,21 @@ def stages_loss(
     truth, clean = torch.tensor(unit_rows(true_areas)).float(), torch.tensor(batch.clean).float()
     areas = torch.tensor(np.linalg.norm(true_areas, axis=1)).float()
     weights = torch.tensor(1 / (batch.level + 0.2)).float() * areas / (areas + 0.03)
-    corners, inner = torch.tensor(graph.triangles).long().ravel(), torch.tensor(graph.inner[graph.triangles])
+    corners, interior = torch.tensor(graph.triangles).long().ravel(), torch.tensor(graph.interior[graph.triangles])
     points, guides, state, loss = batch.noisy, None, torch.zeros(len(areas), STATE), torch.zeros(())
     for index, stage in enumerate(stages):
-        view = look(graph, batch.noisy, points, guides, batch.noise)
-        outputs, state = stage(view.features, graph.neighbors, state)
-        *spreading, pulls = steer(outputs, *tensors_of(*view[1:]), inner, torch)
-        normals = Spread.apply(graph, *spreading)
+        inputs = measure_features(graph, batch.noisy, points, guides, batch.noise)
+        outputs, state = stage(inputs.features, graph.neighbors, state)
+        *spreading, corner_weights = decode_weights(outputs, *tensors_of(*inputs[1:]), interior, torch)
+        normals = NormalFiltering.apply(graph, *spreading)
         normals = normals / lengths(normals, 1e-6)[:, None]
-        totals = torch.zeros(len(points)).index_add(0, corners, pulls.sum(dim=0).ravel())
-        moved = Fit.apply(
-            graph, batch.noisy, points, normals, pulls * (STRIDE / totals).index_select(0, corners).view(-1, 3)
+        totals = torch.zeros(len(points)).index_add(0, corners, corner_weights.sum(dim=0).ravel())
+        moved = VertexUpdate.apply(
+            graph,
+            batch.noisy,
+            points,
+            normals,
+            corner_weights * (OVER_RELAXATION / totals).index_select(0, corners).view(-1, 3),
         )
         a, b, c = moved.float().index_select(0, corners).view(-1, 3, 3).unbind(1)
         crossed = torch.linalg.cross(b - a, c - a) / (2 * areas[:, None] + 1e-3)
@@ -146,16 +150,16 @@ def orthogonalised(matrices: torch.Tensor) -> torch.Tensor:
     return matrices
 
 
-def train_gauge(dense: list[Source], coarse: list[Source], steps: int, seed: int) -> dict[str, Array]:
+def train_estimator(dense: list[Source], coarse: list[Source], steps: int, seed: int) -> dict[str, Array]:
     torch.manual_seed(seed)
-    gauge, random = Network(5, 3), np.random.default_rng([seed, 2])
-    train(gauge, lambda: gauge_loss(gauge, random, dense, coarse), steps, steps / 1.3)
-    return gauge.arrays("gauge")
+    estimator, random = Network(5, 3), np.random.default_rng([seed, 2])
+    train(estimator, lambda: estimator_loss(estimator, random, dense, coarse), steps, steps / 1.3)
+    return estimator.arrays("estimator")
 
 
 def train_stages(dense: list[Source], coarse: list[Source], steps: int, seed: int) -> dict[str, Array]:
     torch.manual_seed(seed)
-    stages = torch.nn.ModuleList(Network(3, CONTROL_COUNT) for _ in range(STAGES))
+    stages = torch.nn.ModuleList(Network(3, OUTPUT_COUNT) for _ in range(STAGES))
     random = np.random.default_rng([seed, 3])
     train(stages, lambda: stages_loss(stages, random, dense, coarse), steps, 1000)
     # A shorter, gentler round adds meshes whose density varies severalfold within a patch.
@@ -169,7 +173,7 @@ def main() -> None:
 
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--gauge-steps", type=int, default=4000)
+    parser.add_argument("--estimator-steps", type=int, default=4000)
     parser.add_argument("--steps", type=int, default=1850)
     parser.add_argument("--output", type=Path, default=WEIGHTS)
     arguments = parser.parse_args()
@@ -179,8 +183,8 @@ def main() -> None:
     dense = [Source(*dense_mesh(np.random.default_rng([seed, 0, index]))) for index in range(500)]
     coarse = [Source(*coarse_mesh(np.random.default_rng([seed, 1, index]))) for index in range(200)]
     intricate = [Source(*intricate_mesh(np.random.default_rng([seed, 4, index]))) for index in range(300)]
-    gauge = train_gauge(dense, coarse + intricate, arguments.gauge_steps, seed)
-    np.savez(arguments.output, **gauge, **train_stages(dense, coarse, arguments.steps, seed))
+    estimator = train_estimator(dense, coarse + intricate, arguments.estimator_steps, seed)
+    np.savez(arguments.output, **estimator, **train_stages(dense, coarse, arguments.steps, seed))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from scipy.sparse import csgraph, csr_array
 from shapes import area_vectors, log_uniform, waves
 
 from eigenmesh.core.arrays import Array
-from eigenmesh.core.denoising.halfedge_features import Graph
+from eigenmesh.core.denoising.halfedge_features import DualGraph
 from eigenmesh.core.geometry.halfedges import connect
 from eigenmesh.core.geometry.surface import Surface
 from eigenmesh.core.vectors import unit_rows
@@ -30,7 +30,7 @@ class Source:
     def __init__(self, vertices: Array, faces: Array) -> None:
         surface = Surface(vertices, faces)
         self.points, self.triangles = surface.points, surface.triangles
-        neighbors = Graph.of(surface.triangles, surface.twins, len(surface.points)).neighbors.ravel()
+        neighbors = DualGraph.of(surface.triangles, surface.twins, len(surface.points)).neighbors.ravel()
         self.links = csr_array((np.ones(len(neighbors)), neighbors, np.arange(0, len(neighbors) + 1, 3)))
 
     def patch(self, random: Generator, count: int) -> tuple[Array, Array]:
@@ -59,8 +59,8 @@ def in_edge_lengths(points: Array, triangles: Array) -> Array:
     return (points - points.mean(axis=0)) / edge
 
 
-def graph_of(triangles: Array, count: int) -> Graph:
-    return Graph.of(triangles, connect(triangles, count).twins, count)
+def graph_of(triangles: Array, count: int) -> DualGraph:
+    return DualGraph.of(triangles, connect(triangles, count).twins, count)
 
 
 def with_noise(random: Generator, points: Array, triangles: Array, level: float) -> Example:
@@ -81,7 +81,7 @@ def with_noise(random: Generator, points: Array, triangles: Array, level: float)
         shifts *= np.where(random.random((count, 1)) < log_uniform(random, 0.03, 0.6), 1.5, random.choice([0, 0, 0.2]))
     elif pattern < 0.24:
         for _ in range(random.integers(1, 3)):
-            shifts += graph.umbrellas(shifts) * random.uniform(0.6, 1.1)
+            shifts += graph.laplacians(shifts) * random.uniform(0.6, 1.1)
     elif pattern < 0.32:
         spread = 1 / (1 + np.exp(3 * waves(random, points, 0.15)[:, None] - 1)) + 0.05
     deviation = level * np.sqrt(np.square(np.einsum("ij,ij->i", shifts, normals)).mean()) + 1e-4
@@ -93,7 +93,7 @@ def noise_level(random: Generator) -> float:
     return float(log_uniform(random, 0.015, 0.12) if random.random() < 0.22 else log_uniform(random, 0.1, 0.8))
 
 
-def joined(examples: list[Example]) -> tuple[Example, Graph]:
+def joined(examples: list[Example]) -> tuple[Example, DualGraph]:
     """Several patches as the islands of one mesh."""
     starts = np.cumsum([0, *(len(example.clean) for example in examples)]).tolist()
     moved = [one._replace(triangles=one.triangles + start) for one, start in zip(examples, starts, strict=False)]

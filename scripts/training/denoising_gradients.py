@@ -36,7 +36,9 @@ class Pass(torch.autograd.Function):
         layer = Layer(*weights)
         features = features.reshape(-1, FEATURE_COUNT)
         messages, sums = lane_array(len(features), HIDDEN), lane_array(len(state), HIDDEN)
-        send_messages(features, neighbors, state, product(state, layer.other), layer.side, layer.own, messages, sums)
+        send_messages(
+            features, neighbors, state, product(state, layer.other), layer.halfedge, layer.own, messages, sums
+        )
         context.kept = features, neighbors, state, exit, layer, messages, sums
         return tensors_of(product(sums, layer.merge, state), messages @ exit)
 
@@ -47,86 +49,99 @@ class Pass(torch.autograd.Function):
             arrays_of(*gradients),
         )
         by_messages = product(by_outputs, exit.T)
-        by_own, by_offers = np.zeros_like(sums), np.zeros_like(sums)
-        _unrectify(messages, neighbors, product(by_state, layer.merge.T), by_messages, by_own, by_offers)
-        by_layer = features.T @ by_messages, state.T @ by_own, state.T @ by_offers, sums.T @ by_state
-        by_state = product(by_own, layer.own.T, product(by_offers, layer.other.T, by_state))
+        by_own, by_projected = np.zeros_like(sums), np.zeros_like(sums)
+        _unrectify(messages, neighbors, product(by_state, layer.merge.T), by_messages, by_own, by_projected)
+        by_layer = features.T @ by_messages, state.T @ by_own, state.T @ by_projected, sums.T @ by_state
+        by_state = product(by_own, layer.own.T, product(by_projected, layer.other.T, by_state))
         return None, None, *tensors_of(by_state, messages.T @ by_outputs, *by_layer)
 
 
 @fast_kernel
-def _unrectify(messages, neighbors, by_sums, by_messages, by_own, by_offers):
+def _unrectify(messages, neighbors, by_sums, by_messages, by_own, by_projected):
     for t in range(len(neighbors)):
         for k in range(3):
-            side, other = np.uint32(3 * t + k), np.uint32(neighbors[t, k])
+            halfedge, other = np.uint32(3 * t + k), np.uint32(neighbors[t, k])
             for d in range(HIDDEN):
-                by_messages[side, d] = (by_messages[side, d] + by_sums[t, d]) * np.float32(messages[side, d] > 0)
+                by_messages[halfedge, d] = (by_messages[halfedge, d] + by_sums[t, d]) * np.float32(
+                    messages[halfedge, d] > 0
+                )
             for d in range(HIDDEN):
-                by_own[t, d] += by_messages[side, d]
+                by_own[t, d] += by_messages[halfedge, d]
             for d in range(HIDDEN):
-                by_offers[other, d] += by_messages[side, d]
+                by_projected[other, d] += by_messages[halfedge, d]
 
 
-class Spread(torch.autograd.Function):
+class NormalFiltering(torch.autograd.Function):
     @staticmethod
     def forward(context, graph, *tensors):
-        controls = arrays_of(*tensors)
-        history = [controls[0]]
+        stage_weights = arrays_of(*tensors)
+        history = [stage_weights[0]]
         for _ in range(FILTER_STEPS):
-            history.append(filter_normals(graph, *controls, history[-1]))
-        context.kept = graph, controls, history[:-1]
+            history.append(filter_normals(graph, *stage_weights, history[-1]))
+        context.kept = graph, stage_weights, history[:-1]
         return torch.from_numpy(history[-1])
 
     @staticmethod
     def backward(context, gradient):
-        (graph, controls, history), (after,) = context.kept, arrays_of(gradient)
-        totals = [np.zeros_like(control) for control in controls]
+        (graph, stage_weights, history), (after,) = context.kept, arrays_of(gradient)
+        totals = [np.zeros_like(control) for control in stage_weights]
         for normals in reversed(history):
             before = np.zeros_like(after)
-            _unspread(graph.neighbors, *controls, normals, after, before, *totals)
+            _filter_adjoint(graph.neighbors, *stage_weights, normals, after, before, *totals)
             after = before
         totals[0] += after
         return None, *tensors_of(*totals)
 
 
 @fast_kernel
-def _unspread(neighbors, sources, flows, anchors, normals, after, before, by_sources, by_flows, by_anchors):
+def _filter_adjoint(
+    neighbors,
+    sources,
+    neighbor_weights,
+    source_weights,
+    normals,
+    after,
+    before,
+    by_sources,
+    by_neighbor_weights,
+    by_source_weights,
+):
     for t in range(len(normals)):
-        gradient, normal, kept = row(after, t), row(normals, t), 1 - anchors[t]
-        by_anchors[t] += dot(gradient, minus(row(sources, t), normal))
+        gradient, normal, kept = row(after, t), row(normals, t), 1 - source_weights[t]
+        by_source_weights[t] += dot(gradient, minus(row(sources, t), normal))
         for k in range(3):
-            other, flow = np.uint32(neighbors[t, k]), flows[t, k]
-            by_flows[t, k] += dot(gradient, minus(row(normals, other), normal))
+            other, flow = np.uint32(neighbors[t, k]), neighbor_weights[t, k]
+            by_neighbor_weights[t, k] += dot(gradient, minus(row(normals, other), normal))
             kept -= flow
             for d in range(3):
                 before[other, d] += flow * gradient[d]
         for d in range(3):
             before[t, d] += kept * gradient[d]
-            by_sources[t, d] += anchors[t] * gradient[d]
+            by_sources[t, d] += source_weights[t] * gradient[d]
 
 
-class Fit(torch.autograd.Function):
+class VertexUpdate(torch.autograd.Function):
     @staticmethod
     def forward(context, graph, noisy, points, *tensors):
-        controls, history = arrays_of(*tensors), [points]
+        stage_weights, history = arrays_of(*tensors), [points]
         for _ in range(UPDATE_STEPS):
-            history.append(update_vertices(graph, noisy, *controls, history[-1]))
-        context.kept = graph, noisy, controls, history[:-1]
+            history.append(update_vertices(graph, noisy, *stage_weights, history[-1]))
+        context.kept = graph, noisy, stage_weights, history[:-1]
         return torch.from_numpy(history[-1])
 
     @staticmethod
     def backward(context, gradient):
-        (graph, noisy, controls, history), (after,) = context.kept, arrays_of(gradient)
-        totals = [np.zeros_like(control) for control in controls]
+        (graph, noisy, stage_weights, history), (after,) = context.kept, arrays_of(gradient)
+        totals = [np.zeros_like(control) for control in stage_weights]
         for points in reversed(history):
             before = after.copy()
-            _unfit(graph.triangles, noisy, *controls, points, after, before, *totals)
+            _update_adjoint(graph.triangles, noisy, *stage_weights, points, after, before, *totals)
             after = before
         return None, None, None, *tensors_of(*totals)
 
 
 @fast_kernel
-def _unfit(triangles, noisy, normals, pulls, points, after, before, by_normals, by_pulls):
+def _update_adjoint(triangles, noisy, normals, corner_weights, points, after, before, by_normals, by_corner_weights):
     for t in range(len(triangles)):
         a, b, c = row(points, triangles[t, 0]), row(points, triangles[t, 1]), row(points, triangles[t, 2])
         middle, normal = ((a[0] + b[0] + c[0]) / 3, (a[1] + b[1] + c[1]) / 3, (a[2] + b[2] + c[2]) / 3), row(normals, t)
@@ -134,13 +149,17 @@ def _unfit(triangles, noisy, normals, pulls, points, after, before, by_normals, 
         for k in range(3):
             v = np.uint32(triangles[t, k])
             inward, back, gradient = minus(middle, row(points, v)), minus(row(noisy, v), row(points, v)), row(after, v)
-            even, hold = pulls[2, t, k], pulls[3, t, k]
-            flatten, restore, rise = pulls[0, t, k] - even, pulls[1, t, k] - hold, dot(gradient, normal)
+            even, hold = corner_weights[2, t, k], corner_weights[3, t, k]
+            flatten, restore, rise = (
+                corner_weights[0, t, k] - even,
+                corner_weights[1, t, k] - hold,
+                dot(gradient, normal),
+            )
             depth, height = dot(inward, normal), dot(back, normal)
-            by_pulls[0, t, k] += rise * depth
-            by_pulls[1, t, k] += rise * height
-            by_pulls[2, t, k] += dot(gradient, inward) - rise * depth
-            by_pulls[3, t, k] += dot(gradient, back) - rise * height
+            by_corner_weights[0, t, k] += rise * depth
+            by_corner_weights[1, t, k] += rise * height
+            by_corner_weights[2, t, k] += dot(gradient, inward) - rise * depth
+            by_corner_weights[3, t, k] += dot(gradient, back) - rise * height
             lift = flatten * depth + restore * height
             for d in range(3):
                 by_normals[t, d] += lift * gradient[d] + rise * (flatten * inward[d] + restore * back[d])

@@ -95,13 +95,23 @@ def test_heavy_noise_leaves_no_fold():
     assert normal_errors(denoise(noisy, faces).vertices, clean, faces).max() < 90
 
 
-def test_a_lone_fold_in_a_clean_mesh_is_mended_within_the_surface():
+def test_a_fold_is_mended_only_where_there_is_noise():
     clean, faces = SHEET
     folded = clean.copy()
     folded[465, 0] += 0.06
     assert normal_errors(folded, clean, faces).max() > 179
-    result = denoise(folded, faces)
-    assert normal_errors(result.vertices, clean, faces).max() < 1 and np.count_nonzero(result.distances) < 40
+    assert not denoise(folded, faces).distances.any()
+    assert normal_errors(denoise(add_noise(folded, faces, 0.1), faces).vertices, clean, faces).max() < 20
+
+
+def test_a_wire_of_slivers_is_not_taken_for_noise():
+    random = np.random.default_rng(0)
+    path = np.cumsum(random.normal(size=(130, 3)), axis=0)
+    vertices = (path[:, None] + 0.08 * random.normal(size=(3, 3))).reshape(-1, 3)
+    first = np.arange(len(vertices) - 3)
+    second = first - first % 3 + (first + 1) % 3
+    faces = samples.triangulate(np.column_stack([first, second, second + 3, first + 3]))
+    assert not denoise(vertices, faces).distances.any()
 
 
 def test_a_knife_edge_is_no_fold():

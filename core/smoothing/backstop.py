@@ -1,0 +1,127 @@
+"""The one check that every move passes, and the report on it.
+
+The check is a backstop. A solver that sets it off on an ordinary shape is at fault, and `Moved.held_back` shows that.
+"""
+
+import numpy as np
+
+from ..arrays import Array
+from ..geometry.measures import sum_by
+from ..geometry.surface import Surface
+from ..kernels import kernel, over_range
+from ..results import counted
+from ..vectors import row_lengths, unit_rows
+from .displacements import area_vectors, volume_change
+from .inversions import find_rotated, hold_back
+from .results import Moved
+
+_UNSEEN = 1e-5  # A move below this share of the edges at its point is rounding, or the solver's tolerance.
+
+
+def report_move(
+    surface: Surface, displacements: Array, why_still: str, notes: tuple[str, ...] = (), *, rebuilds: bool = False
+) -> Moved:
+    """The result of moving `surface.points` by (N, 3) `displacements`, once they have passed `check_move`.
+
+    `why_still` ends the note "Nothing moved: ...". For a subclass of `Moved`, write `Kind(**vars(moved), ...)`.
+    """
+    checked = np.ascontiguousarray(check_move(surface, displacements, rebuilds=rebuilds))
+    held_back = 0
+    if checked is not displacements:
+        held_back = int(np.count_nonzero(surface.to_vertices((checked != displacements).any(axis=1))))
+    vertices, distances = np.empty_like(surface.vertices), np.empty(len(surface.vertices))
+    over_range(_move, len(vertices), surface.vertices, surface.vertex_map, checked, surface.scale, vertices, distances)
+    if held_back:
+        notes = (*notes, f"Held back {counted(held_back, 'point')} that would have flown off or turned a face over.")
+    elif not _is_seen(surface, distances):
+        notes = (*notes, f"Nothing moved: {why_still}.")
+    return Moved(
+        vertices=vertices,
+        distances=distances,
+        mean_distance=float(distances.sum() / max(int(np.count_nonzero(distances)), 1)),
+        greatest_distance=float(distances.max()),
+        volume_change=None if surface.is_cloud else volume_change(surface, checked),
+        vertex_map=surface.vertex_map.copy(),
+        normals=surface.to_vertices(unit_rows(area_vectors(surface, checked))) if surface.is_cloud else None,
+        held_back=held_back,
+        notes=notes,
+    )
+
+
+def check_move(surface: Surface, displacements: Array, *, rebuilds: bool = False) -> Array:
+    """`displacements` (N, 3) if they are finite, explained by the region's size, and invert no face; else a safe copy.
+
+    An island with a point that is not finite, or flies off, stays where it is. The corners of an inverted triangle are
+    held back. A tool that `rebuilds` its region may rotate faces any way, if they end up facing as their neighbours do.
+    """
+    runaways = _find_runaways(surface, displacements)
+    if len(runaways):
+        is_spoiled = np.isin(surface.islands, surface.islands[runaways])
+        displacements = np.where(is_spoiled[:, None], 0.0, displacements)
+    if surface.is_cloud:
+        return displacements
+    if not rebuilds:
+        return hold_back(surface, displacements)
+    if not len(find_rotated(surface, displacements)):
+        return displacements
+    return hold_back(surface, displacements, unit_rows(area_vectors(surface, displacements)))
+
+
+def _find_runaways(surface: Surface, displacements: Array) -> Array:
+    """The points that move further than their region is wide: the triangles of their island that move at all."""
+    lengths = row_lengths(displacements)
+    # Most moves are no longer than an edge or two, and then the islands need not be found.
+    if (lengths <= 2 * _longest_edges(surface)).all():
+        return np.empty(0, int)
+    is_member = np.zeros(len(lengths), bool)
+    is_member[surface.triangles[(lengths != 0)[surface.triangles].any(axis=1)]] = True
+    islands, points, count = surface.islands[is_member], surface.points[is_member], surface.island_count
+    centers = sum_by(islands, points, count) / np.maximum(np.bincount(islands, minlength=count), 1)[:, None]
+    radii = np.zeros(count)
+    np.maximum.at(radii, islands, row_lengths(points - centers[islands]))
+    return np.flatnonzero(~(lengths <= 2 * radii[surface.islands]))
+
+
+def _longest_edges(surface: Surface) -> Array:
+    """(N,) the longest edge of the triangles at each point."""
+
+    def measure() -> Array:
+        longest = np.zeros(len(surface.points))
+        _find_longest(surface.triangles, surface.halfedge_lengths, longest)
+        return longest
+
+    return surface.remember("longest edges", measure)
+
+
+def _is_seen(surface: Surface, distances: Array) -> bool:
+    return bool((distances[surface.point_sources] > _UNSEEN * surface.scale * _longest_edges(surface)).any())
+
+
+@kernel
+def _find_longest(triangles: Array, lengths: Array, longest: Array) -> None:
+    for t in range(len(triangles)):
+        length = max(max(lengths[t, 0], lengths[t, 1]), lengths[t, 2])
+        for k in range(3):
+            point = np.uint32(triangles[t, k])
+            longest[point] = max(longest[point], length)
+
+
+@kernel
+def _move(
+    start: int,
+    stop: int,
+    old: Array,
+    vertex_map: Array,
+    displacements: Array,
+    scale: float,
+    new: Array,
+    distances: Array,
+) -> None:
+    """`Surface.displace` and the distances, in one pass."""
+    for vertex in range(start, stop):
+        square = 0.0
+        for k in range(3):
+            shift = displacements[vertex_map[vertex], k] * scale if vertex_map[vertex] >= 0 else 0.0
+            new[vertex, k] = old[vertex, k] + shift if shift else old[vertex, k]
+            square += shift * shift
+        distances[vertex] = np.sqrt(square)
