@@ -292,19 +292,21 @@ def denoise(
     creases: ArrayLike | None = None,
     mirrors: ArrayLike | None = None,
     noise: float = 0.0,
+    strength: float = 1.0,
     borders: str = 'denoise',
     max_distance: float = 0.0,
 ) -> Denoised:
-    """Remove noise from a mesh and mend its folded triangles. Clean parts stay put.
+    """Remove noise from a mesh, and mend the triangles that it folded. Clean parts stay put.
 
     `influence` (n,), `creases` (k, 2) and `mirrors` (k, 2, 3) are as for `smooth`. Sharp edges need no marks.
 
-    Each of five stages spreads normals between triangles and fits the vertices to them (Sun et al. 2007), with weights
+    Each of five stages filters the normals and updates the vertices to fit them (Sun et al. 2007), with weights
     set by a small network trained on what the stage before leaves (after Wang, Liu and Tong 2016).
 
     Options:
         noise: The standard deviation of the noise along the normals. Raise it to remove more, lower it
             to keep more. 0 is automatic.
+        strength: How much of the way to the result each vertex goes.
         borders: What happens to open borders and the rims of holes. One of denoise, hold.
         max_distance: No vertex moves further than this; 0 sets no limit.
     """
@@ -357,6 +359,7 @@ def fair(
     influence: ArrayLike | None = None,
     mirrors: ArrayLike | None = None,
     continuity: str = 'tangent',
+    strength: float = 1.0,
 ) -> Moved:
     """Replace a region by the smoothest surface that meets its rim.
 
@@ -367,6 +370,7 @@ def fair(
     Options:
         continuity: How closely the new surface meets the old one at the rim. One of position, tangent,
             curvature.
+        strength: How much of the way to the result each vertex goes.
     """
 
 def filter_spectrum(
@@ -532,6 +536,7 @@ def smooth(
     pass_band: float = 0.1,
     loss_weight: float = 10.0,
     weights: str = 'default',
+    strength: float = 1.0,
     find_creases: bool = True,
     sharp_angle: float = 180.0,
     borders: str = 'hold',
@@ -559,6 +564,7 @@ def smooth(
         loss_weight: The weight of the loss against staying in place.
         weights: How strongly each edge ties its two vertices. One of default, delaunay, cotangent,
             uniform, normalized.
+        strength: How much of the way to the result each vertex goes.
         find_creases: Keep edges that are plainly sharper than the surface around them, as on a machined
             part.
         sharp_angle: Keep every edge whose faces turn by more than this; 180 keeps none.

@@ -20,7 +20,6 @@ class Smooth(MovingTool):
         "Hard Surface": {"sharp_angle": 30.0},
         "Round Everything": {"find_creases": False, "keep_marks": False, "borders": "smooth"},
         "3D Print": {"keep_volume": True},
-        "Relax": {"method": "taubin", "iterations": 20, "keep_volume": True},
         "Soap Film": {"method": "laplacian", "iterations": 200, "weights": "delaunay"},
     }
 

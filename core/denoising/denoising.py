@@ -53,11 +53,13 @@ def denoise(
         freedom = np.where(part.boundary, 0.0, freedom)
     displacements, noise, notes = _without_noise(region, graph, freedom, settings.noise / region.unit)
     report_progress("Mending folds")
-    displacements = mend_folds(part, graph, displacements)
+    displacements = settings.strength * mend_folds(part, graph, displacements)
     if settings.max_distance:
         displacements = limited(displacements, settings.max_distance / region.unit)
     displacements = hold_back(part, displacements)
-    if not freedom.any():
+    if not settings.strength:
+        why_still = "Strength is 0"
+    elif not freedom.any():
         why_still = "every vertex is on a held border"
     elif noise:
         why_still = "the surface has no detail as fine as that noise"

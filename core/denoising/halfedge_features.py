@@ -1,22 +1,20 @@
 """What the denoising networks see: numbers for each halfedge that no pose, scale or order changes."""
 
 import math
-from typing import NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from ..arrays import Array
 from ..geometry.measures import measure_triangles, sum_by
-from ..kernels import fast_kernel, inline, over_range
+from ..kernels import fast_kernel, over_range
+from ..vec3 import dot, minus, row
 from ..vectors import row_lengths, unit_rows
 
 FEATURE_COUNT = 24
-_LEAST_ANGLE = (
-    0.02  # Radians, added to each dihedral angle so that one flat edge does not hide the noise at the others.
-)
+_LEAST_ANGLE = 0.02  # Radians, added to each dihedral angle so that one flat edge does not hide the others' noise.
 _OWN_NORMAL = 0.1  # Below this noise, in edge lengths, a triangle's own normal is a better guide than its one-ring's.
 _LEAST_SLOPE = 0.005  # Radians. Features are divided by the slope that the noise explains, which must not vanish.
-Vector: TypeAlias = tuple[float, float, float]
 
 
 class DualGraph(NamedTuple):
@@ -119,22 +117,6 @@ def measure_features(graph: DualGraph, noisy: Array, points: Array, guides: Arra
     )
     over_range(_fill_features, len(areas), *graph, points, removed, laplacians, wide, sizes, noise, *inputs, grain=4000)
     return inputs
-
-
-@inline
-def row(field: Array, index: int | np.uint32) -> Vector:
-    i = np.uint32(index)
-    return np.float64(field[i, 0]), np.float64(field[i, 1]), np.float64(field[i, 2])
-
-
-@inline
-def dot(u: Vector, v: Vector) -> float:
-    return u[0] * v[0] + u[1] * v[1] + u[2] * v[2]
-
-
-@inline
-def minus(u: Vector, v: Vector) -> Vector:
-    return u[0] - v[0], u[1] - v[1], u[2] - v[2]
 
 
 @fast_kernel

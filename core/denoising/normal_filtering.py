@@ -10,7 +10,8 @@ import numpy as np
 
 from ..arrays import Array
 from ..kernels import fast_kernel, over_range
-from .halfedge_features import DualGraph, dot, minus, row
+from ..vec3 import dot, minus, row
+from .halfedge_features import DualGraph
 
 STAGES = 5
 OUTPUT_COUNT = 8  # For each halfedge: two weights of the filter, two that choose its source, and four of the update.

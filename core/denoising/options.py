@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..options import AUTO, Options, option
-from ..smoothing.options import SmoothOptions
+from ..smoothing.options import SmoothOptions, strength_option
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,7 @@ class DenoiseOptions(Options):
         auto=True,
         unit="length",
     )
+    strength: float = strength_option()
     borders: str = option(
         "denoise",
         "What happens to open borders and the rims of holes",

@@ -12,7 +12,7 @@ from ..kernels import kernel, over_range
 from ..results import counted
 from ..vectors import row_lengths, unit_rows
 from .displacements import area_vectors, volume_change
-from .inversions import find_rotated, hold_back
+from .inversions import hold_back
 from .results import Moved
 
 _UNSEEN = 1e-5  # A move below this share of the edges at its point is rounding, or the solver's tolerance.
@@ -62,9 +62,7 @@ def check_move(surface: Surface, displacements: Array, *, rebuilds: bool = False
         return displacements
     if not rebuilds:
         return hold_back(surface, displacements)
-    if not len(find_rotated(surface, displacements)):
-        return displacements
-    return hold_back(surface, displacements, unit_rows(area_vectors(surface, displacements)))
+    return displacements
 
 
 def _find_runaways(surface: Surface, displacements: Array) -> Array:

@@ -57,7 +57,7 @@ def fair(
     why_still = "the region is as smooth as it can be" if free.any() else "select a region that has a rim around it"
     return report_move(
         surface,
-        region.displacements_of_whole(displacements * region.influence[:, None]),
+        region.displacements_of_whole(settings.strength * displacements * region.influence[:, None]),
         why_still,
         notes,
         rebuilds=True,

@@ -15,6 +15,10 @@ _METHODS = {
 }
 
 
+def strength_option() -> float:
+    return option(1.0, "How much of the way to the result each vertex goes", low=0, high=1, unit="factor")
+
+
 @dataclass(frozen=True)
 class FilterOptions(Options):
     """What is smoothed away, be it from a shape or from a field on it."""
@@ -79,6 +83,7 @@ class FilterOptions(Options):
 
 @dataclass(frozen=True)
 class SmoothOptions(FilterOptions):
+    strength: float = strength_option()
     find_creases: bool = option(
         True,
         "Keep edges that are plainly sharper than the surface around them, as on a machined part",
@@ -117,6 +122,7 @@ class FairOptions(Options):
             "curvature": "It also bends as the surface outside does",
         },
     )
+    strength: float = strength_option()
 
 
 def _gain(default: float, band: str) -> float:

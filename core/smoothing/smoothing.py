@@ -48,6 +48,7 @@ def smooth(
     lines = find_creases(region, search, settings.sharp_angle, settings.borders == "hold")
     freedom = np.where(lines.fixed, 0.0, region.influence)
     size, displacements = (_implicit if settings.method == "implicit" else _classic)(region, lines, freedom, settings)
+    displacements *= settings.strength
     notes, limit = settings.describe_unused(), settings.max_distance / region.unit or np.inf
     if settings.keep_volume and surface.is_cloud:
         notes.append("A cloud encloses no volume, so none was kept.")
@@ -56,6 +57,8 @@ def smooth(
     elif settings.max_distance:
         displacements = limited(displacements, limit)
     why_still = "the surface has no detail to remove" if freedom.any() else "every vertex is on a border or a kept edge"
+    if not settings.strength:
+        why_still = "Strength is 0"
     size = settings.size or size * region.unit if settings.has_size else 0.0
     moved = report_move(surface, region.displacements_of_whole(displacements), why_still, tuple(notes))
     return Smoothed(**vars(moved), size=size)

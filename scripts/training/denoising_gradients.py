@@ -3,11 +3,12 @@
 import numpy as np
 import torch
 
-from eigenmesh.core.denoising.halfedge_features import FEATURE_COUNT, dot, minus, row
+from eigenmesh.core.denoising.halfedge_features import FEATURE_COUNT
 from eigenmesh.core.denoising.message_passing import HIDDEN, Layer, multiply, send_messages
 from eigenmesh.core.denoising.normal_filtering import FILTER_STEPS, UPDATE_STEPS, filter_normals, update_vertices
 from eigenmesh.core.kernels import fast_kernel
 from eigenmesh.core.linalg.simd import lane_array
+from eigenmesh.core.vec3 import dot, minus, row
 
 
 def arrays_of(*tensors):

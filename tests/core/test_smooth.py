@@ -179,3 +179,11 @@ def test_a_cloud_is_smoothed(method):
 def test_bad_arguments_are_named(arguments, cause):
     with pytest.raises(em.InputError, match=cause):
         smooth(*samples.sphere(50), **arguments)
+
+
+@pytest.mark.parametrize("tool", [em.smooth, em.denoise, em.fair])
+def test_strength_is_the_share_of_the_move_that_is_made(tool):
+    vertices, faces = noisy_sphere(800, 0.01)
+    surface, cap = em.Surface(vertices, faces), vertices[:, 2] > 0.5
+    whole, part = (tool(surface, influence=cap, strength=strength).vertices - vertices for strength in (1, 0.3))
+    assert whole.any() and part == pytest.approx(0.3 * whole, abs=1e-9)
