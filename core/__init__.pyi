@@ -28,7 +28,6 @@ from .retrieval.comparing import Shapes
 from .retrieval.comparing import find_duplicates as find_duplicates
 from .retrieval.evaluation import evaluate_retrieval as evaluate_retrieval
 from .retrieval.features import ShapeFeatures as ShapeFeatures
-from .retrieval.features import extract_features as extract_features
 from .retrieval.index import ShapeIndex as ShapeIndex
 from .retrieval.library import Library as Library
 from .retrieval.model import DeepDescriptor as DeepDescriptor
@@ -351,6 +350,22 @@ def estimate_normals(
         orient: Which way the normals point. One of outward, viewpoint, direction, existing, none.
         viewpoint: The place that the normals face.
         direction: The direction that the normals face.
+    """
+
+def extract_features(
+    surface: Surface,
+    *,
+    eigenpairs: int = 100,
+    levels: int = 4,
+) -> ShapeFeatures:
+    """Everything that the descriptors need of a mesh or cloud, rounded as a library would store it.
+
+    Libraries, and the model that comes with Eigenmesh, use the default options. Features can be compared only with
+    those of the same options.
+
+    Options:
+        eigenpairs: How many eigenpairs the wavelet signatures are made of.
+        levels: The wavelet signature's resolution: it has levels (levels + 3) / 2 numbers.
     """
 
 def fair(

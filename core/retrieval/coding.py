@@ -10,17 +10,39 @@ from scipy.sparse import csr_array
 from ..arrays import Array
 from ..errors import InputError
 from ..kernels import fast_kernel
+from ..linalg.dense import matmul
+
+CODEWORDS = 48
+"""The fewest that Li and Ben Hamza (2013) use. F grows with their square."""
+NEIGHBORS = 5
+"""The codewords in one code, as in Wang et al. (2010)."""
+_TRAINING_SIGNATURES = 12_000
+"""250 for each codeword."""
+_WHITENING_POWER = -0.25
+"""Half of a full whitening, which would raise the noise in the weakest directions to the level of the rest."""
+_RELATIVE_FLOOR, _ABSOLUTE_FLOOR = 1e-3, 1e-4
+"""Added to each variance before whitening. On a sphere they are all zero."""
+_JITTER = 1e-2
+"""Leaves k-means enough distinct points on a sphere, where all signatures are equal."""
+_KMEANS_STEPS = 30
+_LOCALITY = 0.25
+"""mu over delta^2: enough to keep the codes of a signature far from all codewords bounded."""
+_LARGEST_EXPONENT = 500.0
+"""Below the overflow of a float."""
 
 
 def partition_bands(first_mode: Array, areas: Array, bands: int = 8) -> Array:
     """(n,) the band of each point: equal areas between level sets of the first eigenfunction that is not constant."""
     order = np.argsort(first_mode, kind="stable")
     labels = np.empty(len(order), int)
-    labels[order] = np.minimum((np.cumsum(areas[order]) - areas[order] / 2) * (bands / areas.sum()), bands - 1)
+    area_below = np.cumsum(areas[order]) - areas[order] / 2
+    labels[order] = np.minimum(area_below * (bands / areas.sum()), bands - 1)
     return labels
 
 
-def locality_codes(signatures: Array, codewords: Array, mu: float, delta: float, neighbors: int = 5) -> csr_array:
+def locality_codes(
+    signatures: Array, codewords: Array, mu: float, delta: float, neighbors: int = NEIGHBORS
+) -> csr_array:
     """Locality-constrained linear codes (Wang et al. 2010) of (n, d) signatures in (k, d) codewords, as U^T (n, k).
 
     The code u of a signature s minimises |s - V u|^2 + mu |d * u|^2 with its entries summing to 1, where d is
@@ -30,11 +52,14 @@ def locality_codes(signatures: Array, codewords: Array, mu: float, delta: float,
         raise InputError("mu, delta and neighbors must be positive")
     if np.ndim(signatures) != 2 or np.shape(signatures)[1:] != np.shape(codewords)[1:]:
         raise InputError(f"signatures {np.shape(signatures)} and codewords {np.shape(codewords)} must be equally wide")
-    signatures, codewords = np.asarray(signatures, float), np.asarray(codewords, float)
-    count, neighbors = len(signatures), min(neighbors, len(codewords))
-    nearest, codes = np.zeros((count, neighbors), np.int32), np.empty((count, neighbors))
+    signatures = np.asarray(signatures, float)
+    codewords = np.asarray(codewords, float)
+    count = len(signatures)
+    neighbors = min(neighbors, len(codewords))
+    nearest = np.zeros((count, neighbors), np.int32)
+    codes = np.empty((count, neighbors))
     lengths = np.square(signatures).sum(axis=1)[:, None] + np.square(codewords).sum(axis=1)
-    squares = np.maximum(lengths - 2 * signatures @ codewords.T, 0)
+    squares = np.maximum(lengths - 2 * matmul(signatures, codewords.T), 0)
     between = np.square(codewords[:, None] - codewords).sum(axis=2)
     _find_nearest(squares, nearest)
     _solve_codes(squares, between, nearest, float(mu), float(delta), np.empty((neighbors, neighbors)), codes)
@@ -67,7 +92,7 @@ def _solve_codes(
             for j in range(size):
                 other = nearest[row, j]
                 system[i, j] = (squares[row, word] + squares[row, other] - between[word, other]) / 2
-            system[i, i] += mu * math.exp(min(2 * math.sqrt(squares[row, word]) / delta, 500.0))
+            system[i, i] += mu * math.exp(min(2 * math.sqrt(squares[row, word]) / delta, _LARGEST_EXPONENT))
             codes[row, i] = 1.0
         for i in range(size):
             for j in range(i + 1, size):
@@ -98,41 +123,53 @@ def relation_matrix(codes: csr_array | Array, coordinates: Array, areas: Array) 
 
 
 class Codebook:
-    """Typical signatures, found by k-means among some from every band of every shape."""
+    """`size` codewords, found by k-means among signatures from every band of every shape.
+
+    A signature is coded in its `neighbors` nearest codewords.
+    """
 
     whitening: Array
     """(d, d) evens out the spread of the signatures, whose scales are strongly correlated."""
     codewords: Array
     """(k, d) in whitened coordinates."""
 
-    def __init__(self, size: int = 48) -> None:
+    def __init__(self, size: int = CODEWORDS, neighbors: int = NEIGHBORS) -> None:
+        if size < 2 or neighbors < 1:
+            raise InputError(f"a codebook needs at least 2 codewords and 1 neighbour, not {size} and {neighbors}")
         self.size = size
+        self.neighbors = neighbors
 
     def fit(self, signatures: Sequence[Array], bands: Sequence[Array]) -> Self:
         """Learn from each shape's signatures (n, d) and the band (n,) of each, as from `partition_bands`."""
         from sklearn.cluster import KMeans
 
-        random, drawn = np.random.default_rng(0), []
+        random = np.random.default_rng(0)
+        drawn = []
         for rows, labels in zip(signatures, bands, strict=True):
             names = np.unique(labels)
-            each = max(1, min(12_000 // len(signatures), len(rows)) // len(names))
+            each = max(1, min(_TRAINING_SIGNATURES // len(signatures), len(rows)) // len(names))
             drawn += [rows[random.choice(np.flatnonzero(labels == name), each)] for name in names]
         sample = np.concatenate(drawn, dtype=float)
         spreads, axes = np.linalg.eigh(np.atleast_2d(np.cov(sample.T, bias=True)))
-        self.whitening = axes * (np.abs(spreads) + 1e-3 * spreads[-1] + 1e-4) ** -0.25
-        # The jitter leaves k-means enough distinct points on a sphere, where all signatures are equal.
+        floor = _RELATIVE_FLOOR * spreads[-1] + _ABSOLUTE_FLOOR
+        self.whitening = axes * (np.abs(spreads) + floor) ** _WHITENING_POWER
         sample = sample[np.arange(max(len(sample), self.size)) % len(sample)] @ self.whitening
-        sample += random.normal(0, 1e-2, sample.shape)
-        self.codewords = KMeans(self.size, n_init=1, max_iter=30, random_state=0).fit(sample).cluster_centers_
+        sample += random.normal(0, _JITTER, sample.shape)
+        self.codewords = (
+            KMeans(self.size, n_init=1, max_iter=_KMEANS_STEPS, random_state=0).fit(sample).cluster_centers_
+        )
         return self
 
     def transform(self, signatures: Array) -> csr_array:
         """The `locality_codes` (n, k) of signatures (n, d), with delta the usual gap between two codewords."""
+        if np.shape(signatures)[1:] != self.whitening.shape[:1]:
+            raise InputError(f"the codebook is of signatures of {len(self.whitening)} numbers: use the same levels")
         squares = np.square(self.codewords[:, None] - self.codewords).sum(axis=2)
         delta = float(np.sqrt(np.partition(squares, 1, axis=1)[:, 1]).mean())
-        return locality_codes(signatures @ self.whitening, self.codewords, 0.25 * delta**2, delta)
+        whitened = matmul(signatures, self.whitening)
+        return locality_codes(whitened, self.codewords, _LOCALITY * delta**2, delta, self.neighbors)
 
     def predict(self, signatures: Array) -> Array:
         """(n,) the nearest codeword of each signature."""
-        likeness = signatures @ (2 * self.whitening @ self.codewords.T) - np.square(self.codewords).sum(axis=1)
+        likeness = matmul(signatures, 2 * self.whitening @ self.codewords.T) - np.square(self.codewords).sum(axis=1)
         return likeness.argmax(axis=1).astype(np.int32)

@@ -1,13 +1,13 @@
 """Questions about a handful of shapes with no library, such as the objects of a scene."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
 from ..arrays import Array
-from ..cache import content_key
+from ..cache import Cache, content_key
 from ..errors import InputError
 from ..geometry.surface import Surface
 from ..options import expand_options
@@ -16,13 +16,14 @@ from .duplicates import fingerprint, label_duplicates
 from .features import ShapeFeatures, extract_features
 from .index import ShapeIndex, note_on_groups, number_by_size
 from .options import CompareOptions, GroupOptions
-from .results import Ranking, Sorting
+from .results import Ranking, ShapeArrays, Sorting
 
-Shapes = Sequence[Surface | Mapping[str, Any]]
-"""Surfaces, or for each the "vertices", "faces" and "name". One that cannot be used is left out, with a note."""
+Shapes = Sequence[Surface | ShapeArrays]
+"""One that cannot be used is left out, with a note."""
+Measure = TypeVar("Measure", bytes, Array)
 
-_MOST_REMEMBERED = 4000
-_remembered: dict[tuple[Any, bytes], Any] = {}
+_measures = Cache(most_values=4000)
+_indexes = Cache(most_values=1)
 
 
 @expand_options()
@@ -31,8 +32,9 @@ def compare_shapes(shapes: Shapes, query: int = 0, *, settings: CompareOptions) 
     features, rows, problems = _measure(shapes, _features)
     if query not in rows:
         raise InputError(problems.get(query, f"there is no shape {query}"))
-    ranking = _index(features, problems).search(list(rows).index(query), **vars(settings))
-    return replace(ranking, rows=rows[ranking.rows], notes=_notes(problems))
+    place = list(rows).index(query)
+    ranking = _index(features, problems).search(place, descriptor=settings.descriptor, rerank=settings.rerank)
+    return replace(ranking, rows=rows[ranking.rows], notes=ranking.notes + _notes(problems))
 
 
 @expand_options()
@@ -65,15 +67,14 @@ def _features(surface: Surface) -> bytes:
 def _index(features: list[bytes], problems: dict[int, str]) -> ShapeIndex:
     if len(features) < 2:
         raise InputError(". ".join(["it takes two shapes to compare", *_notes(problems)]))
-    key = ShapeIndex, content_key(np.frombuffer(b"".join(features), np.uint8))
-    for old in [old for old in _remembered if old[0] is ShapeIndex and old != key]:
-        del _remembered[old]
-    return _remember(key, lambda: ShapeIndex.of([ShapeFeatures.from_bytes(data) for data in features]))
+    key = content_key(np.frombuffer(b"".join(features), np.uint8))
+    return _indexes.remember(key, lambda: ShapeIndex.of([ShapeFeatures.from_bytes(data) for data in features]))
 
 
-def _measure(shapes: Shapes, measure: Callable[[Surface], Any]) -> tuple[list[Any], Array, dict[int, str]]:
+def _measure(shapes: Shapes, measure: Callable[[Surface], Measure]) -> tuple[list[Measure], Array, dict[int, str]]:
     """The measures of the usable shapes, their places, and what is wrong with the others."""
-    found, problems = {}, {}
+    found: dict[int, Measure] = {}
+    problems: dict[int, str] = {}
     for place, shape in enumerate(shapes):
         report_progress("Describing shapes", place / len(shapes))
         try:
@@ -84,17 +85,10 @@ def _measure(shapes: Shapes, measure: Callable[[Surface], Any]) -> tuple[list[An
     return list(found.values()), np.array(list(found), int), problems
 
 
-def _measure_arrays(shape: Mapping[str, Any], measure: Callable[[Surface], Any]) -> Any:
-    vertices, faces = np.asarray(shape["vertices"]), np.asarray(shape.get("faces", ()))
-    return _remember((measure, content_key(vertices, faces)), lambda: measure(Surface(vertices, faces)))
-
-
-def _remember(key: tuple[Any, bytes], compute: Callable[[], Any]) -> Any:
-    """The values are small and of one size, so they are only counted. `Cache` would weigh all at every addition."""
-    value = _remembered[key] = _remembered.pop(key) if key in _remembered else compute()
-    if len(_remembered) > _MOST_REMEMBERED:
-        del _remembered[next(iter(_remembered))]
-    return value
+def _measure_arrays(shape: ShapeArrays, measure: Callable[[Surface], Measure]) -> Measure:
+    vertices = np.asarray(shape["vertices"])
+    faces = np.asarray(shape.get("faces", ()))
+    return _measures.remember((measure, content_key(vertices, faces)), lambda: measure(Surface(vertices, faces)))
 
 
 def _notes(problems: dict[int, str]) -> tuple[str, ...]:

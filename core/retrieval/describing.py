@@ -11,9 +11,17 @@ from .coding import relation_matrix
 from .features import extract_features
 from .library import Library
 from .model import starter_model
-from .options import DescribeOptions
+from .options import DescribeOptions, FeatureOptions
 from .proxies import spectral_proxy
 from .results import Description
+from .strays import without_strays
+
+_BLENDED = 4
+"""How many of the proxy's points give a point its signature."""
+_CUT_OFF = 0.999
+"""Weights fall to nearly nothing at the next nearest point, but not to nothing, since all five may be equally far."""
+_TOUCHING = 1e-9
+"""In the proxy's units. It keeps the weight of a coinciding point finite."""
 
 
 @expand_options()
@@ -23,7 +31,8 @@ def describe(surface: Surface, *, settings: DescribeOptions) -> Description:
     The deep shape-aware descriptor is Ghodrati and Ben Hamza's (2016), and Shape-DNA is Reuter et al.'s (2006).
     """
     model = Library(settings.library).model() if settings.library else starter_model()
-    shape, codebook = extract_features(surface), model.deep.codebook
+    shape = extract_features(surface)
+    codebook = model.deep.codebook
     values = shape.eigenvalues if settings.descriptor == "dna" else model.transform([shape])[0][settings.descriptor]
     codes = codebook.transform(shape.signatures)
     codewords = surface.to_vertices(codebook.predict(_signatures_at_points(surface)), fill=-1)
@@ -32,11 +41,14 @@ def describe(surface: Surface, *, settings: DescribeOptions) -> Description:
 
 
 def _signatures_at_points(surface: Surface) -> Array:
-    """Blended from the stand-in's nearest points, so that its coarser mesh does not show."""
-    proxy = spectral_proxy(surface)
-    places = proxy.surface.vertices[proxy.surface.point_sources]
-    distances, nearest = KDTree(places).query(surface.points, 5)
-    weights = np.square(1 / (distances[:, :4] + 1e-9) - 0.999 / (distances[:, 4:] + 1e-9))
+    """Blended from the proxy's nearest points by Shepard's weights, so that its coarser mesh does not show."""
+    body = without_strays(surface)
+    proxy = spectral_proxy(body, FeatureOptions())
+    sources = proxy.surface.vertices[proxy.surface.point_sources]
+    points = (surface.vertices[surface.point_sources] - body.center) / body.scale
+    distances, nearest = KDTree(sources).query(points, _BLENDED + 1)
+    nearness = 1 / (distances + _TOUCHING)
+    weights = np.square(nearness[:, :_BLENDED] - _CUT_OFF * nearness[:, _BLENDED:])
     weights /= weights.sum(axis=1, keepdims=True)
-    rows = weights.ravel(), nearest[:, :4].ravel(), 4 * np.arange(len(weights) + 1)
-    return csr_array(rows, shape=(len(weights), len(places))) @ proxy.signatures
+    rows = weights.ravel(), nearest[:, :_BLENDED].ravel(), _BLENDED * np.arange(len(weights) + 1)
+    return csr_array(rows, shape=(len(weights), len(sources))) @ proxy.signatures

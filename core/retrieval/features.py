@@ -6,27 +6,45 @@ from typing import Self
 import numpy as np
 
 from ..arrays import Array
+from ..errors import InputError
 from ..geometry.sampling import Samples, sample_farthest_points
 from ..geometry.surface import Surface
+from ..options import expand_options
 from ..results import Result, report_progress
 from .duplicates import FINGERPRINT_SIZE, MOMENTS, fingerprint, invariant_moments
+from .options import FeatureOptions
 from .pairs import BINS, RANK, measure_pairs
-from .proxies import EIGENVALUES, MODES, SIGNATURE_SIZE, dense_samples, even_samples, spectral_proxy
+from .proxies import EIGENVALUES, MODES, SpectralProxy, dense_samples, even_samples, spectral_proxy
+from .strays import without_strays
 
 SAMPLES = 512
-_PACKED = {"signatures": (SIGNATURE_SIZE, SAMPLES), "coordinates": (MODES, SAMPLES), "pairs": (RANK, BINS)}
-_RECORD = np.dtype(
-    [
-        ("eigenvalues", "<f4", EIGENVALUES),
-        ("fingerprint", "<f4", FINGERPRINT_SIZE),
-        ("moments", "<f4", MOMENTS),
-        ("areas", "<f2", SAMPLES),
-        *(
-            (name, [("low", "<f4"), ("step", "<f4"), ("steps", "u1", size)], rows)
-            for name, (rows, size) in _PACKED.items()
-        ),
-    ]
-)
+"""Where signatures are kept: ten for each codeword."""
+_STORED_SIGNATURE_SIZE = 14
+"""That of the default number of levels."""
+_MODE_WEIGHT = 0.3
+"""The length, at unit area, that the smoothest modes count for when samples are spread."""
+_TOP_LEVEL = 255
+
+
+def _record_type(signature_size: int) -> np.dtype[np.void]:
+    def packed(size: int) -> list[tuple[str, str] | tuple[str, str, int]]:
+        return [("low", "<f4"), ("step", "<f4"), ("steps", "u1", size)]
+
+    return np.dtype(
+        [
+            ("eigenvalues", "<f4", EIGENVALUES),
+            ("fingerprint", "<f4", FINGERPRINT_SIZE),
+            ("moments", "<f4", MOMENTS),
+            ("areas", "<f2", SAMPLES),
+            ("signatures", packed(SAMPLES), signature_size),
+            ("coordinates", packed(SAMPLES), MODES),
+            ("pairs", packed(BINS), RANK),
+        ]
+    )
+
+
+_RECORD = _record_type(_STORED_SIGNATURE_SIZE)
+RECORD_SIZE = _RECORD.itemsize
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +54,7 @@ class ShapeFeatures(Result):
     eigenvalues: Array
     """(50,) the lowest eigenvalues after the first zero."""
     signatures: Array
-    """(512, 14) logarithms of the wavelet signatures at evenly spread samples."""
+    """(512, 14 at 4 levels) logarithms of the wavelet signatures at farthest-point samples."""
     coordinates: Array
     """(512, 12) eigenvectors over eigenvalues there. Distances between the rows are biharmonic distances."""
     areas: Array
@@ -50,46 +68,86 @@ class ShapeFeatures(Result):
 
     def to_bytes(self) -> bytes:
         """26 kB, with each row of the large arrays rounded to 256 levels."""
-        record = np.zeros((), _RECORD)
-        for name in "eigenvalues", "fingerprint", "moments", "areas":
-            record[name] = getattr(self, name)
-        for name, rows in zip(_PACKED, (self.signatures.T, self.coordinates.T, self.pairs), strict=True):
-            low, step = rows.min(axis=1), np.maximum(np.ptp(rows, axis=1) / 255, 1e-20)
-            record[name]["low"], record[name]["step"] = low, step
-            record[name]["steps"] = np.rint((rows - low[:, None]) / step[:, None])
-        return record.tobytes()
+        if self.signatures.shape[1] != _STORED_SIGNATURE_SIZE:
+            raise InputError(f"only features of {FeatureOptions.levels} levels can be stored")
+        return self._to_record().tobytes()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        record = np.frombuffer(data, _RECORD)[0]
-        signatures, coordinates, pairs = (
-            rows["steps"] * rows["step"][:, None] + rows["low"][:, None] for rows in (record[name] for name in _PACKED)
-        )
-        areas = record["areas"].astype(np.float32)
+        if len(data) != RECORD_SIZE:
+            raise InputError(f"a shape's features take {RECORD_SIZE:,} bytes, not {len(data):,}")
+        return cls._from_record(np.frombuffer(data, _RECORD).reshape(()))
+
+    def _to_record(self) -> Array:
+        record = np.zeros((), _record_type(self.signatures.shape[1]))
+        for name in "eigenvalues", "fingerprint", "moments", "areas":
+            record[name] = getattr(self, name)
+        _quantize(self.signatures.T, record["signatures"])
+        _quantize(self.coordinates.T, record["coordinates"])
+        _quantize(self.pairs, record["pairs"])
+        return record
+
+    @classmethod
+    def _from_record(cls, record: Array) -> Self:
         return cls(
-            record["eigenvalues"], signatures.T, coordinates.T, areas, pairs, record["fingerprint"], record["moments"]
+            eigenvalues=record["eigenvalues"].copy(),
+            signatures=_dequantize(record["signatures"]).T,
+            coordinates=_dequantize(record["coordinates"]).T,
+            areas=record["areas"].astype(np.float32),
+            pairs=_dequantize(record["pairs"]),
+            fingerprint=record["fingerprint"].copy(),
+            moments=record["moments"].copy(),
         )
 
 
-def extract_features(surface: Surface) -> ShapeFeatures:
-    """Everything that the descriptors need of a mesh or cloud, rounded as a library would store it."""
-    return ShapeFeatures.from_bytes(surface.remember("shape features", lambda: _extract(surface).to_bytes()))
+def _quantize(rows: Array, packed: Array) -> None:
+    low = rows.min(axis=1)
+    step = np.maximum(np.ptp(rows, axis=1) / _TOP_LEVEL, np.finfo(np.float32).tiny)
+    packed["low"] = low
+    packed["step"] = step
+    packed["steps"] = np.rint((rows - low[:, None]) / step[:, None])
 
 
-def _extract(surface: Surface) -> ShapeFeatures:
+def _dequantize(packed: Array) -> Array:
+    return packed["steps"] * packed["step"][:, None] + packed["low"][:, None]
+
+
+@expand_options()
+def extract_features(surface: Surface, *, settings: FeatureOptions) -> ShapeFeatures:
+    """Everything that the descriptors need of a mesh or cloud, rounded as a library would store it.
+
+    Libraries, and the model that comes with Eigenmesh, use the default options. Features can be compared only with
+    those of the same options.
+    """
+    record = surface.remember(("shape features", settings), lambda: _extract(surface, settings)._to_record())
+    return ShapeFeatures._from_record(record)
+
+
+def _extract(whole: Surface, settings: FeatureOptions) -> ShapeFeatures:
     report_progress("Describing the shape")
-    proxy = spectral_proxy(surface)
+    surface = without_strays(whole)
+    proxy = spectral_proxy(surface, settings)
     size = np.sqrt(proxy.surface.area if surface.is_cloud else surface.area)
-    samples = even_samples(surface)
-    pairs = measure_pairs(Samples(samples.points / size, samples.normals, samples.weights))
-    points = proxy.surface.points / np.sqrt(proxy.surface.area)
-    start = np.argsort(np.square(points - proxy.areas @ points).sum(axis=1))[::-1]
-    # Points that touch in space may be far apart on the surface, so the smoothest modes take the normals' place.
-    modes = proxy.coordinates[start, :3]
-    spread, chosen = sample_farthest_points(
-        Samples(points[start], modes, proxy.areas[start]), SAMPLES, 0.3 / np.abs(modes).max()
+    even = even_samples(surface)
+    dense = dense_samples(surface)
+    chosen, areas = _spread_samples(proxy)
+    return ShapeFeatures(
+        eigenvalues=proxy.eigenvalues,
+        signatures=proxy.signatures[chosen],
+        coordinates=proxy.coordinates[chosen],
+        areas=areas,
+        pairs=measure_pairs(Samples(even.points / size, even.normals, even.weights)),
+        fingerprint=fingerprint(whole),
+        moments=invariant_moments(dense.points, dense.weights)[0],
     )
-    chosen, areas = np.resize(start[chosen], SAMPLES), np.pad(spread.weights, (0, SAMPLES - len(chosen)))
-    signatures, coordinates = proxy.signatures[chosen], proxy.coordinates[chosen]
-    moments, _ = invariant_moments(dense_samples(surface).points, dense_samples(surface).weights)
-    return ShapeFeatures(proxy.eigenvalues, signatures, coordinates, areas, pairs, fingerprint(surface), moments)
+
+
+def _spread_samples(proxy: SpectralProxy) -> tuple[Array, Array]:
+    """(SAMPLES,) points of the proxy, and the area of each. If it has too few, some repeat with no area."""
+    points = proxy.surface.points / np.sqrt(proxy.surface.area)
+    order = np.argsort(np.square(points - proxy.areas @ points).sum(axis=1))[::-1]
+    # Points that touch in space may be far apart on the surface, so the smoothest modes take the normals' place.
+    modes = proxy.coordinates[order, :3]
+    candidates = Samples(points[order], modes, proxy.areas[order])
+    spread, chosen = sample_farthest_points(candidates, SAMPLES, _MODE_WEIGHT / np.abs(modes).max())
+    return np.resize(order[chosen], SAMPLES), np.pad(spread.weights, (0, SAMPLES - len(chosen)))

@@ -3,10 +3,11 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, overload
+from typing import TypedDict
 
 import numpy as np
 
@@ -16,15 +17,21 @@ from ..errors import InputError
 from ..geometry.surface import Surface
 from ..results import report_progress
 from . import storage
-from .features import ShapeFeatures, extract_features
+from .features import extract_features
 from .index import ShapeIndex
-from .model import DESCRIPTORS, MOST_TRAINING_SHAPES, SearchModel, starter_model
+from .links import Link
+from .model import BATCH, DESCRIPTORS, MOST_TRAINING_SHAPES, SearchModel, starter_model
 from .previews import draw_preview, make_preview
 from .sources import Source, find_folders, save_source
+from .stored import AssetRow, StoredFeatures, list_assets, read_descriptors, read_model, write_descriptors
 
-_CHUNK = 256
 _ALWAYS_REFIT = 200
-_loaded = Cache(most_bytes=1e9, most_values=6)
+"""Up to this many assets a fit takes about a second, so any change is worth one."""
+_STALE_SHARE = 0.1
+"""The share of a larger library that must have changed."""
+_FIRST_INTERIM_FIT, _INTERIM_GROWTH = 1000, 3
+"""A long indexing run fits after this many assets, and again whenever it has added this multiple of them."""
+_loaded = Cache(most_values=6)
 
 
 @dataclass(frozen=True)
@@ -47,22 +54,29 @@ class Contents:
 
     index: ShapeIndex
     folders: dict[int, Path]
-    rows: list[tuple[int, int, bytes, str, str, str]]
+    rows: list[AssetRow]
+    notes: tuple[str, ...] = ()
 
     def asset(self, row: int) -> Asset:
         number, folder, path, name, kind, children = self.rows[row]
         return Asset(number, self.folders[folder] / os.fsdecode(path), name, kind, json.loads(children))
 
-    @property
-    def nbytes(self) -> int:
-        return self.index.descriptors.nbytes + 300 * len(self.rows)
+
+class PreparedAsset(TypedDict):
+    """All that a library keeps of one shape, as plain values that can travel from a worker to the writer."""
+
+    name: str
+    kind: str
+    children: list[str]
+    features: bytes
+    preview: bytes
 
 
 def prepare_asset(
     surface: Surface, name: str = "", kind: str = "file", children: Sequence[str] = (), up: str = "z"
-) -> dict[str, Any]:
-    """All that a library keeps of one shape, as plain values that can travel from a worker to the writer."""
-    features, preview = extract_features(surface).to_bytes(), make_preview(surface, up)
+) -> PreparedAsset:
+    features = extract_features(surface).to_bytes()
+    preview = make_preview(surface, up)
     return {"name": name, "kind": kind, "children": list(children), "features": features, "preview": preview}
 
 
@@ -85,16 +99,22 @@ class Library:
             return database.execute("SELECT count(*) FROM assets").fetchone()[0]
 
     def contents(self) -> Contents:
-        """Every asset with its descriptors. This process reads them again only after the library has changed."""
+        """Every asset with its descriptors. This process reads them again only after the library has changed.
+
+        A damaged model, or damaged descriptors, are rebuilt from the stored features.
+        """
         with storage.reading(self.path) as database:
             revision = database.execute("SELECT revision FROM state").fetchone()[0]
             folders = find_folders(database, self.path)
-            index, rows = _loaded.remember(revision, lambda: _read_contents(database))
-        return Contents(index, folders, rows)
+            contents = _loaded.remember(revision, lambda: _read_contents(database))
+        if contents is None:
+            contents = _loaded.remember((revision, "rebuilt"), self._rebuild)
+        return replace(contents, folders=folders)
 
     def model(self) -> SearchModel:
         with storage.reading(self.path) as database:
-            return _read_model(database)
+            model = read_model(database)
+        return model or self.contents().index.model
 
     def thumbnails(self, assets: Iterable[int], size: int = 128) -> list[Array]:
         """(size, size, 4) uint8 pixels for each `Asset.id`; blank if the asset has gone."""
@@ -110,110 +130,77 @@ class Library:
             rows = database.execute("SELECT folder, path, error FROM files WHERE error != '' ORDER BY folder, path")
             return {folders[folder] / os.fsdecode(path): error for folder, path, error in rows}
 
-    def store(self, source: Source, digest: str, assets: Sequence[Mapping[str, Any]], error: str = "") -> None:
-        """Replace all that is known of one file. Each asset is as from `prepare_asset`.
+    def store(
+        self, source: Source, digest: str, assets: Sequence[PreparedAsset], error: str = "", links: Iterable[Link] = ()
+    ) -> None:
+        """Replace all that is known of one file. `links` are the other files that its assets were made from.
 
-        A file that failed because it can no longer be opened, as when its drive has gone, keeps what it had.
+        A file that failed though it is unchanged, or because it can no longer be opened, keeps what it had.
         """
         if error and not os.access(source.path, os.R_OK):
             return
         with storage.writing(self.path) as database:
-            file = save_source(database, source, digest, error)
+            before = database.execute("SELECT count(*) FROM assets WHERE file = ?", (source.replaces,)).fetchone()[0]
+            if error and source.unchanged and len(assets) < before:
+                return
+            file = save_source(database, source, digest, error, links)
             numbers = []
             for asset in assets:
                 row = file, asset["name"], asset["kind"], json.dumps(asset["children"])
                 number = database.execute("INSERT INTO assets VALUES (NULL, ?, ?, ?, ?)", row).lastrowid or 0
                 database.execute("INSERT INTO features VALUES (?, ?, ?)", (number, asset["features"], asset["preview"]))
                 numbers.append(number)
-            database.execute("UPDATE state SET changes = changes + ?", (max(len(assets), bool(source.replaces)),))
-            _describe_assets(database, _read_model(database), numbers, {})
+            database.execute("UPDATE state SET changes = changes + ?", (max(len(assets), before),))
+            write_descriptors(database, read_model(database) or starter_model(), numbers, {})
 
     def is_stale(self, finished: bool = True) -> bool:
-        """Whether enough has changed to be worth a `refit`. While indexing goes on, that takes fourfold growth."""
+        """Whether a `refit` is due: the model is damaged, or enough has changed. That is more, unless `finished`."""
         with storage.reading(self.path) as database:
-            changes, fitted = database.execute(
-                "SELECT changes, (SELECT total(shapes) FROM models) FROM state"
-            ).fetchone()
-        if not finished:
-            return changes >= max(3 * fitted, 1000) and fitted < MOST_TRAINING_SHAPES
-        return changes > (fitted / 10 if fitted > _ALWAYS_REFIT else 0)
+            changes = database.execute("SELECT changes FROM state").fetchone()[0]
+            fitted = database.execute("SELECT total(shapes) FROM models").fetchone()[0]
+            if not finished:
+                return changes >= max(_INTERIM_GROWTH * fitted, _FIRST_INTERIM_FIT) and fitted < MOST_TRAINING_SHAPES
+            tolerated = _STALE_SHARE * fitted if fitted > _ALWAYS_REFIT else 0
+            return changes > tolerated or read_model(database) is None
 
     def refit(self) -> None:
         """Learn a new model from the stored features, then swap it and every descriptor in one transaction."""
+        self._swap(self._learn())
+
+    def _learn(self) -> Contents:
         with storage.reading(self.path) as database:
-            numbers = _asset_numbers(database)
-        features = _StoredFeatures(self.path, numbers)
-        model = SearchModel().fit(features) if len(numbers) > 1 else None
-        ready: dict[int, bytes] = {}
-        for start in range(0, len(numbers), _CHUNK):
-            report_progress("Describing the library", start / len(numbers))
-            records = (model or starter_model()).transform(features[start : start + _CHUNK])
-            ready.update(zip(numbers[start : start + _CHUNK], (record.tobytes() for record in records), strict=True))
+            rows = list_assets(database)
+        features = StoredFeatures(self.path, [row.id for row in rows])
+        model = SearchModel().fit(features) if len(rows) > 1 else starter_model()
+        descriptors = np.zeros(len(rows), DESCRIPTORS)
+        for start in range(0, len(rows), BATCH):
+            report_progress("Describing the library", start / len(rows))
+            descriptors[start : start + BATCH] = model.transform(features[start : start + BATCH])
+        return Contents(ShapeIndex(model, descriptors), {}, rows)
+
+    def _swap(self, learned: Contents) -> None:
+        model = learned.index.model
+        ready = {row.id: record.tobytes() for row, record in zip(learned.rows, learned.index.descriptors, strict=True)}
         with storage.writing(self.path) as database:
             database.execute("DELETE FROM models")
-            if model:
-                database.execute("INSERT INTO models VALUES (?, ?, ?)", (model.id, len(numbers), model.to_bytes()))
-            _describe_assets(database, model or starter_model(), _asset_numbers(database), ready)
+            database.execute("DELETE FROM descriptors")
+            if model is not starter_model():
+                database.execute("INSERT INTO models VALUES (?, ?, ?)", (model.id, len(ready), model.to_bytes()))
+            write_descriptors(database, model, [row.id for row in list_assets(database)], ready)
             database.execute("UPDATE state SET changes = 0")
 
-
-class _StoredFeatures(Sequence[ShapeFeatures]):
-    """Read when asked for, since a large library's features would take gigabytes."""
-
-    def __init__(self, path: Path, numbers: list[int]) -> None:
-        self._path, self._numbers = path, numbers
-
-    def __len__(self) -> int:
-        return len(self._numbers)
-
-    @overload
-    def __getitem__(self, place: int) -> ShapeFeatures: ...
-    @overload
-    def __getitem__(self, place: slice) -> list[ShapeFeatures]: ...
-    def __getitem__(self, place: Any) -> Any:
-        with storage.reading(self._path) as database:
-            if isinstance(place, slice):
-                return list(_read_features(database, self._numbers[place]))
-            return next(_read_features(database, [self._numbers[place]]))
+    def _rebuild(self) -> Contents:
+        learned = self._learn()
+        with suppress(InputError):  # A library that cannot be written to can still be searched.
+            self._swap(learned)
+        return replace(learned, notes=("The library's model was damaged, and was learned again from its features.",))
 
 
-def _asset_numbers(database: sqlite3.Connection) -> list[int]:
-    """In an order that does not depend on which worker finished first."""
-    query = "SELECT assets.id FROM assets JOIN files ON files.id = file ORDER BY folder, path, name, kind"
-    return [number for (number,) in database.execute(query)]
-
-
-def _read_features(database: sqlite3.Connection, numbers: Iterable[int]) -> Iterator[ShapeFeatures]:
-    for number in numbers:
-        if not (row := database.execute("SELECT record FROM features WHERE asset = ?", (number,)).fetchone()):
-            raise InputError("another process is updating the library; run this again when it has finished")
-        yield ShapeFeatures.from_bytes(row[0])
-
-
-def _read_model(database: sqlite3.Connection) -> SearchModel:
-    if not (row := database.execute("SELECT id FROM models").fetchone()):
-        return starter_model()
-    return _loaded.remember(
-        row[0], lambda: SearchModel.from_bytes(database.execute("SELECT arrays FROM models").fetchone()[0])
-    )
-
-
-def _describe_assets(
-    database: sqlite3.Connection, model: SearchModel, numbers: list[int], ready: dict[int, bytes]
-) -> None:
-    for number in numbers:
-        record = ready.get(number) or model.transform(list(_read_features(database, [number]))).tobytes()
-        database.execute("INSERT OR REPLACE INTO descriptors VALUES (?, ?, ?)", (number, model.id, record))
-
-
-def _read_contents(database: sqlite3.Connection) -> tuple[ShapeIndex, list[Any]]:
-    model = _read_model(database)
-    rows = database.execute(
-        """SELECT assets.id, folder, path, name, kind, children, model, record
-        FROM assets JOIN files ON files.id = file JOIN descriptors ON asset = assets.id
-        ORDER BY folder, path, name, kind"""
-    ).fetchall()
-    if any(row[6] != model.id for row in rows):
-        raise InputError("the library's descriptors are not those of its model; run `eigenmesh index` with --refit")
-    descriptors = np.frombuffer(b"".join(row[7] for row in rows), DESCRIPTORS)
-    return ShapeIndex(model, descriptors), [row[:6] for row in rows]
+def _read_contents(database: sqlite3.Connection) -> Contents | None:
+    """None if the model or any descriptor cannot be used."""
+    model = read_model(database)
+    if model is None:
+        return None
+    rows = list_assets(database)
+    descriptors = read_descriptors(database, model, [row.id for row in rows])
+    return None if descriptors is None else Contents(ShapeIndex(model, descriptors), {}, rows)

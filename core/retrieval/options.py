@@ -12,6 +12,14 @@ _DESCRIPTORS = {
 
 
 @dataclass(frozen=True)
+class FeatureOptions(Options):
+    eigenpairs: int = option(100, "How many eigenpairs the wavelet signatures are made of", low=4, high=1000)
+    levels: int = option(
+        4, "The wavelet signature's resolution: it has levels (levels + 3) / 2 numbers", low=1, high=20
+    )
+
+
+@dataclass(frozen=True)
 class DescribeOptions(Options):
     descriptor: str = option("deep", "Which descriptor is stored", choices=_DESCRIPTORS)
     library: str = option(

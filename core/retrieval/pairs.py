@@ -8,14 +8,31 @@ import numpy as np
 from ..arrays import Array
 from ..geometry.sampling import Samples, sample_farthest_points
 from ..kernels import fast_kernel
-from ..vectors import unit_rows
+from ..linalg.dense import eigh, gram, matmul
+from ..vectors import row_lengths, row_products, unit_rows
 
 _SHELLS, _TILTS, _TURNS = 7, 4, 3
+"""Bins of distance, of each normal's tilt against the line between two points, and of the angle between the normals."""
 _NEAREST, _FARTHEST = 0.03, 0.8
+"""The first and last shell at unit area: from the spacing of the samples to the width of a compact shape."""
 _CENTRES = 256
+_CENTRE_FACING = 0.03
+"""What opposite normals count for when centres are spread, so that both sides of a thin wall get some."""
+_SPHERE_RADIUS = 0.28
+"""At unit area."""
+_SHELL_POWER, _EMPTY_SHELL = 0.42, 1e-4
+"""A power of 0.5 would make all shells equally loud. A little less keeps how full each is."""
+_ALMOST_ONE, _ALMOST_HALF = 0.9999, 0.4999
+"""They keep the upper of the two bins that share a value inside the histogram."""
+_TOUCHING = 1e-6
+"""Added to distances, for a centre's pair with itself."""
 _AXES = 56
+_WHITENING_POWER, _LEAST_STRENGTH = -0.25, 1e-4
+"""Half of a full whitening, which would raise the noise in the weakest axes to the level of the rest."""
+_ROOT_POWER, _ROOT_FLOOR = -3 / 8, 1e-5
 BINS = _SHELLS * _TILTS * _TILTS * _TURNS
 RANK = 32
+"""Of the stored second moment."""
 
 
 def measure_pairs(samples: Samples) -> Array:
@@ -26,19 +43,19 @@ def measure_pairs(samples: Samples) -> Array:
     """
     offsets = samples.points - samples.weights @ samples.points
     # Area survives a change of pose, and the radius survives hidden inner faces. Their mean suffers little from either.
-    size = np.sqrt(samples.weights @ np.linalg.norm(offsets, axis=1) / 0.28)
+    size = np.sqrt(samples.weights @ row_lengths(offsets) / _SPHERE_RADIUS)
     # An open surface may face either way.
-    outward = np.copysign(1, samples.weights @ np.einsum("ij,ij->i", offsets, samples.normals))
-    centres, chosen = sample_farthest_points(samples, _CENTRES, facing=0.03)
+    outward = np.copysign(1, samples.weights @ row_products(offsets, samples.normals))
+    centres, chosen = sample_farthest_points(samples, _CENTRES, _CENTRE_FACING)
     columns = np.ascontiguousarray(np.vstack([offsets.T / size, outward * samples.normals.T]), np.float32)
     counts = np.zeros((len(chosen), _SHELLS, _TILTS, _TILTS, _TURNS), np.float32)
     _count_pairs(columns, samples.weights.astype(np.float32), chosen, np.empty_like(columns[:4]), counts)
     shells = counts.reshape(len(chosen), _SHELLS, -1).astype(float)
     # Near shells hold few samples, and would go unheard if each were not scaled by its own total.
-    histograms = np.sqrt(shells) / (shells.sum(axis=2, keepdims=True) + 1e-4) ** 0.42
+    histograms = np.sqrt(shells) / (shells.sum(axis=2, keepdims=True) + _EMPTY_SHELL) ** _SHELL_POWER
     rows = unit_rows(histograms.reshape(-1, BINS)) * np.sqrt(centres.weights)[:, None]
-    strongest = np.linalg.eigh(rows @ rows.T)[1][:, ::-1][:, :RANK]
-    return np.pad(strongest.T @ rows, ((0, RANK - strongest.shape[1]), (0, 0)))
+    strongest = eigh(gram(rows.T))[1][:, ::-1][:, :RANK]
+    return np.pad(matmul(strongest.T, rows), ((0, RANK - strongest.shape[1]), (0, 0)))
 
 
 @fast_kernel
@@ -48,17 +65,17 @@ def _count_pairs(columns: Array, weights: Array, centres: Array, places: Array, 
         i = centres[row]
         for j in range(len(weights)):
             x, y, z = columns[0, j] - columns[0, i], columns[1, j] - columns[1, i], columns[2, j] - columns[2, i]
-            distance = math.sqrt(x * x + y * y + z * z) + 1e-6
+            distance = math.sqrt(x * x + y * y + z * z) + _TOUCHING
             places[0, j] = distance
             places[1, j] = (x * columns[3, i] + y * columns[4, i] + z * columns[5, i]) / distance
             places[2, j] = (x * columns[3, j] + y * columns[4, j] + z * columns[5, j]) / distance
             places[3, j] = columns[3, i] * columns[3, j] + columns[4, i] * columns[4, j] + columns[5, i] * columns[5, j]
         for j in range(len(weights)):
-            shell = min(max(math.log(places[0, j] / _NEAREST) / math.log(_FARTHEST / _NEAREST), 0.0), 0.9999)
+            shell = min(max(math.log(places[0, j] / _NEAREST) / math.log(_FARTHEST / _NEAREST), 0.0), _ALMOST_ONE)
             shell *= _SHELLS - 1
-            here = (0.5 + 0.4999 * places[1, j]) * (_TILTS - 1)
-            there = (0.5 + 0.4999 * places[2, j]) * (_TILTS - 1)
-            turn = (0.5 + 0.4999 * places[3, j]) * (_TURNS - 1)
+            here = (0.5 + _ALMOST_HALF * places[1, j]) * (_TILTS - 1)
+            there = (0.5 + _ALMOST_HALF * places[2, j]) * (_TILTS - 1)
+            turn = (0.5 + _ALMOST_HALF * places[3, j]) * (_TURNS - 1)
             s, h, t, u = np.uint32(shell), np.uint32(here), np.uint32(there), np.uint32(turn)
             for corner in range(8):
                 a, b, c = s + (corner >> 2), h + (corner >> 1 & 1), t + (corner & 1)
@@ -78,17 +95,19 @@ class PairPooling:
     def fit(self, pairs: Array) -> Self:
         """Learn from (shapes, RANK, BINS) measurements."""
         rows = pairs.reshape(-1, BINS)
-        strengths, axes = np.linalg.eigh((rows.T @ rows).astype(float) / len(pairs))
-        self.axes = (axes[:, -_AXES:] * np.maximum(strengths[-_AXES:], 1e-4) ** -0.25).astype(np.float32)
+        strengths, axes = eigh(gram(rows).astype(float) / len(pairs))
+        gains = np.maximum(strengths[-_AXES:], _LEAST_STRENGTH) ** _WHITENING_POWER
+        self.axes = (axes[:, -_AXES:] * gains).astype(np.float32)
         return self
 
     def transform(self, pairs: Array) -> Array:
         """(shapes, 1596) unit vectors."""
-        rows = (pairs @ self.axes).astype(float)
+        rows = matmul(pairs, self.axes).astype(float)
         # With R R^T = V S V^T, the fourth root of R^T R is (V^T R)^T S^(-3/4) (V^T R): a smaller problem.
-        strengths, turns = np.linalg.eigh(rows @ rows.transpose(0, 2, 1))
-        rows = turns.transpose(0, 2, 1) @ rows * (np.maximum(strengths, 0) + 1e-5)[:, :, None] ** -0.375
-        return unit_rows(upper_triangle(rows.transpose(0, 2, 1) @ rows)).astype(np.float32)
+        strengths, turns = eigh(matmul(rows, rows.transpose(0, 2, 1)))
+        gains = (np.maximum(strengths, 0) + _ROOT_FLOOR) ** _ROOT_POWER
+        rows = matmul(turns.transpose(0, 2, 1), rows) * gains[:, :, None]
+        return unit_rows(upper_triangle(matmul(rows.transpose(0, 2, 1), rows))).astype(np.float32)
 
 
 def upper_triangle(matrices: Array) -> Array:

@@ -8,13 +8,19 @@ from ..arrays import Array
 from ..geometry.decimation import decimate
 from ..geometry.surface import Surface
 from .proxies import even_samples, light_mesh
+from .strays import without_strays
 
 _POINTS = 800
+"""Enough for a thumbnail of 128 pixels."""
 _MOST_BYTES = 14_000
+"""With the features and descriptors, an asset stays under 50 kB."""
+_TOP_STEP = 4095
+"""Coordinates have 12 bits."""
 
 
 def make_preview(surface: Surface, up: str = "z") -> bytes:
     """At most 14 kB: a simplified mesh or, if the shape has too many parts for that, samples of it."""
+    surface = without_strays(surface)
     data = b""
     if not surface.is_cloud and surface.island_count < _POINTS / 2:
         points, triangles = decimate(*light_mesh(surface), _POINTS)
@@ -24,7 +30,7 @@ def make_preview(surface: Surface, up: str = "z") -> bytes:
 
 def _pack(points: Array, triangles: Array, up: str) -> bytes:
     points = points if up == "z" else points[:, [0, 2, 1]] * [1, -1, 1]
-    steps = np.rint((points - points.min(axis=0)) * (4095 / np.ptp(points, axis=0).max()))
+    steps = np.rint((points - points.min(axis=0)) * (_TOP_STEP / np.ptp(points, axis=0).max()))
     numbers = np.vstack([[len(points), 0, 0], steps, triangles]).astype("<u2", order="C")
     return zlib.compress(numbers.view(np.uint8).T.tobytes())  # High bytes are alike, and compress better together.
 

@@ -5,6 +5,7 @@ from typing import Self
 import numpy as np
 
 from ..arrays import Array
+from ..linalg.dense import matmul
 from ..vectors import unit_rows
 
 FUSED_SIZE = 66
@@ -20,7 +21,7 @@ _USUAL_VARIANCE = 0.75
 def square_distances(rows: Array, others: Array) -> Array:
     """(n, m) between the rows of (n, d) and (m, d)."""
     lengths = np.einsum("ij,ij->i", rows, rows)[:, None] + np.einsum("ij,ij->i", others, others)
-    return np.maximum(lengths - 2 * rows @ others.T, 0)
+    return np.maximum(lengths - 2 * matmul(rows, others.T), 0)
 
 
 def neighbor_ranks(distances: Array) -> Array:
@@ -66,7 +67,7 @@ class Fusion:
             self.mean += (usual - self.mean) * (_PRIOR / (_PRIOR + count))
         joined -= self.mean
         axes = principal_axes(joined, _COMPONENTS)
-        coordinates = (joined @ axes).astype(float)
+        coordinates = matmul(joined, axes).astype(float)
         first, second = _find_relatives(*np.split(joined, [spatial.shape[1]], axis=1))
         differences = coordinates[first] - coordinates[second]
         spreads, turns = np.linalg.eigh(differences.T @ differences)
@@ -84,9 +85,9 @@ class Fusion:
     def transform(self, spatial: Array, relations: Array, spectra: Array) -> Array:
         """(n, FUSED_SIZE) unit vectors."""
         joined = _join(spatial, relations, spectra) - self.mean
-        coordinates = joined @ self.axes
+        coordinates = matmul(joined, self.axes)
         fused = np.zeros((len(joined), FUSED_SIZE))
-        fused[:, 0] = self.gains[0] * np.linalg.norm(joined - coordinates @ self.axes.T, axis=1)
+        fused[:, 0] = self.gains[0] * np.linalg.norm(joined - matmul(coordinates, self.axes.T), axis=1)
         fused[:, 1] = self.gains[1]
         fused[:, 2 : 2 + len(self.mixing)] = coordinates @ self.mixing
         return unit_rows(fused)

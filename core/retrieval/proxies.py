@@ -1,4 +1,4 @@
-"""Stand-ins of a fixed size for a shape, so that its description depends little on how it was meshed.
+"""Proxies of a fixed size for a shape, so that its description depends little on how it was meshed.
 
 A spectrum is fragile: a speck adds an eigenvalue, and a box of eight vertices has only eight. A shape in one piece is
 therefore remeshed to a moderate size, without its specks. A shape of several parts has no spectrum as a whole, and
@@ -21,18 +21,37 @@ from ..laplacian.matrices import weak_laplacian
 from ..laplacian.options import LaplacianOptions
 from ..linalg.eigen import lowest_eigenpairs
 from ..spectral.filter_banks import wavelet_signature
+from .options import FeatureOptions
 
-_LEVELS = 4
-SIGNATURE_SIZE = (_LEVELS + 1) * (_LEVELS + 2) // 2 - 1
 EIGENVALUES = 50
+"""The length of Shape-DNA."""
 MODES = 12
 """The eigenpairs kept for biharmonic distances. The l-th counts for about 1 / l^2."""
 
-_EIGENPAIRS = 100
-_SCATTERED, _EVEN = 16_384, 2048
+_DENSE_SAMPLES, _EVEN_SAMPLES = 16_384, 2048
+"""Eight candidates for each even sample give it a weight that is good to about a third."""
+_WALL_THICKNESS = 0.015
+"""What opposite normals count for among even samples, at unit area, so that both sides of a thin wall get some."""
 _MAIN_SHARE = 0.9
+"""Of the area. With less in its largest island, a shape counts as one of several parts."""
 _LONGEST_EDGE = 0.04
+"""At unit area: a quarter of the wavelength of the hundredth eigenfunction."""
 _MOST_POINTS, _SIMPLIFIED_POINTS = 4000, 2500
+"""A mesh of more than the first is decimated to the second."""
+_MOST_AFTER_DECIMATION = 20_000
+"""A mesh whose topology keeps it larger than this is sampled instead."""
+_LARGEST_AREA_QUANTILE = 0.98
+"""Caps the area of a cloud's points, since the large triangles around an outlier are no surface."""
+_SPECK_NEIGHBORS, _SPECK_RADIUS = 12, 3
+"""A sample whose k-NN radius is over this multiple of the median lies on a speck."""
+_EIGEN_TOLERANCE = 1e-2
+"""Of the residuals. The eigenvalues are good to its square, which is far below the effect of remeshing."""
+_FADING_SHARE = 0.3
+"""Of the spectrum. Fading out splits no repeated eigenvalue and, unlike a cut at a gap, cannot jump."""
+_SIGNATURE_FLOOR = 1e-2
+"""Added before the logarithm, for nodal lines."""
+_REPEATED_WITHIN = 0.05
+"""Eigenvalues within this ratio of the first one left out fade, since no one vector of their eigenspace is special."""
 _LEAST_EIGENVALUE = 0.2
 """That of a rod 150 times as long as it is thick. Parts that lie apart count as if such a rod joined them."""
 
@@ -47,19 +66,21 @@ class SpectralProxy:
     eigenvalues: Array
     """(EIGENVALUES,)."""
     signatures: Array
-    """(N, SIGNATURE_SIZE) logarithms: unlike normalised rows, they keep how thin a part is."""
+    """(N, levels (levels + 3) / 2) logarithms: unlike normalised rows, they keep how thin a part is."""
     coordinates: Array
     """(N, MODES)."""
 
 
-def spectral_proxy(surface: Surface) -> SpectralProxy:
-    return surface.remember("spectral stand-in", lambda: _analyze(_remesh(surface)))
+def spectral_proxy(surface: Surface, settings: FeatureOptions) -> SpectralProxy:
+    return surface.remember(("spectral proxy", settings), lambda: _analyze(_remesh(surface), settings))
 
 
 def even_samples(surface: Surface) -> Samples:
-    """About two thousand evenly spread samples with oriented normals, in the frame of `surface.points`."""
-    facing = 0 if surface.is_cloud else 0.015 * np.sqrt(surface.area)
-    return surface.remember("even samples", lambda: sample_farthest_points(dense_samples(surface), _EVEN, facing)[0])
+    """About two thousand farthest-point samples with oriented normals, in the frame of `surface.points`."""
+    facing = 0 if surface.is_cloud else _WALL_THICKNESS * np.sqrt(surface.area)
+    return surface.remember(
+        "even samples", lambda: sample_farthest_points(dense_samples(surface), _EVEN_SAMPLES, facing)[0]
+    )
 
 
 def dense_samples(surface: Surface) -> Samples:
@@ -69,18 +90,14 @@ def dense_samples(surface: Surface) -> Samples:
 
 def _sample(surface: Surface) -> Samples:
     if not surface.is_cloud:
-        return sample_by_area(surface.points, surface.triangles, _SCATTERED)
-    from ..normals.estimate import estimate_normals
-
+        return sample_by_area(surface.points, surface.triangles, _DENSE_SAMPLES)
     areas = sum_by(surface.triangles, surface.areas, len(surface.points))
     order = np.argsort(np.square(surface.points - surface.points.mean(axis=0)).sum(axis=1))
-    # The large triangles around an outlier are no surface.
-    shares = np.cumsum(np.minimum(areas, np.quantile(areas, 0.98))[order])
-    drawn, counts = np.unique(
-        np.searchsorted(shares, (np.arange(_SCATTERED) + 0.5) * shares[-1] / _SCATTERED), return_counts=True
-    )
-    points = surface.points[order[drawn]]
-    return Samples(points, estimate_normals(points, orient=True).normals.astype(float), counts / _SCATTERED)
+    shares = np.cumsum(np.minimum(areas, np.quantile(areas, _LARGEST_AREA_QUANTILE))[order])
+    steps = (np.arange(_DENSE_SAMPLES) + 0.5) * shares[-1] / _DENSE_SAMPLES
+    drawn, counts = np.unique(np.searchsorted(shares, steps), return_counts=True)
+    chosen = order[drawn]
+    return Samples(surface.points[chosen], surface.oriented_normals[chosen], counts / _DENSE_SAMPLES)
 
 
 def light_mesh(surface: Surface) -> tuple[Array, Array]:
@@ -99,26 +116,28 @@ def _remesh(surface: Surface) -> Surface:
             points, triangles = light_mesh(main)
             if main is not surface:
                 points = points * main.scale + main.center
-            if len(points) <= 5 * _MOST_POINTS:
+            if len(points) <= _MOST_AFTER_DECIMATION:
                 longest = _LONGEST_EDGE * np.sqrt(surface.area)
                 return Surface(*split_long_edges(points, triangles, longest, len(points) + _MOST_POINTS))
     points = even_samples(surface).points
     # The samples of a speck would be tied to the rest by triangles larger than any real ones.
-    reach = KDTree(points).query(points, [min(12, len(points))])[0][:, 0]
-    return Surface(points[reach <= 3 * np.median(reach)])
+    radii = KDTree(points).query(points, [min(_SPECK_NEIGHBORS, len(points))])[0][:, 0]
+    return Surface(points[radii <= _SPECK_RADIUS * np.median(radii)])
 
 
-def _analyze(proxy: Surface) -> SpectralProxy:
+def _analyze(proxy: Surface, settings: FeatureOptions) -> SpectralProxy:
     stiffness, masses = weak_laplacian(proxy, LaplacianOptions())
     if len(masses) <= EIGENVALUES:
         raise InputError(f"a cloud needs over {EIGENVALUES} points on a surface to be described, and has {len(masses)}")
     areas = masses / masses.sum()
-    values, vectors = lowest_eigenpairs(stiffness, areas, _EIGENPAIRS + 1, tolerance=1e-2)
+    count = max(settings.eigenpairs, EIGENVALUES) + 1
+    values, vectors = lowest_eigenpairs(stiffness, areas, count, tolerance=_EIGEN_TOLERANCE)
     values = np.concatenate([[0], np.maximum(values[1:], _LEAST_EIGENVALUE)])
-    # Fading the last pairs out splits no repeated eigenvalue, as a cut at a gap would not, and it cannot jump.
-    fading = np.sqrt(np.clip((1 - values / (values[-1] + 1)) / 0.3, 0, 1))
-    signatures = np.log(wavelet_signature(values, vectors * fading, _LEVELS) + 1e-2)
+    used = values[: settings.eigenpairs + 1]
+    fading = np.sqrt(np.clip((1 - used / (used[-1] + 1)) / _FADING_SHARE, 0, 1))
+    signatures = np.log(wavelet_signature(used, vectors[:, : len(used)] * fading, settings.levels) + _SIGNATURE_FLOOR)
     coordinates = vectors[:, 1 : MODES + 1] / values[1 : MODES + 1]
-    # Of a repeated eigenvalue that the cut would split, no one vector is better than another.
-    coordinates *= np.clip(20 * (1 - values[1 : MODES + 1] / values[MODES + 1]), 0, 1) if values[MODES + 1] > 1 else 1
+    if values[MODES + 1] > 1:  # Otherwise the shape is many loose parts, and all these modes would fade.
+        gaps = 1 - values[1 : MODES + 1] / values[MODES + 1]
+        coordinates *= np.clip(gaps / _REPEATED_WITHIN, 0, 1)
     return SpectralProxy(proxy, areas, values[1 : EIGENVALUES + 1], signatures, coordinates)

@@ -29,7 +29,7 @@ def diffuse(squares: Array) -> Array:
     return squares * (1 - 0.9 * reach @ reach.T)
 
 
-def rerank(query: Array, nearest: Array) -> Array:
+def rerank_by_diffusion(query: Array, nearest: Array) -> Array:
     """A better order (n,) for the (n, d) descriptors `nearest`, which are sorted by distance from `query` (d,).
 
     The first stays first: on it, the plain distance is right more often than the neighbourhood is.

@@ -1,10 +1,19 @@
 """What this package's functions return. It needs only NumPy, so the classes can reach Blender's window."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import NotRequired, TypedDict
 
 from ..arrays import Array
 from ..results import Result
+
+
+class ShapeArrays(TypedDict):
+    """A shape as plain values, which can be given in place of a `Surface`. Without faces it is a cloud."""
+
+    vertices: Array
+    faces: NotRequired[Array]
+    name: NotRequired[str]
+    """For messages."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,19 +37,32 @@ class Ranking(Result):
     rows: Array
     """(n,) their places in the collection."""
     distances: Array
-    """(n,) ascending: 0 for a duplicate, and about 1.4 between unrelated shapes. Re-ranking changes which shape has
-    each place, and leaves the distance of each place as it was."""
+    """(n,) each match's own: 0 for a duplicate, and about 1.4 between unrelated shapes. They ascend unless the matches
+    were re-ranked, which may put one ahead of a nearer one."""
     scores: Array
     """(n,) 1 - distance^2 / 2, or 0 if that is less."""
     duplicates: Array
     """(n,) whether each is the query's own geometry, moved, scaled or mirrored."""
 
 
+class Match(TypedDict):
+    """An asset of a library. A search adds its distance, score and duplicate (see `Ranking`), and sorting its group."""
+
+    path: str
+    object: str | None
+    """None for a whole file."""
+    kind: str
+    children: list[str]
+    id: int
+    distance: NotRequired[float]
+    score: NotRequired[float]
+    duplicate: NotRequired[bool]
+    group: NotRequired[int]
+
+
 @dataclass(frozen=True, eq=False)
 class Matches(Result):
-    matches: list[dict[str, Any]]
-    """Each has the asset's "path", "object" (None for a whole file), "kind", "children" and "id". A search adds
-    "distance", "score" and "duplicate" (see `Ranking`), and sorting adds "group"."""
+    matches: list[Match]
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from .features import ShapeFeatures, extract_features
 from .index import note_on_groups
 from .library import Contents, Library
 from .options import GroupOptions, SearchOptions
-from .results import Matches
+from .results import Match, Matches
 
 
 @expand_options()
@@ -26,9 +25,12 @@ def find_similar(surface: Surface, library: str | Path, *, settings: SearchOptio
 
 def search_contents(contents: Contents, query: ShapeFeatures, settings: SearchOptions) -> Matches:
     ranking = contents.index.search(query, descriptor=settings.descriptor, rerank=settings.rerank)
-    top = slice(settings.top)
-    columns = {"distance": ranking.distances[top], "score": ranking.scores[top], "duplicate": ranking.duplicates[top]}
-    return Matches(_list_assets(contents, ranking.rows[top], columns))
+    matches = [_as_match(contents, row) for row in ranking.rows[: settings.top]]
+    for place, match in enumerate(matches):
+        match["distance"] = float(ranking.distances[place])
+        match["score"] = float(ranking.scores[place])
+        match["duplicate"] = bool(ranking.duplicates[place])
+    return Matches(matches, notes=contents.notes + ranking.notes)
 
 
 @expand_options()
@@ -41,7 +43,10 @@ def sort_library(library: str | Path, duplicates: bool = False, *, settings: Gro
     labels = contents.index.duplicates() if duplicates else contents.index.groups(groups=settings.groups)
     rows = np.argsort(labels, kind="stable")[np.sum(labels < 0) :]
     notes = () if duplicates else note_on_groups(labels, settings.groups)
-    return Matches(_list_assets(contents, rows, {"group": labels[rows] + 1}), notes=notes)
+    matches = [_as_match(contents, row) for row in rows]
+    for match, label in zip(matches, labels[rows], strict=True):
+        match["group"] = int(label) + 1
+    return Matches(matches, notes=contents.notes + notes)
 
 
 def draw_thumbnails(library: str | Path, assets: Iterable[int], size: int = 128) -> list[Array]:
@@ -56,10 +61,6 @@ def filled_contents(library: str | Path) -> Contents:
     return contents
 
 
-def _list_assets(contents: Contents, rows: Iterable[int], columns: dict[str, Any]) -> list[dict[str, Any]]:
-    return [
-        {"path": str(asset.path), "object": asset.name or None}
-        | {name: column[place].item() for name, column in columns.items()}
-        | {"kind": asset.kind, "children": asset.children, "id": asset.id}
-        for place, asset in enumerate(map(contents.asset, rows))
-    ]
+def _as_match(contents: Contents, row: int) -> Match:
+    asset = contents.asset(row)
+    return Match(path=str(asset.path), object=asset.name or None, kind=asset.kind, children=asset.children, id=asset.id)

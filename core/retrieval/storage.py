@@ -11,12 +11,13 @@ from pathlib import Path
 
 from ..errors import InputError
 
-FORMAT_VERSION = 1
-"""Covers the tables and the meaning of every stored number. Raise it when either changes."""
+FORMAT_VERSION = 2
+"""Covers the tables and the meaning of every stored number. Raise it when either changes, and add a migration."""
 
 _APPLICATION = int.from_bytes(b"EgMs")
 _PATIENCE = 120.0
-_TABLES = (
+"""Seconds to wait for another process's transaction."""
+_FIRST_TABLES = (
     "CREATE TABLE state (revision BLOB NOT NULL, changes INTEGER NOT NULL)",
     "CREATE TABLE folders (id INTEGER PRIMARY KEY, relative BLOB NOT NULL, absolute BLOB NOT NULL)",
     """CREATE TABLE files (
@@ -34,8 +35,18 @@ _TABLES = (
     "CREATE TABLE models (id TEXT PRIMARY KEY, shapes INTEGER NOT NULL, arrays BLOB NOT NULL)",
     "INSERT INTO state VALUES (randomblob(16), 0)",
     f"PRAGMA application_id = {_APPLICATION}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
+    "PRAGMA user_version = 1",
 )
+_MIGRATIONS = {
+    2: (
+        "ALTER TABLE files ADD COLUMN format INTEGER NOT NULL DEFAULT 1",
+        """CREATE TABLE links (
+            file INTEGER NOT NULL REFERENCES files ON DELETE CASCADE, path BLOB NOT NULL, size INTEGER NOT NULL,
+            modified INTEGER NOT NULL, digest TEXT NOT NULL)""",
+        "CREATE INDEX links_by_file ON links (file)",
+    ),
+}
+"""What leads to each format from the one before. They only add, so an older file can be read as it is."""
 
 
 def exists(path: Path) -> bool:
@@ -59,9 +70,9 @@ def create(path: Path) -> None:
         raise InputError(f"the library {path} cannot be created: {error.strerror}") from error
     with _connect(path, "rwc", "IMMEDIATE") as database:
         if not _has_content(database, path):
-            for statement in _TABLES:
+            for statement in _FIRST_TABLES:
                 database.execute(statement)
-        _check_format(database, path)
+        _migrate(database, path)
 
 
 @contextmanager
@@ -74,9 +85,9 @@ def reading(path: Path) -> Iterator[sqlite3.Connection]:
 
 @contextmanager
 def writing(path: Path) -> Iterator[sqlite3.Connection]:
-    """Changes that are made together or not at all. They give the library a new revision."""
+    """Changes that are made together or not at all. They give the library a new revision, and today's format."""
     with _connect(path, "rw", "IMMEDIATE") as database:
-        _check_format(database, path)
+        _migrate(database, path)
         yield database
         database.execute("UPDATE state SET revision = randomblob(16)")
 
@@ -98,11 +109,21 @@ def _connect(path: Path, mode: str, locking: str) -> Iterator[sqlite3.Connection
         raise InputError(f"the library {path} cannot be used: {error}") from error
 
 
-def _check_format(database: sqlite3.Connection, path: Path) -> None:
+def _migrate(database: sqlite3.Connection, path: Path) -> None:
+    for version in range(_check_format(database, path) + 1, FORMAT_VERSION + 1):
+        for statement in _MIGRATIONS[version]:
+            database.execute(statement)
+        database.execute(f"PRAGMA user_version = {version}")
+
+
+def _check_format(database: sqlite3.Connection, path: Path) -> int:
+    """The file's format version, which must be one that can be read."""
     if database.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION:
         raise InputError(f"{path} is not an Eigenmesh library")
-    if (version := database.execute("PRAGMA user_version").fetchone()[0]) != FORMAT_VERSION:
+    version: int = database.execute("PRAGMA user_version").fetchone()[0]
+    if not 1 <= version <= FORMAT_VERSION:
         raise InputError(
-            f"the library {path} has format version {version}, and this Eigenmesh reads version {FORMAT_VERSION}; "
-            "index the assets into a new file"
+            f"the library {path} has format version {version}, and this Eigenmesh reads up to version "
+            f"{FORMAT_VERSION}; upgrade Eigenmesh, or index the assets into a new file"
         )
+    return version

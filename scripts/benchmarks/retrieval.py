@@ -102,7 +102,7 @@ def fill(library: em.Library, count: int) -> None:
             shape = em.ShapeFeatures.from_bytes(asset["features"])
             arrays = {name: value for name, value in vars(shape).items() if name != "notes"}
             shape = replace(shape, **{name: a * random.normal(1, 0.05, a.shape[-1]) for name, a in arrays.items()})
-            database.execute("INSERT INTO files VALUES (?, 1, ?, 0, 0, 0, '', '')", (number, b"%d.obj" % number))
+            database.execute("INSERT INTO files VALUES (?, 1, ?, 0, 0, 0, '', '', 2)", (number, b"%d.obj" % number))
             database.execute("INSERT INTO assets VALUES (?, ?, '', 'file', '[]')", (number, number))
             database.execute("INSERT INTO features VALUES (?, ?, ?)", (number, shape.to_bytes(), asset["preview"]))
 

@@ -83,6 +83,7 @@ def test_a_model_is_the_same_on_every_run_and_after_storage():
     shapes = [family_features(kind, 0) for kind in KINDS]
     model = em.SearchModel().fit(shapes)
     stored = em.SearchModel.from_bytes(model.to_bytes())
+    assert stored.to_bytes() == model.to_bytes()
     assert model.id == stored.id == em.SearchModel().fit(shapes).id
     assert model.transform(shapes).tobytes() == stored.transform(shapes).tobytes()
 
@@ -91,6 +92,18 @@ def test_deep_descriptor_learns_by_itself_and_pairs_up_poses():
     shapes = [family_features(kind, number) for kind in KINDS[:3] for number in range(2)]
     codes = em.DeepDescriptor().fit(shapes).transform(shapes)
     assert em.score_retrieval(cdist(codes, codes), np.arange(6) // 2).nearest_neighbor == 1
+
+
+def test_each_stage_takes_its_settings():
+    shapes = [em.extract_features(em.Surface(*member(kind)), eigenpairs=30, levels=2) for kind in KINDS[:2]]
+    deep = em.DeepDescriptor(codewords=8, layers=(16, 5)).fit(shapes)
+    assert shapes[0].signatures.shape[1] == 5
+    assert deep.relations(shapes).shape == (2, 8 * 9 // 2)
+    assert deep.transform(shapes).shape == (2, 5)
+    more = em.extract_features(em.Surface(*member(KINDS[0])), eigenpairs=60, levels=2)
+    assert more.signatures.mean() != pytest.approx(shapes[0].signatures.mean(), abs=0.05)
+    with pytest.raises(em.InputError, match="same levels"):
+        deep.transform([family_features(KINDS[0], 0)])
 
 
 def test_scores_match_a_ranking_worked_by_hand():

@@ -30,6 +30,11 @@ def update(library, folder, **options):
     return changes
 
 
+def execute(library, script):
+    with closing(sqlite3.connect(library.path)) as database:
+        database.executescript(f"{script}; UPDATE state SET revision = randomblob(16)")
+
+
 def paths(library):
     contents = library.contents()
     return {contents.asset(row).path for row in range(len(contents.rows))}
@@ -137,15 +142,51 @@ def test_a_refit_swaps_the_model_and_every_descriptor_or_nothing(library, assets
         assert best(library, "egg") == assets / "egg.obj"
         raise KeyboardInterrupt
 
-    before, describe = models(), library_module._describe_assets
+    before, describe = models(), library_module.write_descriptors
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(library_module, "_describe_assets", fail_halfway)
+        patch.setattr(library_module, "write_descriptors", fail_halfway)
         library.refit()
     assert models() == before == {library.model().id}
     assert library.is_stale()
     library.refit()
     assert models() == {library.model().id} != before
     assert not library.is_stale()
+
+
+def test_a_model_that_was_stored_under_another_id_is_searched_as_it_is(library, assets):
+    library.refit()
+    execute(library, "UPDATE models SET id = 'earlier'; UPDATE descriptors SET model = 'earlier'")
+    before = library.path.read_bytes()
+    assert best(library, "table") == assets / "table.obj"
+    assert library.path.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE models SET arrays = substr(arrays, 1, 9000)",
+        "UPDATE models SET arrays = substr(arrays, 1, 9000) || zeroblob(99) || substr(arrays, 9100)",
+        "UPDATE models SET arrays = ''",
+        "DELETE FROM models",
+        "UPDATE descriptors SET record = substr(record, 5) WHERE asset = 2",
+        "DELETE FROM descriptors WHERE asset = 2",
+    ],
+)
+def test_a_damaged_model_is_rebuilt_from_the_features(library, assets, damage):
+    library.refit()
+    before = library.model().id
+    execute(library, damage)
+    shutil.rmtree(assets)
+    assert "learned again" in library.contents().notes[0]
+    assert (library.model().id, library.contents().notes) == (before, ())
+    assert best(library, "table") == assets / "table.obj"
+
+
+def test_damaged_features_are_read_again_and_cost_no_other_asset(library, assets):
+    execute(library, "UPDATE features SET record = substr(record, 5) WHERE asset = 2")
+    assert len(paths(library)) == 4
+    assert len(update(library, assets).to_read) == 1
+    assert len(paths(library)) == 5
 
 
 def test_a_writer_killed_with_pages_on_disk_loses_nothing(library, assets):

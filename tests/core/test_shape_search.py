@@ -10,6 +10,7 @@ from eigenmesh.core.geometry.sampling import sample_by_area
 from eigenmesh.core.retrieval import model, reranking
 from eigenmesh.core.retrieval.previews import draw_preview, make_preview
 from eigenmesh.core.retrieval.projections import square_distances
+from eigenmesh.core.vectors import unit_rows
 
 CLASSES = np.arange(15) // 3
 
@@ -77,6 +78,32 @@ def test_specks_and_other_meshings_find_their_asset_first_without_being_duplicat
     assert not ranking.duplicates.any()
 
 
+def test_the_score_beside_a_match_is_its_own_after_reranking():
+    random = np.random.default_rng(0)
+    records = np.zeros(80, model.DESCRIPTORS)
+    for name in "fused", "moments", "fingerprint":
+        records[name] = unit_rows(random.normal(size=(80, 4)) @ random.normal(size=(4, records[name].shape[1])))
+    index = em.ShapeIndex(model.starter_model(), records)
+    plain, reranked = index.search(0, rerank=False), index.search(0)
+    assert plain.rows.tolist() != reranked.rows.tolist()
+    assert dict(zip(plain.rows, plain.scores, strict=True)) == dict(zip(reranked.rows, reranked.scores, strict=True))
+
+
+@pytest.mark.parametrize("kind", ["attached", "speck", "cloud"])
+def test_a_stray_at_the_origin_of_a_survey_changes_no_match(index, kind):
+    vertices, faces = member("creature", 1)
+    offset = np.array([5e5, 5e6, 100])
+    if kind == "attached":
+        mesh = np.where(np.arange(len(vertices))[:, None] == 100, 0, vertices + offset), faces
+    elif kind == "speck":
+        mesh = joined((vertices + offset, faces), (0.01 * np.eye(3), np.array([[0, 1, 2]])))
+    else:
+        mesh = (np.vstack([sample_by_area(vertices, faces, 3000).points + offset, [0, 0, 0]]),)
+    surface = em.Surface(*mesh)
+    assert set(index.search(em.extract_features(surface)).rows[:3]) == {0, 1, 2}
+    assert len(em.describe(surface).codewords) == len(mesh[0])
+
+
 def test_a_scan_finds_its_kind(index):
     ranking = index.search(features((sample_by_area(*member("creature"), 5000).points,)))
     assert set(ranking.rows[:3]) == {0, 1, 2}
@@ -140,7 +167,7 @@ def test_reranking_helps_among_unequal_classes_and_loners():
     plain = square_distances(vectors, vectors)
     places = np.zeros_like(plain)
     for query, order in enumerate(np.argsort(plain)[:, 1:]):
-        places[query, order[reranking.rerank(vectors[query], vectors[order])]] = np.arange(len(order))
+        places[query, order[reranking.rerank_by_diffusion(vectors[query], vectors[order])]] = np.arange(len(order))
     before, after = em.score_retrieval(plain, classes), em.score_retrieval(places, classes)
     assert after.first_tier > before.first_tier
     assert after.nearest_neighbor == before.nearest_neighbor
