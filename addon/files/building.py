@@ -12,7 +12,7 @@ from mathutils.geometry import tessellate_polygon
 from ...core.arrays import Array
 from ...core.formats.shape import Shape, bulk_bounds, runs, starts_of
 from ..bridge.attributes import write_attribute
-from .blender import mesh_of
+from ..bridge.blender import mesh_of
 from .columns import NORMAL_ATTRIBUTE, FileRecord, checksums, read_record, store_columns, store_exact, write_record
 
 OFFSET = "eigenmesh_offset"

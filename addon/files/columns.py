@@ -18,9 +18,9 @@ from ...core.arrays import Array
 from ...core.formats.shape import AXES, COLOR, NORMAL, color_bytes, colors_of, free_name, stack, starts_of, unstack
 from ..bridge import display, records
 from ..bridge.attributes import read_attribute, stored_name, write_attribute
+from ..bridge.blender import Geometry, geometry_of, mesh_of
 from ..bridge.meshes import get_array, polygon_sizes
 from ..bridge.points import normal_name
-from .blender import Geometry, geometry_of, mesh_of
 
 RECORD = "eigenmesh_file"
 """The custom property in which a mesh keeps, as JSON, what is needed to write its file again."""

@@ -12,9 +12,9 @@ from ...core.formats.shape import NORMAL, Shape, bulk_size, runs, starts_of, tid
 from ...core.vectors import unit_rows
 from ..bridge import records
 from ..bridge.attributes import read_attribute
+from ..bridge.blender import geometry_of, mesh_of, original_of, scene_of
 from ..bridge.meshes import get_array, local_positions, polygon_sizes, read_flags
 from ..bridge.parts import read_integers
-from .blender import geometry_of, mesh_of, original_of, scene_of
 from .building import OFFSET, Index, Piece
 from .columns import NORMAL_ATTRIBUTE, FileRecord, checksums, read_columns, read_exact, read_record
 

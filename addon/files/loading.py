@@ -10,8 +10,8 @@ from bpy.types import Object
 from ...core.errors import InputError
 from ...core.formats.catalog import SCENE_SUFFIXES, check_counts, check_readable, suffix_of
 from ...core.formats.shape import Shape
+from ..bridge.blender import active_collection, mesh_of, scene_of, view_layer
 from ..processes.client import call
-from .blender import active_collection, mesh_of, scene_of, view_layer
 from .building import Piece, build_objects, share_offset
 from .materials import read_materials
 from .scene_reading import Frame, append_blend, import_scene, open_blend

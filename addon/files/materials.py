@@ -12,7 +12,7 @@ from bpy.types import Material
 from ...core.formats.atomic import Staging
 from ...core.formats.shape import Shape, free_name
 from ...core.formats.sidecars import encode_name, find, rename_textures
-from .blender import mesh_of, scene_of, view_layer
+from ..bridge.blender import mesh_of, scene_of, view_layer
 from .changes import change
 from .linked_files import withhold_outside_images
 

@@ -13,7 +13,7 @@ from ...core.formats.files import stage_shape
 from ...core.formats.shape import Shape
 from ...core.formats.sidecars import InputScope, sidecars
 from ..bridge.attributes import write_attribute
-from .blender import mesh_of, scene_of
+from ..bridge.blender import mesh_of, scene_of
 from .building import state_of
 from .columns import NORMAL_ATTRIBUTE
 from .gathering import gather, shows_result, update_source

@@ -15,7 +15,7 @@ from bpy_extras.io_utils import axis_conversion
 from ...core.arrays import Array
 from ...core.errors import InputError
 from ...core.formats.catalog import USD_SUFFIXES, suffix_of
-from .blender import view_layer
+from ..bridge.blender import view_layer
 
 Axis = Literal["X", "Y", "Z", "-X", "-Y", "-Z"]
 

@@ -15,9 +15,9 @@ from ...core.errors import InputError
 from ...core.formats.atomic import Staging
 from ...core.formats.sidecars import gltf_links
 from ..bridge.attributes import read_attribute, stored_name
+from ..bridge.blender import mesh_of, scene_of, view_layer
 from ..bridge.display import COLOR
 from ..bridge.points import is_cloud, normal_name
-from .blender import mesh_of, scene_of, view_layer
 from .building import OFFSET, build_objects, share_offset
 from .changes import change, change_attribute, hide_color, hide_property
 from .columns import NORMAL_ATTRIBUTE, RECORD, read_record, result_names

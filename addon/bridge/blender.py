@@ -1,4 +1,4 @@
-"""Parts of Blender's state that its types call optional, and that are always there while a file is read or written."""
+"""Parts of Blender's state that its types call optional, and that are always there while a tool runs."""
 
 import bpy
 from bpy.types import Collection, Context, Mesh, Object, PointCloud, Scene, ViewLayer
@@ -12,9 +12,10 @@ def scene_of(context: Context | None = None) -> Scene:
     return scene
 
 
-def view_layer() -> ViewLayer:
-    assert bpy.context.view_layer
-    return bpy.context.view_layer
+def view_layer(context: Context | None = None) -> ViewLayer:
+    layer = (context or bpy.context).view_layer
+    assert layer
+    return layer
 
 
 def active_collection() -> Collection:
