@@ -14,17 +14,17 @@ import bpy
 from . import ui
 from .processes import client
 from .processes.entry import PACKAGE
-from .tools.mesh_tool import MeshTool
-from .tools.tool import Tool
-from .ui import menus, panels, settings
+from .tools import catalog
+from .tools.catalog import all_tools
+from .ui import menus, operators, panels, settings
 
 _undo = ExitStack()
 
 
 def _modules() -> Iterator[ModuleType]:
-    for package in (import_module(".tools", __package__), ui):
-        for module in pkgutil.iter_modules(package.__path__):
-            yield import_module(f"{package.__name__}.{module.name}")
+    yield from catalog.modules()
+    for module in pkgutil.iter_modules(ui.__path__):
+        yield import_module(f"{ui.__name__}.{module.name}")
 
 
 @cache
@@ -38,34 +38,23 @@ def _classes() -> list[Any]:
     ]
 
 
-def tools() -> list[type[Tool]]:
-    """Every tool, in the sidebar's order."""
-    groups = [*panels.GROUPS, ""]
-    found = [cls for cls in _classes() if issubclass(cls, Tool)]
-    return sorted(found, key=lambda tool: (groups.index(tool.group), tool.order))
-
-
-def mesh_tools() -> list[type[MeshTool]]:
-    return [tool for tool in tools() if issubclass(tool, MeshTool)]
-
-
 def _register_class(cls: Any) -> None:
     bpy.utils.register_class(cls)
     _undo.callback(bpy.utils.unregister_class, cls)
 
 
 def _register_interface() -> None:
-    for tool in tools():
+    for tool in all_tools():
         _register_class(group := settings.make_group(tool))
         settings.attach(tool, group)
         _undo.callback(settings.detach, tool)
         if tool.presets:
             _register_class(menus.make_preset_menu(tool))
     for name in panels.GROUPS:
-        _register_class(panels.make_panel(name, [tool for tool in tools() if tool.group == name]))
-    _register_class(menus.make_submenu([tool for tool in tools() if panels.GROUPS.get(tool.group) == "VIEW_3D"]))
+        _register_class(panels.make_panel(name, [tool for tool in all_tools() if tool.panel == name]))
+    _register_class(menus.make_submenu([tool for tool in all_tools() if panels.GROUPS.get(tool.panel) == "VIEW_3D"]))
     extra = [entry for module in _modules() for entry in getattr(module, "MENU_ENTRIES", ())]
-    for name, draw in [*menus.menu_entries(tools()), *extra]:
+    for name, draw in [*menus.menu_entries(all_tools()), *extra]:
         getattr(bpy.types, name).append(draw)
         _undo.callback(getattr(bpy.types, name).remove, draw)
 
@@ -83,8 +72,8 @@ def register() -> None:
         os.environ["EIGENMESH_KERNELS"] = bpy.utils.extension_path_user(PACKAGE, path="kernels")
         _undo.callback(os.environ.pop, "EIGENMESH_KERNELS", None)
     _undo.callback(client.shut_down)
-    for tool in tools():
-        tool.declare_properties()
+    for tool in all_tools():
+        _register_class(operators.make_operator(tool))
     for cls in _classes():
         _register_class(cls)
     for module in _modules():

@@ -1,42 +1,63 @@
-"""Running a public function by name, with only arrays and plain values on the way in and out."""
+"""Running a public function by name, and carrying its result to another process."""
 
 import inspect
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from importlib import import_module
-from typing import Any
+from typing import cast
 
+from .arrays import Array
 from .cache import Cache, content_key
 
 _SURFACE_ARRAYS = ("vertices", "faces", "polygons")
+_CLASS = "__result_class__"
 recent = Cache(most_bytes=2e9, most_values=16)
 """The latest surfaces, by content. Each remembers its own Laplacians, factorisations and spectra."""
 
 
-def call(name: str, arrays: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
-    """The fields of `core.<name>(**arrays, **options)`, or {"value": ...} if the result has none.
+def invoke(name: str, arrays: Mapping[str, object], options: Mapping[str, object]) -> object:
+    """`core.<name>(**arrays, **options)`.
 
     A function that takes a `surface` gets the one made of the arrays `vertices`, `faces` and `polygons`.
     """
-    function = getattr(import_module(__package__), name)
+    core = import_module(__package__)
+    function = getattr(core, name)
     arguments = dict(arrays)
     if "surface" in inspect.signature(function).parameters:
-        from .geometry.surface import Surface
-
-        shape = [arguments.pop(key, None) for key in _SURFACE_ARRAYS]
-        arguments["surface"] = recent.remember(content_key(*shape), lambda: Surface(*shape))
-    result = _plain(function(**arguments, **options))
-    return result if isinstance(result, dict) else {"value": result}
+        shape = [cast("Array | None", arguments.pop(key, None)) for key in _SURFACE_ARRAYS]
+        arguments["surface"] = recent.remember(content_key(*shape), lambda: core.Surface(*shape))
+    return function(**arguments, **options)
 
 
-def _plain(value: Any) -> Any:
-    """Dataclasses and sparse matrices become dictionaries, since Blender's window cannot load their classes."""
+def call(name: str, arrays: Mapping[str, object], options: Mapping[str, object]) -> object:
+    """The result of `invoke`, packed for another process."""
+    return pack(invoke(name, arrays, options))
+
+
+def pack(value: object) -> object:
+    """Turn dataclasses into dictionaries that name their class relative to `core`.
+
+    Pickle would give the absolute name, which differs between the library and the installed extension.
+    """
     if is_dataclass(value):
-        return {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
-    if hasattr(value, "tocsr"):
-        matrix = value.tocsr()
-        return {"data": matrix.data, "indices": matrix.indices, "indptr": matrix.indptr, "shape": matrix.shape}
-    if isinstance(value, list | tuple):
-        items = [_plain(item) for item in value]
-        return items if isinstance(value, list) else tuple(items)
+        home = type(value).__module__.removeprefix(__package__)
+        content = {field.name: pack(getattr(value, field.name)) for field in fields(value)}
+        return {_CLASS: (home, type(value).__name__), **content}
+    if type(value) is dict:
+        return {key: pack(item) for key, item in value.items()}
+    if type(value) is list or type(value) is tuple:
+        return type(value)(map(pack, value))
+    return value
+
+
+def unpack(value: object) -> object:
+    """The inverse of `pack`. It imports each class's module, so results are declared where only NumPy is needed."""
+    if type(value) is dict:
+        content = {key: unpack(item) for key, item in value.items() if key != _CLASS}
+        if _CLASS not in value:
+            return content
+        home, name = value[_CLASS]
+        return getattr(import_module(home, __package__), name)(**content)
+    if type(value) is list or type(value) is tuple:
+        return type(value)(map(unpack, value))
     return value

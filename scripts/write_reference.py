@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from eigenmesh.addon import registry
 from eigenmesh.addon.batch.options import OutputOptions, RunOptions, SelectionOptions
 from eigenmesh.addon.cli.commands import find_commands
+from eigenmesh.addon.tools.catalog import all_tools
 from eigenmesh.core.options import AUTO, Options, Spec
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "options.md"
@@ -50,7 +50,7 @@ def section(title: str, summary: str, option_sets: Iterable[type[Options]]) -> I
 
 
 def write_page() -> str:
-    entries = {tool.command(): (tool.__doc__ or "", tool.option_sets) for tool in registry.tools()}
+    entries = {tool.command: (tool.help, tool.options) for tool in all_tools()}
     entries |= {name: (command.help, command.options) for name, command in find_commands().items()}
     lines = [INTRODUCTION, "Commands also take those under [selection](#selection), [outputs](#outputs) and"]
     lines.append("[running](#running), where they apply.")

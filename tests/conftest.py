@@ -44,9 +44,14 @@ def enabled():
 def blender(enabled):
     """The real `bpy`, with the extension enabled and an empty scene."""
     import bpy
+    import scenes
+
+    from eigenmesh.addon.run import listening
 
     bpy.ops.wm.read_homefile(use_empty=True)
-    return bpy
+    scenes.endings.clear()
+    with listening(scenes.endings.append):
+        yield bpy
 
 
 @pytest.fixture

@@ -4,8 +4,10 @@ import bpy
 import numpy as np
 
 from eigenmesh.addon.bridge.attributes import read_attribute
-from eigenmesh.addon.runs import summarize
-from eigenmesh.addon.tools import tool
+from eigenmesh.addon.run import summarize
+
+endings = []
+"""How each tool ended in this test. The `blender` fixture listens."""
 
 
 def add_mesh(vertices, faces=(), name="Shape", edges=()):
@@ -49,4 +51,4 @@ def positions(obj):
 
 def last_line():
     """The line with which the latest tool ended."""
-    return summarize(tool.latest)
+    return summarize(endings[-1])

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from functools import cache
-from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +9,14 @@ import bpy
 
 from ...core import dispatch
 from ...core.arrays import Array
-from ...core.errors import InputError
 from ...core.formats.sidecars import sidecars
-from .. import registry
-from ..bridge.objects import chosen, one_for_each_mesh, why_unusable
+from ..bridge.objects import chosen, one_for_each_mesh
 from ..files.loading import Loaded, empty_scene, load
 from ..files.saving import save
 from ..processes import serve
-from ..tools import tool
-from ..tools.mesh_tool import MeshTool
+from ..run import press
+from ..tools.catalog import command_tools
+from ..tools.tool import AnyTool
 from .options import SelectionOptions
 from .record import stamp
 from .selection import selecting
@@ -29,8 +27,8 @@ _MOST_LINES = 8
 
 
 @cache
-def find_tools() -> dict[str, type[MeshTool]]:
-    return {kind.command(): kind for kind in registry.mesh_tools()}
+def find_tools() -> dict[str, AnyTool]:
+    return command_tools()
 
 
 class Work:
@@ -71,14 +69,8 @@ class Work:
         """Press a tool's button, and return what it says. Objects that it skips are noted, unless it skips them all."""
         kind = find_tools()[name]
         selection = SelectionOptions.of({key: settings.pop(key) for key in SelectionOptions.specs() if key in settings})
-        operator = attrgetter(kind.bl_idname)(bpy.ops)
         with selecting(self.objects, selection):
-            if not operator.poll():
-                reasons = (why_unusable(obj, kind.takes_clouds) for obj in self.objects)
-                raise InputError(next(filter(None, reasons), f"there is nothing for {name} to work on"))
-            _call(operator, settings)
-        outcomes = list(tool.latest)
-        tool.latest.clear()
+            outcomes = press(kind, settings)
         done = [outcome for outcome in outcomes if not outcome.error]
         messages = _shortened([f"{outcome.name}: {outcome.message}" for outcome in done])
         self.messages += messages
@@ -93,18 +85,6 @@ class Work:
         assert self.loaded
         self._staging.mkdir(parents=True, exist_ok=True)
         self.notes += save(self.loaded, self.destination, staging=self._staging).notes
-
-
-def _call(operator: Any, settings: Mapping[str, Any]) -> None:
-    """Blender raises a tool's refusal and a fault in it alike, as a RuntimeError. Only a fault has a traceback."""
-    try:
-        finished = "FINISHED" in operator(**settings)
-    except RuntimeError as error:
-        if "Traceback (most recent call last)" in str(error):
-            raise RuntimeError(str(error).partition("\nLocation:")[0]) from None
-        raise InputError(str(error).strip().removeprefix("Error: ")) from None
-    if not finished:
-        raise InputError("the tool did nothing")
 
 
 def _shortened(lines: list[str]) -> list[str]:
@@ -149,5 +129,4 @@ def process_file(
 def start_afresh() -> None:
     """Forget the last file: its scene, and the results cached for it."""
     dispatch.recent.clear()
-    tool.latest.clear()
     empty_scene()

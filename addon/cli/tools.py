@@ -1,6 +1,5 @@
 """Commands that apply tools to a file's objects: one tool, or the steps of a recipe."""
 
-import inspect
 from collections.abc import Mapping
 from typing import Any
 
@@ -17,7 +16,7 @@ Step = tuple[str, Mapping[str, Any]]
 
 def options_of(name: str) -> tuple[type[Options], ...]:
     tool = find_tools()[name]
-    return (*tool.option_sets, *[SelectionOptions] * tool.uses_selection)
+    return (*tool.options, *[SelectionOptions] * tool.uses_selection)
 
 
 class StepsCommand(FileCommand):
@@ -63,12 +62,12 @@ class ToolCommand(StepsCommand):
         self.options = options_of(self.name)
         self.writes = (*catalog.WRITTEN, *self.exports)
         tool = find_tools()[self.name]
-        selection = " --select 0" * (tool.uses_selection and "positions" not in tool.produces)
+        selection = " --select 0" * (tool.uses_selection and "positions" not in tool.result_kinds({}))
         self.example = self.example or f"eigenmesh {self.name} assets -o results{selection}"
 
     @property
     def help(self) -> str:
-        return inspect.getdoc(find_tools()[self.name]) or ""
+        return find_tools()[self.name].help
 
     def export(self, work: Work) -> None:
         """Write the result as bare data, in place of the objects."""

@@ -11,7 +11,7 @@ from ...core.errors import InputError
 from ...core.formats.catalog import SCENE_SUFFIXES, check_counts, check_readable, suffix_of
 from ...core.formats.shape import Shape
 from ..bridge.blender import active_collection, mesh_of, scene_of, view_layer
-from ..processes.client import call
+from ..processes.client import Job, compute, remote
 from .building import Piece, build_objects, share_offset
 from .materials import read_materials
 from .scene_reading import Frame, append_blend, import_scene, open_blend
@@ -102,7 +102,7 @@ def add_with_notes(
     check_readable(path)
     is_scene = suffix_of(path) in SCENE_SUFFIXES
     notes: tuple[str, ...] = ()
-    fields = None if is_scene else vars(call("read_shape", {}, {"path": str(path), "keep_source": False}))
+    fields = None if is_scene else vars(compute(Job(remote.read_shape, {"path": str(path), "keep_source": False})))
     if bpy.context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
     before = set(bpy.data.objects)

@@ -1,50 +1,108 @@
 """The one way from an operator to `core`: through the compute process with a window, and in place without one."""
 
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from types import SimpleNamespace
-from typing import Any
+from collections.abc import Callable, Generator, Mapping
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar, cast
 
 import bpy
 
 from ...core import dispatch
 from ...core.errors import InputError
+from ...core.options import Options
 from .process import Worker, WorkerError
+
+R = TypeVar("R", covariant=True)
+T = TypeVar("T")
+
+POLL_SECONDS = 0.01
+"""The longest that one step of a job waits."""
 
 in_place: bool = bpy.app.background
 _idle: list[Worker] = []
 _busy: list[Worker] = []
 
 
-@dataclass
-class Job:
-    """A public function of `core`, with its arguments. See `core.dispatch.call`."""
+@dataclass(frozen=True)
+class _Named:
+    """Stands for a function of `core` without importing it."""
 
-    name: str
-    arrays: Mapping[str, Any] = field(default_factory=dict)
-    options: Mapping[str, Any] = field(default_factory=dict)
+    __name__: str
 
 
-class Pending:
+class _Remote:
+    def __getattr__(self, name: str) -> _Named:
+        return _Named(name)
+
+
+# `remote.smooth` is `core.smooth` to a type checker, and a bare name in Blender, which must not load SciPy or Numba.
+if TYPE_CHECKING:
+    from ... import core
+
+    remote = core
+else:
+    remote = _Remote()
+
+
+class Progress(NamedTuple):
+    stage: str = ""
+    fraction: float = 0.0
+    """How much of the stage is done, or 0 if that is not known."""
+
+
+@dataclass(frozen=True, eq=False)
+class Job(Generic[R]):
+    """A call of a public function of `core`, such as `remote.smooth`. See `core.dispatch.invoke`."""
+
+    function: Callable[..., R]
+    arguments: Mapping[str, object] = field(default_factory=dict)
+    """Arrays and plain values, by keyword."""
+    options: Options | None = None
+    """Further keywords."""
+
+    @property
+    def request(self) -> tuple[str, dict[str, object], dict[str, object]]:
+        return self.function.__name__, dict(self.arguments), asdict(self.options) if self.options else {}
+
+    def steps(self) -> Generator[Progress, None, R]:
+        """Compute in short waits, and return the result. Closing the generator ends the computation."""
+        pending = Pending(self)
+        try:
+            while not pending.wait(POLL_SECONDS):
+                yield pending.progress
+        finally:
+            pending.cancel()
+        return pending.result
+
+
+class Pending(Generic[T]):
     """A job under way. One that starts while another runs gets a process of its own for that time."""
 
-    def __init__(self, job: Job) -> None:
-        self.stage, self.fraction, self.compiling = "", 0.0, 0
+    def __init__(self, job: Job[T]) -> None:
+        self._progress = Progress()
+        self._compiling = 0
         self._worker: Worker | None = None
-        self._result: SimpleNamespace | None = None
-        request = job.name, dict(job.arrays), dict(job.options)
+        self._result: object = None
         if in_place:
-            self._result = _as_result(dispatch.call(*request))
+            self._result = dispatch.invoke(*job.request)
             return
         if _idle and not _idle[0].is_alive:
             _idle.pop().stop()
         self._worker = _idle.pop() if _idle else Worker()
-        self._worker.send(request)
+        self._worker.send(job.request)
         _busy.append(self._worker)
 
-    def wait(self, timeout: float | None = None) -> SimpleNamespace | None:
-        """The result, or None if it takes more than `timeout` seconds. Raises `InputError` and `WorkerError`."""
+    @property
+    def progress(self) -> Progress:
+        return Progress("Compiling, on first use only") if self._compiling else self._progress
+
+    @property
+    def result(self) -> T:
+        """Once `wait` has said that it is in."""
+        return cast(T, self._result)
+
+    def wait(self, timeout: float | None = None) -> bool:
+        """Whether the result came within `timeout` seconds. Raises `InputError` and `WorkerError`."""
         start = time.monotonic()
         while self._worker:
             try:
@@ -55,7 +113,7 @@ class Pending:
             if message is None:
                 break
             self._take(*message)
-        return self._result
+        return self._worker is None
 
     def cancel(self) -> None:
         """End the computation at once. The next job starts a new process."""
@@ -68,25 +126,23 @@ class Pending:
             _busy.remove(worker)
         return worker
 
-    def _take(self, kind: str, content: Any) -> None:
+    def _take(self, kind: str, content: object) -> None:
         if kind == "progress":
-            self.stage, self.fraction = content
+            self._progress = Progress(*cast(tuple[str, float], content))
         elif kind == "compiling":
-            self.compiling += 1 if content else -1
+            self._compiling += 1 if content else -1
         elif worker := self._release():
             worker.stop() if _idle else _idle.append(worker)
             if kind != "result":
                 raise (InputError if kind == "refusal" else WorkerError)(content)
-            self._result = _as_result(content)
+            self._result = dispatch.unpack(content)
 
 
-def _as_result(fields: dict[str, Any]) -> SimpleNamespace:
-    return SimpleNamespace(**{"notes": (), **fields})
-
-
-def call(name: str, arrays: Mapping[str, Any], options: Mapping[str, Any]) -> Any:
-    """Run a job and wait for it. The result has the function's result fields as attributes."""
-    return Pending(Job(name, arrays, options)).wait()
+def compute(job: Job[T]) -> T:
+    """Run a job and wait for it."""
+    pending = Pending(job)
+    pending.wait()
+    return pending.result
 
 
 def shut_down() -> None:

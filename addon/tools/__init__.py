@@ -1,1 +1,1 @@
-"""One file a tool. The registry finds every operator defined in this folder."""
+"""One declaration a tool. `catalog` finds every `Tool` in this folder, and the registry every plain operator."""

@@ -1,18 +1,36 @@
 """Mean, Gaussian and principal curvatures."""
 
-from typing import Any
+from dataclasses import dataclass
+
+from bpy.types import Object
 
 from ...core.curvature.options import CurvatureOptions
+from ...core.curvature.results import Curvature
+from ...core.options import Options, option
 from ...core.vectors import unit_rows
 from ..bridge import display, meshes
 from ..bridge.attributes import store
 from ..bridge.series import store_field
-from ..processes.client import Job
-from .mesh_tool import MeshTool
-from .options import CurvatureDisplayOptions
+from ..processes.client import Job, remote
+from .scopes import MESHES_AND_CLOUDS
+from .tool import Request, Tool
 
 
-def store_curvature(obj: Any, curvature: Any) -> dict[str, str]:
+@dataclass(frozen=True)
+class CurvatureDisplayOptions(Options):
+    show: str = option(
+        "mean",
+        "Which curvature colours the surface. All of them are stored",
+        choices={
+            "mean": "Red on ridges and bumps, blue in creases and dents",
+            "gaussian": "Red on domes and in bowls, blue on saddles, grey where the surface could be laid flat",
+            "max": "The greater principal curvature: ridges",
+            "min": "The lesser principal curvature: valleys",
+        },
+    )
+
+
+def store_curvature(obj: Object, curvature: Curvature) -> dict[str, str]:
     """Store every field of a `Curvature`. Returns the attribute for each choice of `show`."""
     for name, direction in (("max_direction", curvature.direction1), ("min_direction", curvature.direction2)):
         store(obj, name, unit_rows(meshes.to_local(obj, direction)))
@@ -20,18 +38,29 @@ def store_curvature(obj: Any, curvature: Any) -> dict[str, str]:
     return {kind: store_field(obj, f"{kind}_curvature", values, signed=True) for kind, values in fields.items()}
 
 
-class Curvature(MeshTool):
-    """Measure how the surface bends: mean, Gaussian and principal curvatures, with their directions."""
+def read(obj: Object, request: Request) -> Job[Curvature]:
+    return Job(remote.compute_curvature, meshes.read_shape(obj), request.options(CurvatureOptions))
 
-    bl_idname = "eigenmesh.curvature"
-    bl_label = "Measure Curvature"
-    option_sets = (CurvatureDisplayOptions, CurvatureOptions)
-    group, order, icon = "Analyze", 20, "SPHERECURVE"
 
-    def read(self, context: Any, target: Any) -> Job:
-        return Job("compute_curvature", meshes.read_shape(target), self.settings(CurvatureOptions))
+def write(obj: Object, result: Curvature, request: Request) -> str:
+    shown = store_curvature(obj, result)[request.options(CurvatureDisplayOptions).show]
+    display.show(obj, shown, signed=True)
+    return f"measured the curvature at {len(result.mean):,} vertices, showing {shown}"
 
-    def write(self, context: Any, target: Any, result: Any) -> str:
-        shown = store_curvature(target, result)[self.settings()["show"]]
-        display.show(target, shown, signed=True)
-        return f"measured the curvature at {len(result.mean):,} vertices, showing {shown}"
+
+CURVATURE = Tool(
+    name="curvature",
+    label="Measure Curvature",
+    help="Measure how the surface bends: mean, Gaussian and principal curvatures, with their directions.",
+    scope=MESHES_AND_CLOUDS,
+    options=(
+        CurvatureDisplayOptions,
+        CurvatureOptions,
+    ),
+    read=read,
+    write=write,
+    panel="Measure",
+    order=20,
+    icon="SPHERECURVE",
+    produces=("vertex_fields",),
+)

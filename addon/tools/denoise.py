@@ -1,23 +1,37 @@
 """Denoise."""
 
-from typing import Any
+from bpy.types import Object
 
 from ...core.denoising.options import DenoiseOptions
-from ..processes.client import Job
-from .moving import MovingTool
-from .options import InfluenceOptions, MarkOptions, MirrorOptions, MoveOutputOptions
+from ...core.denoising.results import Denoised
+from ..processes.client import Job, remote
+from .moving import moving, read_movable, write_move
+from .options import MarkOptions
+from .scopes import MESHES_AND_CLOUDS
+from .tool import Request, Tool
 
 
-class Denoise(MovingTool):
-    """Measure the noise of a scan and remove it, keeping sharp edges and fine detail and mending folded triangles."""
+def read(obj: Object, request: Request) -> Job[Denoised]:
+    return Job(remote.denoise, read_movable(obj, request), request.options(DenoiseOptions))
 
-    bl_idname = "eigenmesh.denoise"
-    bl_label = "Denoise"
-    order, icon, past_tense = 20, "MOD_NOISE", "denoised"
-    option_sets = (DenoiseOptions, MarkOptions, InfluenceOptions, MirrorOptions, MoveOutputOptions)
 
-    def read(self, context: Any, obj: Any) -> Job:
-        return Job("denoise", self.read_arrays(obj), self.settings(DenoiseOptions))
+def write(obj: Object, result: Denoised, request: Request) -> str:
+    message = write_move(obj, result, request, "denoised")
+    return f"{message}, for noise of {result.noise:.3g}" if result.noise > 0 else message
 
-    def write(self, context: Any, obj: Any, result: Any) -> str:
-        return super().write(context, obj, result) + f", for noise of {result.noise:.3g}" * (result.noise > 0)
+
+DENOISE = moving(
+    Tool(
+        name="denoise",
+        label="Denoise",
+        help="Measure the noise of a scan and remove it, keeping sharp edges "
+        "and fine detail and mending folded triangles.",
+        scope=MESHES_AND_CLOUDS,
+        options=(DenoiseOptions, MarkOptions),
+        read=read,
+        write=write,
+        panel="Smooth",
+        order=20,
+        icon="MOD_NOISE",
+    )
+)

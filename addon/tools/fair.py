@@ -1,23 +1,37 @@
 """Fair."""
 
-from typing import Any
+from bpy.types import Object
 
 from ...core.smoothing.options import FairOptions
-from ..processes.client import Job
-from .moving import MovingTool
-from .options import InfluenceOptions, MirrorOptions, MoveOutputOptions
+from ...core.smoothing.results import Moved
+from ..processes.client import Job, remote
+from .moving import moving, read_movable, write_move
+from .options import InfluenceOptions
+from .scopes import MESHES
+from .tool import Request, Tool
 
 
-class Fair(MovingTool):
-    """Replace the selected region by the smoothest surface that meets its rim."""
+def read(obj: Object, request: Request) -> Job[Moved]:
+    # It needs a region, so in Object Mode it takes the selection that Edit Mode left.
+    has_region = request.mode == "SCULPT" or request.options(InfluenceOptions).vertex_group
+    return Job(remote.fair, read_movable(obj, request, "" if has_region else "EDIT"), request.options(FairOptions))
 
-    bl_idname = "eigenmesh.fair"
-    bl_label = "Fair"
-    order, icon, past_tense = 30, "SURFACE_NSURFACE", "faired"
-    option_sets = (FairOptions, InfluenceOptions, MirrorOptions, MoveOutputOptions)
-    takes_clouds = False
 
-    def read(self, context: Any, obj: Any) -> Job:
-        # It needs a region, so in Object Mode it takes the selection that Edit Mode left.
-        has_region = self.started_in == "SCULPT" or self.settings()["vertex_group"]
-        return Job("fair", self.read_arrays(obj, "" if has_region else "EDIT"), self.settings(FairOptions))
+def write(obj: Object, result: Moved, request: Request) -> str:
+    return write_move(obj, result, request, "faired")
+
+
+FAIR = moving(
+    Tool(
+        name="fair",
+        label="Fair",
+        help="Replace the selected region by the smoothest surface that meets its rim.",
+        scope=MESHES,
+        options=(FairOptions,),
+        read=read,
+        write=write,
+        panel="Smooth",
+        order=30,
+        icon="SURFACE_NSURFACE",
+    )
+)

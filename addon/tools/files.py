@@ -14,7 +14,7 @@ from ..bridge.objects import chosen, object_mode
 from ..files.building import OFFSET
 from ..files.gathering import gather, shows_result
 from ..files.loading import add_with_notes
-from ..processes.client import call
+from ..processes.client import Job, compute, remote
 from ..processes.process import WorkerError
 
 SUFFIXES = (".ply", *POINT_SUFFIXES, ".off")
@@ -112,7 +112,9 @@ class ExportPoints(bpy.types.Operator, ExportHelper):
         try:
             with object_mode(context):
                 shape = gather(context, objects, np.eye(3), shows_result(objects) and suffix_of(path) == ".ply")
-            notes = call("write_shape", {"shape": vars(shape)}, {"path": str(path), "overwrite": not renamed}).value
+            notes = compute(
+                Job(remote.write_shape, {"shape": vars(shape), "path": str(path), "overwrite": not renamed})
+            )
         except (InputError, WorkerError) as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}

@@ -2,95 +2,104 @@
 
 import json
 import time
+from collections.abc import Generator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import bpy
 import numpy as np
+from bpy.types import Context, Scene, UILayout
 from mathutils import Matrix, Vector
 
 from ...core.errors import InputError
+from ...core.options import Options, option
 from ...core.retrieval.options import IndexOptions
 from ..bridge import listing
 from ..files.loading import add_to_scene
 from ..processes.background import BackgroundCommand
+from ..processes.client import POLL_SECONDS, Progress
 from ..processes.process import WorkerError
-from .options import FolderChoice, LibraryChoice
-from .tool import Tool
+from .options import LibraryChoice
+from .scopes import the_scene
+from .tool import Request, Scope, Tool
+
+_MOST_PROBLEMS = 20
 
 
-class UpdateLibrary(Tool):
-    """Add a folder or an asset library to the shape library, or bring it up to date. Only changed files are read."""
+@dataclass(frozen=True)
+class FolderChoice(Options):
+    folder: str = option("", "A folder of assets to add. With none, the library's folders are updated", names="folder")
+    asset_library: str = option("", "The name of one of Blender's asset libraries to add", advanced=True)
 
-    bl_idname = "eigenmesh.update_library"
-    bl_label = "Update Library"
-    bl_options = set()
-    option_sets = (FolderChoice, IndexOptions, LibraryChoice)
-    group, order, icon = "Search", 0, "ASSET_MANAGER"
 
-    @classmethod
-    def draw_extras(cls, layout: Any, context: Any) -> None:
-        column = layout.column()
-        column.menu(AddToLibraryMenu.bl_idname)
-        column.prop(context.scene, "eigenmesh_library", text="", placeholder="Your own library")
-        layout.separator()
+@dataclass(frozen=True)
+class Indexed:
+    summary: str
+    notes: tuple[str, ...]
 
-    def _arguments(self, context: Any) -> list[str]:
-        settings, shelves = self.settings(), context.preferences.filepaths.asset_libraries
-        folders = [settings["folder"]] if settings["folder"] else []
-        if name := settings["asset_library"]:
-            if name not in shelves:
-                raise InputError(f"Blender has no asset library named {name!r}")
-            folders.append(shelves[name].path)
-        library = listing.library_path(context, settings["library"])
-        if not folders and not Path(library).is_file():
-            raise InputError("There is no library yet: use Add to Library first")
-        flags = [f"--{name}" for name in IndexOptions.specs() if settings[name]]
-        return ["index", *flags, f"--library={library}", "--", *map(bpy.path.abspath, folders)]
 
-    def _start(self, context: Any, patience: float) -> set[str]:
+@dataclass(frozen=True)
+class Indexing:
+    """The `index` command, in a Blender of its own, which opens the files."""
+
+    arguments: tuple[str, ...]
+
+    def steps(self) -> Generator[Progress, None, Indexed]:
+        command = BackgroundCommand(self.arguments)
         try:
-            self._command = BackgroundCommand(self._arguments(context))
-        except InputError as error:
-            self.report({"ERROR"}, str(error))
-            return {"CANCELLED"}
-        deadline = time.monotonic() + patience
-        while time.monotonic() < deadline:
-            if (status := self._command.poll()) is not None:
-                return self._conclude(status)
-            time.sleep(0.05)
-        self._timer = context.window_manager.event_timer_add(0.2, window=context.window)
-        context.window_manager.modal_handler_add(self)
-        return {"RUNNING_MODAL"}
-
-    def modal(self, context: Any, event: Any) -> Any:
-        if event.type == "ESC" and event.value == "PRESS":
-            return self._abandon(
-                context, "INFO", "Indexing was stopped; what was read is kept, and an update carries on"
-            )
-        if event.type == "TIMER":
-            if (status := self._command.poll()) is not None:
-                self.cancel(context)
-                return self._conclude(status)
-            stage, fraction = self._command.progress
-            context.workspace.status_text_set(f"Indexing  |  {stage} ({fraction:.0%})  |  Esc to stop")
-        return {"PASS_THROUGH"}
-
-    def cancel(self, context: Any) -> None:
-        self._command.stop()
-        context.window_manager.event_timer_remove(self._timer)
-        if context.workspace:
-            context.workspace.status_text_set(None)
-
-    def _conclude(self, status: int) -> set[str]:
-        *problems, summary = self._command.output.splitlines() or [f"Indexing ended with status {status}"]
+            while (status := command.poll()) is None:
+                time.sleep(POLL_SECONDS)
+                yield Progress(*command.progress)
+        finally:
+            command.stop()
+        *problems, summary = command.output.splitlines() or [f"Indexing ended with status {status}"]
         if status not in (0, 1) or " holds " not in summary:
-            self.report({"ERROR"}, summary.removeprefix("eigenmesh: "))
-            return {"CANCELLED"}
-        for problem in problems[-20:] if status else ():
-            self.report({"WARNING"}, problem)
-        self.report({"WARNING" if status else "INFO"}, summary)
-        return {"FINISHED"}
+            raise InputError(summary.removeprefix("eigenmesh: "))
+        return Indexed(summary, tuple(problems[-_MOST_PROBLEMS:]) if status else ())
+
+
+def read_folders(scene: Scene, request: Request) -> Indexing:
+    assert bpy.context.preferences
+    choice, shelves = request.options(FolderChoice), bpy.context.preferences.filepaths.asset_libraries
+    folders = [choice.folder] if choice.folder else []
+    if name := choice.asset_library:
+        if name not in shelves:
+            raise InputError(f"Blender has no asset library named {name!r}")
+        folders.append(shelves[name].path)  # type: ignore[attr-defined]
+    library = listing.library_path(bpy.context, request.options(LibraryChoice).library)
+    if not folders and not Path(library).is_file():
+        raise InputError("There is no library yet: use Add to Library first")
+    flags = [f"--{name}" for name in IndexOptions.specs() if request.settings[name]]
+    return Indexing(("index", *flags, f"--library={library}", "--", *map(bpy.path.abspath, folders)))
+
+
+def _draw_library(layout: UILayout, context: Context) -> None:
+    column = layout.column()
+    column.menu(AddToLibraryMenu.bl_idname)
+    column.prop(context.scene, "eigenmesh_library", text="", placeholder="Your own library")
+    layout.separator()
+
+
+UPDATE_LIBRARY = Tool(
+    name="update_library",
+    label="Update Library",
+    help="Add a folder or an asset library to the shape library, or bring it up to date. Only changed files are read.",
+    scope=Scope(the_scene, needs_object_mode=False),
+    options=(
+        FolderChoice,
+        IndexOptions,
+        LibraryChoice,
+    ),
+    read=read_folders,
+    write=lambda scene, result, request: result.summary,
+    panel="Search",
+    order=0,
+    icon="ASSET_MANAGER",
+    draw_extras=_draw_library,
+    has_undo=False,
+    when_stopped="what was read is kept, and an update carries on",
+)
 
 
 class AddFolder(bpy.types.Operator):
@@ -126,9 +135,7 @@ class AddToLibraryMenu(bpy.types.Menu):
         layout.operator(AddFolder.bl_idname, text="Folder...", icon="FILE_FOLDER")
         for shelf in context.preferences.filepaths.asset_libraries:
             if shelf.path:
-                button = layout.operator(
-                    UpdateLibrary.bl_idname, text=shelf.name, translate=False, icon="ASSET_MANAGER"
-                )
+                button = layout.operator(UPDATE_LIBRARY.idname, text=shelf.name, translate=False, icon="ASSET_MANAGER")
                 button.asset_library = shelf.name
 
 

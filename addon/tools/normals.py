@@ -1,62 +1,91 @@
 """Normals for clouds and meshes."""
 
+from dataclasses import dataclass
 from typing import Any
 
+import bpy
 import numpy as np
+from bpy.types import Object
 
 from ...core.arrays import Array
 from ...core.errors import InputError
-from ...core.normals.options import FitOptions
+from ...core.normals.options import ORIENTATIONS, FitOptions, OrientOptions
+from ...core.normals.results import Normals
+from ...core.options import option
 from ...core.vectors import unit_rows
 from ..bridge import display, meshes, points
 from ..bridge.attributes import read_attribute, store, write_attribute
 from ..bridge.records import remember
 from ..bridge.series import store_field
-from ..processes.client import Job
-from .mesh_tool import MeshTool
-from .options import NormalToolOptions
+from ..processes.client import Job, remote
+from .scopes import MESHES_AND_CLOUDS
+from .tool import Request, Tool
 
 
-class EstimateNormals(MeshTool):
-    """Find a normal for every point from its neighbours: sharp at edges, and facing outward."""
+@dataclass(frozen=True)
+class NormalToolOptions(OrientOptions):
+    """What the operator adds: things in the scene to face, an attribute to weigh by, and what to show."""
 
-    bl_idname = "eigenmesh.normals"
-    bl_label = "Estimate Normals"
-    option_sets = (FitOptions, NormalToolOptions)
-    group, order, icon = "Points", 10, "NORMALS_VERTEX"
-    produces = ("normals",)
-
-    def read(self, context: Any, target: Any) -> Job:
-        settings, arrays = self.settings(), {"points": meshes.read_vertices(target)}
-        if settings["weight_attribute"] and settings["method"] == "weighted":
-            arrays["weights"] = _read_weights(target, settings["weight_attribute"])
-        if settings["orient"] == "existing":
-            arrays["existing"] = _present_normals(target) @ np.linalg.inv(meshes.linear_part(target))
-        return Job("estimate_normals", arrays, self.settings(FitOptions) | _orientation(context, target, settings))
-
-    def write(self, context: Any, target: Any, result: Any) -> str:
-        normals, matrix = result.normals, meshes.linear_part(target)
-        if not np.array_equal(matrix, np.eye(3)):
-            normals = unit_rows(normals @ matrix)
-        normals = normals.astype(np.float32)
-        names = {"normal": store(target, "normal", normals)}
-        remember(target.data, "colorable", **{names["normal"]: False})
-        if target.type == "MESH" and points.is_cloud(target):
-            write_attribute(target.data, "custom_normal", normals)  # The one that Blender's own exporters read.
-        for measure in ("variation", "confidence", "planarity", "linearity"):
-            names[measure] = store_field(target, measure, getattr(result, measure))
-        shown = self.settings()["show"]
-        if shown == "shading" and points.is_cloud(target):
-            points.reveal(target)
-        else:
-            display.show(target, names.get(shown, names["normal"]))
-        return f"estimated {len(normals):,} normals ({result.method}, about {result.neighbors:,} neighbours each)"
+    orient: str = option(
+        "outward",
+        "Which way the normals point",
+        choices={**ORIENTATIONS, "camera": "Toward the scene's camera", "object": "Toward an object's origin"},
+    )
+    toward: str = option("", "The object that the normals face", names="object", when={"orient": ("object",)})
+    weight_attribute: str = option(
+        "",
+        "A number for each point, such as intensity, that says how much it counts",
+        names="attribute",
+        when={"method": ("weighted",)},
+    )
+    show: str = option(
+        "shading",
+        "What the viewport shows afterwards",
+        choices={
+            "shading": "The points in their own colours, lit by their normals",
+            "normal": "The normal's direction as a colour",
+            "variation": "Surface variation: 0 on a plane, a third where there is no surface",
+            "confidence": "How well a plane fits, from 0 to 1",
+            "planarity": "How evenly the neighbours spread over a plane",
+            "linearity": "How nearly the neighbours lie on a line",
+        },
+        advanced=True,
+    )
 
 
-def _orientation(context: Any, target: Any, settings: dict[str, Any]) -> dict[str, Any]:
+def read(obj: Object, request: Request) -> Job[Normals]:
+    fit, options = request.options(FitOptions), request.options(NormalToolOptions)
+    arguments: dict[str, object] = {"points": meshes.read_vertices(obj)}
+    if options.weight_attribute and fit.method == "weighted":
+        arguments["weights"] = _read_weights(obj, options.weight_attribute)
+    if options.orient == "existing":
+        arguments["existing"] = _present_normals(obj) @ np.linalg.inv(meshes.linear_part(obj))
+    return Job(remote.estimate_normals, arguments | _orientation(bpy.context, obj, options), fit)
+
+
+def write(obj: Object, result: Normals, request: Request) -> str:
+    normals, matrix = result.normals, meshes.linear_part(obj)
+    if not np.array_equal(matrix, np.eye(3)):
+        normals = unit_rows(normals @ matrix)
+    normals = normals.astype(np.float32)
+    names = {"normal": store(obj, "normal", normals)}
+    remember(obj.data, "colorable", **{names["normal"]: False})
+    if obj.type == "MESH" and points.is_cloud(obj):
+        write_attribute(obj.data, "custom_normal", normals)  # The one that Blender's own exporters read.
+    for measure in ("variation", "confidence", "planarity", "linearity"):
+        names[measure] = store_field(obj, measure, getattr(result, measure))
+    shown = request.options(NormalToolOptions).show
+    if shown == "shading" and points.is_cloud(obj):
+        points.reveal(obj)
+    else:
+        display.show(obj, names.get(shown, names["normal"]))
+    return f"estimated {len(normals):,} normals ({result.method}, about {result.neighbors:,} neighbours each)"
+
+
+def _orientation(context: Any, target: Any, options: NormalToolOptions) -> dict[str, object]:
     """The options for `core`, which sees the points about the object's origin."""
-    orient, toward = settings["orient"], settings["toward"]
-    place = settings["viewpoint"]
+    orient, toward = options.orient, options.toward
+    place = options.viewpoint
     if orient in ("camera", "object"):
         faced = context.scene.camera if orient == "camera" else context.scene.objects.get(toward)
         if faced is None:
@@ -69,7 +98,7 @@ def _orientation(context: Any, target: Any, settings: dict[str, Any]) -> dict[st
             return {"orient": "direction", "direction": tuple(faced.matrix_world.col[2].xyz)}
         place = faced.matrix_world.translation
     elif orient != "viewpoint":
-        return {"orient": orient, **({"direction": settings["direction"]} if orient == "direction" else {})}
+        return {"orient": orient, **({"direction": options.direction} if orient == "direction" else {})}
     return {
         "orient": "viewpoint",
         "viewpoint": np.subtract(place, target.matrix_world.translation, dtype=float).tolist(),
@@ -92,3 +121,21 @@ def _present_normals(obj: Any) -> Array:
         raise InputError("it has no normals to agree with: choose another orientation")
     on_faces = np.bincount(read_attribute(obj.data, ".corner_vert"), minlength=len(obj.data.vertices)) > 0
     return meshes.get_array(obj.data.vertex_normals, "vector", np.float32, 3) * on_faces[:, None]
+
+
+NORMALS = Tool(
+    name="normals",
+    label="Estimate Normals",
+    help="Find a normal for every point from its neighbours: sharp at edges, and facing outward.",
+    scope=MESHES_AND_CLOUDS,
+    options=(
+        FitOptions,
+        NormalToolOptions,
+    ),
+    read=read,
+    write=write,
+    panel="Points",
+    order=10,
+    icon="NORMALS_VERTEX",
+    produces=("normals",),
+)

@@ -1,75 +1,100 @@
 """Finding a cloud's outliers, and drawing its points."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import bpy
+from bpy.types import Context, Object
 
 from ...core.errors import InputError
 from ...core.normals.options import OutlierOptions
+from ...core.normals.results import Outliers
+from ...core.options import Options, option
 from ..bridge import display, meshes, objects, points
 from ..bridge.selection import select_points
 from ..bridge.series import store_field
-from ..processes.client import Job
-from .mesh_tool import MeshTool
-from .options import PointDisplayOptions
-from .tool import Tool
+from ..processes.client import Job, remote
+from .scopes import MESHES_AND_CLOUDS
+from .tool import NO_JOB, Computation, Request, Scope, Tool
 
 
-class SelectOutliers(MeshTool):
-    """Select the stray points that lie on no surface, ready to be deleted."""
-
-    bl_idname = "eigenmesh.outliers"
-    bl_label = "Select Outliers"
-    option_sets = (OutlierOptions,)
-    group, order, icon = "Points", 20, "STICKY_UVS_DISABLE"
-    menus = ("VIEW3D_MT_select_edit_mesh",)
-
-    def read(self, context: Any, target: Any) -> Job:
-        return Job("find_outliers", {"points": meshes.read_vertices(target)}, self.settings())
-
-    def write(self, context: Any, target: Any, result: Any) -> str:
-        store_field(target, "outlier_score", result.scores)
-        name, count = store_field(target, "outlier", result.outliers), select_points(target, result.outliers)
-        if self.started_in != "EDIT" and points.is_cloud(target) and not bpy.app.background:
-            display.show(target, name)
-        if target.type == "MESH":
-            context.tool_settings.mesh_select_mode = (True, False, False)
-        return f"selected {count:,} outliers among {len(result.outliers):,} points"
+@dataclass(frozen=True)
+class PointDisplayOptions(Options):
+    style: str = option(
+        "discs",
+        "How the points are drawn",
+        choices={
+            "discs": "Small patches in the points' colours, lit by their normals",
+            "needles": "The same, each with a spike that shows which way its normal points",
+            "off": "Blender's own dots",
+        },
+    )
+    size: float = option(1.0, "The size of a patch, relative to the spacing of the points", low=0.05, high=20)
 
 
-class ShowPoints(Tool):
-    """Draw the selected clouds in their colours, lit by their normals. Nothing is added to the scene."""
-
-    bl_idname = "eigenmesh.show_points"
-    bl_label = "Show Points"
-    option_sets = (PointDisplayOptions,)
-    group, order, icon = "Points", 30, "POINTCLOUD_DATA"
-
-    @classmethod
-    def poll(cls, context: Any) -> bool:
-        cls.poll_message_set("Select a point cloud, or a mesh without faces")
-        return bool(_clouds(context))
-
-    def targets(self, context: Any) -> list[Any]:
-        return _clouds(context)
-
-    def access(self, context: Any) -> Any:
-        return objects.object_mode(context)
-
-    def read(self, context: Any, target: Any) -> list[Job]:
-        meshes.read_vertices(target)
-        if self.settings()["style"] == "needles" and not points.normal_name(target):
-            raise InputError("it has no normals to show: run Estimate Normals first")
-        return []
-
-    def write(self, context: Any, target: Any, result: Any) -> str:
-        settings = self.settings()
-        points.choose(target, style=settings["style"], size=settings["size"])
-        if settings["style"] == "off":
-            return "drawn as plain dots"
-        lit = "" if points.normal_name(target) else ", unlit since it has no normals yet"
-        return f"drawn as {settings['style']} in the viewport's overlays{lit}"
+def read_outliers(obj: Object, request: Request) -> Job[Outliers]:
+    return Job(remote.find_outliers, {"points": meshes.read_vertices(obj)}, request.options(OutlierOptions))
 
 
-def _clouds(context: Any) -> list[Any]:
+def write_outliers(obj: Object, result: Outliers, request: Request) -> str:
+    store_field(obj, "outlier_score", result.scores)
+    name, count = store_field(obj, "outlier", result.outliers), select_points(obj, result.outliers)
+    if request.mode != "EDIT" and points.is_cloud(obj) and not bpy.app.background:
+        display.show(obj, name)
+    if obj.type == "MESH" and bpy.context.tool_settings:
+        bpy.context.tool_settings.mesh_select_mode = (True, False, False)  # type: ignore[assignment]
+    return f"selected {count:,} outliers among {len(result.outliers):,} points"
+
+
+OUTLIERS = Tool(
+    name="outliers",
+    label="Select Outliers",
+    help="Select the stray points that lie on no surface, ready to be deleted.",
+    scope=MESHES_AND_CLOUDS,
+    options=(OutlierOptions,),
+    read=read_outliers,
+    write=write_outliers,
+    panel="Points",
+    order=20,
+    icon="STICKY_UVS_DISABLE",
+    produces=("vertex_fields",),
+    menus=("VIEW3D_MT_select_edit_mesh",),
+    worst=lambda result: int(result.outliers.sum()),
+)
+
+
+def _clouds(context: Context) -> list[Object]:
     return [obj for obj in objects.chosen(context) if not objects.why_unusable(obj) and points.is_cloud(obj)]
+
+
+def _why_no_cloud(context: Context) -> str:
+    return "" if _clouds(context) else "Select a point cloud, or a mesh without faces"
+
+
+def check_cloud(obj: Object, request: Request) -> Computation[object]:
+    meshes.read_vertices(obj)
+    if request.options(PointDisplayOptions).style == "needles" and not points.normal_name(obj):
+        raise InputError("it has no normals to show: run Estimate Normals first")
+    return NO_JOB
+
+
+def write_style(obj: Object, result: object, request: Request) -> str:
+    options = request.options(PointDisplayOptions)
+    points.choose(obj, style=options.style, size=options.size)
+    if options.style == "off":
+        return "drawn as plain dots"
+    lit = "" if points.normal_name(obj) else ", unlit since it has no normals yet"
+    return f"drawn as {options.style} in the viewport's overlays{lit}"
+
+
+SHOW_POINTS = Tool(
+    name="show_points",
+    label="Show Points",
+    help="Draw the selected clouds in their colours, lit by their normals. Nothing is added to the scene.",
+    scope=Scope(lambda context, request: _clouds(context), _why_no_cloud),
+    options=(PointDisplayOptions,),
+    read=check_cloud,
+    write=write_style,
+    panel="Points",
+    order=30,
+    icon="POINTCLOUD_DATA",
+)

@@ -1,26 +1,46 @@
 """Splitting shapes into parts, and picking a part."""
 
-from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import bpy
 import numpy as np
+from bpy.types import Context, Object, UILayout
 
 from ...core.arrays import Array
 from ...core.errors import InputError
+from ...core.options import Options, option
 from ...core.results import counted
 from ...core.segmentation.options import SegmentOptions
+from ...core.segmentation.results import Segmented
 from ..bridge import display, meshes, objects, parts
 from ..bridge.attributes import read_attribute, store
 from ..bridge.points import is_cloud
 from ..bridge.selection import select_faces, select_points
 from ..bridge.separating import separate
-from ..processes.client import Job
-from .mesh_tool import MeshTool
-from .options import SegmentOutputOptions, SegmentScopeOptions
+from ..processes.client import Job, remote
+from .scopes import MESHES_AND_CLOUDS
+from .tool import Request, Settings, Tool
 
 _NEED_FACES = ("respect_seams", "respect_sharp", "respect_materials", "face_sets", "materials", "seams")
 _NEED_MESH = ("vertex_groups", "separate")
+
+
+@dataclass(frozen=True)
+class SegmentScopeOptions(Options):
+    only_selected: bool = option(True, "In Edit Mode, split just the selected faces and keep the other parts")
+    respect_seams: bool = option(False, "Put borders on UV seams")
+    respect_sharp: bool = option(False, "Put borders on edges that are marked sharp", label="Respect Sharp Edges")
+    respect_materials: bool = option(False, "Put borders between materials")
+
+
+@dataclass(frozen=True)
+class SegmentOutputOptions(Options):
+    face_sets: bool = option(False, "Make the parts the face sets of Sculpt Mode", label="Make Face Sets")
+    vertex_groups: bool = option(False, "Make a vertex group for each part", label="Make Vertex Groups")
+    materials: bool = option(False, "Give each part a material in its colour", label="Make Materials")
+    seams: bool = option(False, "Mark the borders as UV seams", label="Mark UV Seams")
+    separate: bool = option(False, "Make each part an object, with its UVs and materials", label="Separate Objects")
 
 
 def _visible(obj: Any) -> Array:
@@ -44,68 +64,79 @@ def _fit_in(labels: Array, earlier: Array | None) -> Array:
     return result
 
 
-class Segment(MeshTool):
-    """Split the shape into its natural parts, such as limbs, handles and legs, with borders along the creases."""
+def _is_limited(request: Request) -> bool:
+    """In Edit Mode with nothing selected at all, the whole shape is meant."""
+    if request.mode != "EDIT" or not request.options(SegmentScopeOptions).only_selected:
+        return False
+    usable = (obj for obj in request.selected_objects() if not objects.why_unusable(obj))
+    return any(meshes.read_selection(obj).any() for obj in usable)
 
-    bl_idname = "eigenmesh.segment"
-    bl_label = "Segment"
-    option_sets = (SegmentOptions, SegmentScopeOptions, SegmentOutputOptions)
-    group, order, icon = "Parts", 10, "MOD_EXPLODE"
-    produces = ("face_labels",)
-    uses_selection = True
 
-    @classmethod
-    def result_kinds(cls, settings: Mapping[str, Any]) -> tuple[str, ...]:
-        kinds = {"separate": "objects", "materials": "materials"}
-        return tuple(kind for name, kind in kinds.items() if settings.get(name)) or cls.produces
+def read(obj: Any, request: Request) -> Job[Segmented]:
+    scope, arrays, mesh = request.options(SegmentScopeOptions), meshes.read_shape(obj), obj.data
+    for name in _NEED_FACES * is_cloud(obj) + _NEED_MESH * (obj.type != "MESH"):
+        if request.settings[name]:
+            raise InputError(f"it is a point cloud, and {name} needs {'faces' if name in _NEED_FACES else 'a mesh'}")
+    faces = slice(None) if arrays["polygons"] is None else arrays["polygons"]
+    if _is_limited(request) and not (selected := _selected(obj)).all():
+        arrays["selection"] = selected[faces]
+    if scope.respect_seams or scope.respect_sharp:
+        marked = meshes.read_flags(mesh, "sharp_edge", len(mesh.edges)) & scope.respect_sharp
+        marked |= scope.respect_seams and parts.users_seams(obj)
+        arrays["seams"] = read_attribute(mesh, ".edge_verts")[marked]
+    if scope.respect_materials:
+        arrays["regions"] = parts.read_integers(mesh, "material_index")[faces]
+    return Job(remote.segment, arrays, request.options(SegmentOptions))
 
-    @classmethod
-    def draw_extras(cls, layout: Any, context: Any) -> None:
-        layout.operator(SelectPart.bl_idname, icon="RESTRICT_SELECT_OFF")
 
-    def read(self, context: Any, target: Any) -> Job:
-        settings, arrays, mesh = self.settings(), meshes.read_shape(target), target.data
-        for name in _NEED_FACES * is_cloud(target) + _NEED_MESH * (target.type != "MESH"):
-            if settings[name]:
-                raise InputError(
-                    f"it is a point cloud, and {name} needs {'faces' if name in _NEED_FACES else 'a mesh'}"
-                )
-        faces = slice(None) if arrays["polygons"] is None else arrays["polygons"]
-        if self._is_limited(context) and not (selected := _selected(target)).all():
-            arrays["selection"] = selected[faces]
-        if settings["respect_seams"] or settings["respect_sharp"]:
-            marked = meshes.read_flags(mesh, "sharp_edge", len(mesh.edges)) & settings["respect_sharp"]
-            marked |= settings["respect_seams"] and parts.users_seams(target)
-            arrays["seams"] = read_attribute(mesh, ".edge_verts")[marked]
-        if settings["respect_materials"]:
-            arrays["regions"] = parts.read_integers(mesh, "material_index")[faces]
-        return Job("segment", arrays, self.settings(SegmentOptions))
+def write(obj: Object, result: Segmented, request: Request) -> str:
+    labels = result.labels if is_cloud(obj) else meshes.to_polygons(obj.data, result.labels)
+    changed, outputs = labels >= 0, request.options(SegmentOutputOptions)
+    if not changed.all():
+        labels = _fit_in(labels, parts.read_parts(obj))
+    display.show(obj, store(obj, parts.PART, labels, parts.domain_of(obj)))
+    if outputs.face_sets:
+        parts.write_face_sets(obj, labels, changed)
+    if outputs.vertex_groups:
+        parts.write_vertex_groups(obj, labels)
+    if outputs.materials:
+        parts.write_materials(obj, labels, changed)
+    if outputs.seams:
+        parts.write_seams(obj, labels)
+    if outputs.separate:
+        separate(obj, np.where(changed, labels, -1))
+    made = counted(result.parts, "object" if outputs.separate else "part")
+    return f"split {'it' if changed.all() else 'the selection'} into {made}"
 
-    def _is_limited(self, context: Any) -> bool:
-        """In Edit Mode with nothing selected at all, the whole shape is meant."""
-        if self.started_in != "EDIT" or not self.settings()["only_selected"]:
-            return False
-        usable = (obj for obj in {context.object, *objects.chosen(context)} if obj and not objects.why_unusable(obj))
-        return any(meshes.read_selection(obj).any() for obj in usable)
 
-    def write(self, context: Any, target: Any, result: Any) -> str:
-        labels = result.labels if is_cloud(target) else meshes.to_polygons(target.data, result.labels)
-        changed, outputs = labels >= 0, SegmentOutputOptions(**self.settings(SegmentOutputOptions))
-        if not changed.all():
-            labels = _fit_in(labels, parts.read_parts(target))
-        display.show(target, store(target, parts.PART, labels, parts.domain_of(target)))
-        if outputs.face_sets:
-            parts.write_face_sets(target, labels, changed)
-        if outputs.vertex_groups:
-            parts.write_vertex_groups(target, labels)
-        if outputs.materials:
-            parts.write_materials(target, labels, changed)
-        if outputs.seams:
-            parts.write_seams(target, labels)
-        if outputs.separate:
-            separate(target, np.where(changed, labels, -1))
-        made = counted(result.parts, "object" if outputs.separate else "part")
-        return f"split {'it' if changed.all() else 'the selection'} into {made}"
+def _result_kinds(settings: Settings) -> tuple[str, ...]:
+    kinds = {"separate": "objects", "materials": "materials"}
+    return tuple(kind for name, kind in kinds.items() if settings.get(name)) or ("face_labels",)
+
+
+def _draw_extras(layout: UILayout, context: Context) -> None:
+    layout.operator(SelectPart.bl_idname, icon="RESTRICT_SELECT_OFF")
+
+
+SEGMENT = Tool(
+    name="segment",
+    label="Segment",
+    help="Split the shape into its natural parts, such as limbs, handles and legs, with borders along the creases.",
+    scope=MESHES_AND_CLOUDS,
+    options=(
+        SegmentOptions,
+        SegmentScopeOptions,
+        SegmentOutputOptions,
+    ),
+    read=read,
+    write=write,
+    panel="Parts",
+    order=10,
+    icon="MOD_EXPLODE",
+    produces=_result_kinds,
+    uses_selection=True,
+    draw_extras=_draw_extras,
+)
 
 
 class SelectPart(bpy.types.Operator):

@@ -1,27 +1,51 @@
 """Smooth."""
 
-from typing import Any
+from bpy.types import Object
 
 from ...core.smoothing.options import SmoothOptions
-from ..processes.client import Job
-from .moving import MovingTool
-from .options import InfluenceOptions, MarkOptions, MirrorOptions, MoveOutputOptions
+from ...core.smoothing.results import Smoothed
+from ..processes.client import Job, remote
+from .moving import moving, read_movable, write_move
+from .options import MarkOptions
+from .scopes import MESHES_AND_CLOUDS
+from .tool import Preset, Request, Tool
 
 
-class Smooth(MovingTool):
-    """Remove bumps finer than a size, without shrinking the shape, sliding its vertices or rounding its creases."""
+def read(obj: Object, request: Request) -> Job[Smoothed]:
+    return Job(remote.smooth, read_movable(obj, request), request.options(SmoothOptions))
 
-    bl_idname = "eigenmesh.smooth"
-    bl_label = "Smooth"
-    order, icon, past_tense = 10, "MOD_SMOOTH", "smoothed"
-    option_sets = (SmoothOptions, MarkOptions, InfluenceOptions, MirrorOptions, MoveOutputOptions)
-    presets = {
-        "Scan": {"borders": "smooth"},
-        "Hard Surface": {"sharp_angle": 30.0},
-        "Round Everything": {"find_creases": False, "keep_marks": False, "borders": "smooth"},
-        "3D Print": {"keep_volume": True},
-        "Soap Film": {"method": "laplacian", "iterations": 200, "weights": "delaunay"},
-    }
 
-    def read(self, context: Any, obj: Any) -> Job:
-        return Job("smooth", self.read_arrays(obj), self.settings(SmoothOptions))
+def write(obj: Object, result: Smoothed, request: Request) -> str:
+    return write_move(obj, result, request, "smoothed")
+
+
+SMOOTH = moving(
+    Tool(
+        name="smooth",
+        label="Smooth",
+        help="Remove bumps finer than a size, without shrinking the shape, "
+        "sliding its vertices or rounding its creases.",
+        scope=MESHES_AND_CLOUDS,
+        options=(SmoothOptions, MarkOptions),
+        read=read,
+        write=write,
+        panel="Smooth",
+        order=10,
+        icon="MOD_SMOOTH",
+        presets={
+            "Scan": Preset("For scans: also smooth the ragged rims of holes and open borders", {"borders": "smooth"}),
+            "Hard Surface": Preset(
+                "For machined parts: keep every edge that turns by more than 30 degrees", {"sharp_angle": 30.0}
+            ),
+            "Round Everything": Preset(
+                "Round creases, marked edges and borders along with the rest",
+                {"find_creases": False, "keep_marks": False, "borders": "smooth"},
+            ),
+            "3D Print": Preset("For solids: give each piece exactly the volume that it had", {"keep_volume": True}),
+            "Soap Film": Preset(
+                "Pull the surface tight between its borders, as a soap film is",
+                {"method": "laplacian", "iterations": 200, "weights": "delaunay"},
+            ),
+        },
+    )
+)

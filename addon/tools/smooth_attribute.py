@@ -1,38 +1,64 @@
 """Smooth Attribute."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
+from bpy.types import Object
 
+from ...core.options import Options, option
 from ...core.smoothing.options import FieldOptions
+from ...core.smoothing.results import SmoothedField
 from ..bridge.influence import read_influence
 from ..bridge.meshes import read_shape
 from ..bridge.vertex_fields import active_field, read_vertex_field, write_vertex_field
-from ..processes.client import Job
-from .mesh_tool import MeshTool
-from .options import AttributeChoice, InfluenceOptions
+from ..processes.client import Job, remote
+from .options import InfluenceOptions
+from .scopes import MESHES_AND_CLOUDS
+from .tool import Request, Tool
 
 
-class SmoothAttribute(MeshTool):
-    """Smooth a vertex group, colour or float attribute by a size on the surface, whatever the mesh's density."""
+@dataclass(frozen=True)
+class AttributeChoice(Options):
+    attribute: str = option(
+        "",
+        "The vertex group, colour or float attribute to smooth; if empty, the one that is active",
+        names="attribute",
+    )
 
-    bl_idname = "eigenmesh.smooth_attribute"
-    bl_label = "Smooth Attribute"
-    group, order, icon = "Smooth", 50, "GROUP_VERTEX"
-    menus = ("VIEW3D_MT_edit_mesh_vertices", "VIEW3D_MT_paint_weight", "VIEW3D_MT_paint_vertex")
-    option_sets = (AttributeChoice, FieldOptions, InfluenceOptions)
-    uses_selection = True
 
-    def read(self, context: Any, obj: Any) -> Job:
-        arrays = read_shape(obj)
-        arrays["values"] = read_vertex_field(obj, self._name(obj))
-        arrays["influence"] = read_influence(obj, self.started_in, **self.settings(InfluenceOptions))
-        return Job("smooth_field", arrays, self.settings(FieldOptions))
+def _field_name(obj: Object, request: Request) -> str:
+    return request.options(AttributeChoice).attribute or active_field(obj, request.mode)
 
-    def write(self, context: Any, obj: Any, result: Any) -> str:
-        name = self._name(obj)
-        write_vertex_field(obj, name, result.values, result.changed)
-        return f"smoothed {name} on {np.count_nonzero(result.changed):,} vertices"
 
-    def _name(self, obj: Any) -> str:
-        return self.settings()["attribute"] or active_field(obj, self.started_in)
+def read(obj: Object, request: Request) -> Job[SmoothedField]:
+    arrays, where = read_shape(obj), request.options(InfluenceOptions)
+    arrays["values"] = read_vertex_field(obj, _field_name(obj, request))
+    arrays["influence"] = read_influence(obj, request.mode, where.vertex_group, where.invert_group)
+    return Job(remote.smooth_field, arrays, request.options(FieldOptions))
+
+
+def write(obj: Object, result: SmoothedField, request: Request) -> str:
+    name = _field_name(obj, request)
+    write_vertex_field(obj, name, result.values, result.changed)
+    return f"smoothed {name} on {np.count_nonzero(result.changed):,} vertices"
+
+
+SMOOTH_ATTRIBUTE = Tool(
+    name="smooth_attribute",
+    label="Smooth Attribute",
+    help="Smooth a vertex group, colour or float attribute by a size on the surface, whatever the mesh's density.",
+    scope=MESHES_AND_CLOUDS,
+    options=(
+        AttributeChoice,
+        FieldOptions,
+        InfluenceOptions,
+    ),
+    read=read,
+    write=write,
+    panel="Smooth",
+    order=50,
+    icon="GROUP_VERTEX",
+    produces=("vertex_fields",),
+    menus=("VIEW3D_MT_edit_mesh_vertices", "VIEW3D_MT_paint_weight", "VIEW3D_MT_paint_vertex"),
+    uses_selection=True,
+)

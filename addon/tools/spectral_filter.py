@@ -1,26 +1,48 @@
 """Spectral Filter."""
 
-from typing import Any
+from bpy.types import Object
 
 from ...core.smoothing.options import BandOptions
-from ..processes.client import Job
-from .moving import MovingTool
-from .options import InfluenceOptions, MarkOptions, MirrorOptions, MoveOutputOptions
+from ...core.smoothing.results import Filtered
+from ..processes.client import Job, remote
+from .moving import moving, read_movable, write_move
+from .options import MarkOptions
+from .scopes import MESHES_AND_CLOUDS
+from .tool import Preset, Request, Tool
 
 
-class SpectralFilter(MovingTool):
-    """Turn coarse, middle and fine detail down or up."""
+def read(obj: Object, request: Request) -> Job[Filtered]:
+    return Job(remote.filter_spectrum, read_movable(obj, request), request.options(BandOptions))
 
-    bl_idname = "eigenmesh.spectral_filter"
-    bl_label = "Spectral Filter"
-    order, icon, past_tense = 40, "FORCE_HARMONIC", "filtered"
-    option_sets = (BandOptions, MarkOptions, InfluenceOptions, MirrorOptions, MoveOutputOptions)
-    presets = {
-        "Sharpen": {"fine": 2.0, "middle": 1.3},
-        "Exaggerate Forms": {"fine": 1.0, "middle": 1.6, "coarse": 1.3},
-        "Remove Lumps, Keep Pores": {"fine": 1.0, "middle": 0.0},
-        "Worn Down": {"fine": 0.0, "middle": 0.3},
-    }
 
-    def read(self, context: Any, obj: Any) -> Job:
-        return Job("filter_spectrum", self.read_arrays(obj), self.settings(BandOptions))
+def write(obj: Object, result: Filtered, request: Request) -> str:
+    return write_move(obj, result, request, "filtered")
+
+
+SPECTRAL_FILTER = moving(
+    Tool(
+        name="spectral_filter",
+        label="Spectral Filter",
+        help="Turn coarse, middle and fine detail down or up.",
+        scope=MESHES_AND_CLOUDS,
+        options=(BandOptions, MarkOptions),
+        read=read,
+        write=write,
+        panel="Smooth",
+        order=40,
+        icon="FORCE_HARMONIC",
+        presets={
+            "Sharpen": Preset("Double the fine detail, and raise the middle a little", {"fine": 2.0, "middle": 1.3}),
+            "Exaggerate Forms": Preset(
+                "Deepen the larger forms, as in a caricature, and leave fine detail as it is",
+                {"fine": 1.0, "middle": 1.6, "coarse": 1.3},
+            ),
+            "Remove Lumps, Keep Pores": Preset(
+                "Take out the middle detail, and keep the fine detail on top of it", {"fine": 1.0, "middle": 0.0}
+            ),
+            "Worn Down": Preset(
+                "Remove the fine detail and most of the middle, as long wear does", {"fine": 0.0, "middle": 0.3}
+            ),
+        },
+    )
+)

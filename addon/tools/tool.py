@@ -1,192 +1,162 @@
-"""The pattern that every tool follows: read arrays, call `core`, write the result."""
+"""How a tool is declared: what it works on, its options, what it reads, the job for `core`, and what it writes."""
 
-import inspect
-import json
-import math
-from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import asdict
-from typing import Any, ClassVar
+from collections.abc import Callable, Generator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, Literal, Protocol, TypeAlias, TypeVar
 
 import bpy
+from bpy.types import ID, Context, Object, UILayout
 
-from ...core.errors import InputError
-from ...core.options import AUTO, Options, Spec
-from ..processes.client import Job
-from ..processes.process import WorkerError
-from ..runs import Outcome, Run, same, summarize
-from ..ui.fields import draw_fields, make_property, plain_value
+from ...core.options import Options, Spec, Value
+from ..processes.client import Progress
 
-latest: list[Outcome] = []
-"""What came of the latest run without a window, for scripts and commands: Blender's reports do not reach Python."""
+Target = TypeVar("Target", bound=ID)
+R = TypeVar("R")
+R_co = TypeVar("R_co", covariant=True)
+Chosen = TypeVar("Chosen", bound=Options)
+
+Settings: TypeAlias = Mapping[str, Value]
+Panel: TypeAlias = Literal["Smooth", "Measure", "Parts", "Points", "Search", "Spectra", "Image"]
+"""The sidebar's panels, from the top."""
 
 
-class Tool(bpy.types.Operator):
-    """Subclasses say what they work on, read and write. Their docstring is the tooltip and the command's help."""
+class Computation(Protocol[R_co]):
+    """What a tool's `read` asks for: a `Job`, `Several` of them, or `NO_JOB`. It holds no Blender data."""
 
-    bl_options = {"REGISTER", "UNDO"}
+    def steps(self) -> Generator[Progress, None, R_co]:
+        """Compute in short waits, and return the result. Closing the generator ends the computation."""
 
-    option_sets: ClassVar[tuple[type[Options], ...]] = ()
+
+@dataclass(frozen=True, eq=False)
+class Several(Generic[R]):
+    """Jobs that run in turn. The result is the list of theirs."""
+
+    jobs: Sequence[Computation[R]]
+
+    def steps(self) -> Generator[Progress, None, list[R]]:
+        results = []
+        for job in self.jobs:
+            results.append((yield from job.steps()))
+        return results
+
+
+NO_JOB: Computation[object] = Several([])
+"""For a tool that only writes."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user asked for, as a tool's `read` and `write` see it. Each target has its own."""
+
+    settings: Settings
+    """The checked value of every option."""
+    mode: str = "OBJECT"
+    """The user's mode at the click, such as "EDIT". Reading and writing take place in Object Mode."""
+    selection: tuple[int, ...] = ()
+    """The `session_uid` of each object that was selected at the click."""
+    notes: list[str] = field(default_factory=list)
+    """Add sentences for the user here. The result's own notes are reported anyway."""
+    memo: dict[str, object] = field(default_factory=dict)
+    """What `read` leaves for `write`: arrays and plain values, never Blender data."""
+
+    def options(self, declaration: type[Chosen]) -> Chosen:
+        """One of the tool's sets of options, or a base class of one."""
+        return declaration(**{name: self.settings[name] for name in declaration.specs()})
+
+    def selected_objects(self) -> list[Object]:
+        """Those that were selected at the click and still exist, whatever has been selected since."""
+        wanted = set(self.selection)
+        layer = bpy.context.view_layer
+        return [obj for obj in layer.objects if obj.session_uid in wanted] if layer else []
+
+
+@dataclass(frozen=True)
+class Scope(Generic[Target]):
+    """What a tool works on. `scopes.py` has the usual ones."""
+
+    targets: Callable[[Context, Request], Sequence[Target]]
+    """The objects, images or scenes. Each is read, computed and written by itself."""
+    why_unavailable: Callable[[Context], str] = lambda context: ""
+    """Why the button is greyed out, or "" if it is not."""
+    why_skipped: Callable[[Target], str] = lambda target: ""
+    needs_object_mode: bool = True
+    """Mesh data is only up to date, and only takes changes, in Object Mode."""
+    records_settings: bool = False
+    """Whether the settings of each run are kept in the mesh's record."""
+
+
+@dataclass(frozen=True)
+class Preset:
+    help: str
+    """Its tooltip: what it is for, and what it does."""
+    settings: Settings
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Tool(Generic[Target, R]):
+    """Everything about a tool. Its operator, panel row, menu entries, command and recipe step are made from this."""
+
+    name: str
+    """As in `bpy.ops.eigenmesh.<name>`."""
+    label: str
+    help: str
+    """The first paragraph is the tooltip, and all of it the command's help."""
+    scope: Scope[Target]
+    options: tuple[type[Options], ...] = ()
     """Each option becomes a property of the operator, a panel field, a flag and a recipe key."""
-    group: ClassVar[str] = ""
-    """The sidebar panel that holds the button, from `ui.panels.GROUPS`; empty for none."""
-    order: ClassVar[int] = 50
-    icon: ClassVar[str] = "NONE"
-    menus: ClassVar[tuple[str, ...]] = ()
+    read: Callable[[Target, Request], Computation[R]]
+    """What to compute. It changes nothing, and raises `InputError` for a target that will not do."""
+    write: Callable[[Target, R, Request], str]
+    """Store the result, and say what was done: "smoothed 507 vertices". It may add, rebuild or remove objects."""
+    worst: Callable[[R], float] | None = None
+    """A figure of the result. A report on several targets quotes the one with the greatest."""
+
+    panel: Panel
+    order: int = 50
+    icon: str = "NONE"
+    menus: tuple[str, ...] = ()
     """Blender's own menus that list the tool, besides the Eigenmesh submenus."""
-    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    presets: Mapping[str, Preset] = field(default_factory=dict)
+    draw_extras: Callable[[UILayout, Context], None] | None = None
+    """Draws more under the tool's button, such as its stored results."""
+    script_options: tuple[type[Options], ...] = ()
+    """Options that only `bpy.ops` takes."""
+    has_undo: bool = True
+    """False if it leaves the .blend file's data alone."""
+    when_stopped: str = "nothing was changed"
 
-    def targets(self, context: Any) -> list[Any]:
-        """The objects, images or scenes to work on."""
-        raise NotImplementedError
+    produces: tuple[str, ...] | Callable[[Settings], tuple[str, ...]] = ()
+    """The kinds of its main result, from `core.formats.catalog`, which an output file must be able to hold.
+    A tool that produces any is also a command and a recipe step."""
+    uses_selection: bool = False
+    """Whether selected vertices matter to it, so that its command takes a vertex group or indices."""
 
-    def read(self, context: Any, target: Any) -> Job | list[Job]:
-        """What to compute. It changes nothing, and raises `InputError` for a target that will not do."""
-        raise NotImplementedError
+    @property
+    def idname(self) -> str:
+        return f"eigenmesh.{self.name}"
 
-    def write(self, context: Any, target: Any, result: Any) -> str:
-        """Store the result, or the list of them, and say what was done: "smoothed 507 vertices"."""
-        raise NotImplementedError
+    @property
+    def command(self) -> str:
+        return self.name.replace("_", "-")
 
-    def access(self, context: Any) -> AbstractContextManager[Any]:
-        """What must hold while targets are read and written."""
-        return nullcontext()
+    @property
+    def tooltip(self) -> str:
+        return " ".join(self.help.split("\n\n")[0].split()).rstrip(".")
 
-    @classmethod
-    def draw_extras(cls, layout: Any, context: Any) -> None:
-        """Draw more under the tool's button, such as its stored results."""
+    def specs(self) -> dict[str, Spec]:
+        return {name: spec for options in self.options for name, spec in options.specs().items()}
 
-    @classmethod
-    def specs(cls) -> dict[str, Spec]:
-        return {name: spec for options in cls.option_sets for name, spec in options.specs().items()}
-
-    @classmethod
-    def command(cls) -> str:
-        return cls.bl_idname.removeprefix("eigenmesh.").replace("_", "-")
-
-    @classmethod
-    def declare_properties(cls) -> None:
-        own = inspect.get_annotations(cls) | {name: make_property(name, spec) for name, spec in cls.specs().items()}
-        cls.__annotations__ = own | {"chosen": bpy.props.StringProperty(options={"HIDDEN", "SKIP_SAVE"})}
-        cls.bl_description = " ".join((cls.__doc__ or "").split("\n\n")[0].split()).rstrip(".")
-
-    def settings(self, *option_sets: type[Options]) -> dict[str, Any]:
-        """The checked values of the given options, or of all of them, as keywords for `core`."""
-        chosen = json.loads(self.properties.chosen or "{}")
-        values: dict[str, Any] = {}
-        for options in option_sets or self.option_sets:
-            given = {name: plain_value(getattr(self.properties, name), spec) for name, spec in options.specs().items()}
-            values |= asdict(
-                options(**{name: AUTO if chosen.get(name) == given[name] else given[name] for name in given})
-            )
+    def checked(self, settings: Mapping[str, object]) -> dict[str, Value]:
+        """Every option's value, given or by default. Raises `InputError` for a bad one."""
+        values: dict[str, Value] = {}
+        for declaration in (*self.options, *self.script_options):
+            given = {name: settings[name] for name in declaration.specs() if name in settings}
+            values |= vars(declaration(**given))
         return values
 
-    def draw(self, context: Any) -> None:
-        draw_fields(self.layout, self.properties, self.specs(), f"{self.bl_idname}.redo")
-
-    def execute(self, context: Any) -> Any:
-        return self._start(context, math.inf)
-
-    def invoke(self, context: Any, event: Any) -> Any:
-        """A quick job ends at once. A slow one goes on in the background, and leaves Blender usable."""
-        return self._start(context, math.inf if bpy.app.background else 0.15)
-
-    def modal(self, context: Any, event: Any) -> Any:
-        if event.type == "ESC" and event.value == "PRESS":
-            return self._abandon(context, "INFO", f"{self.bl_label} was stopped; nothing was changed")
-        if event.type != "TIMER":
-            return {"PASS_THROUGH"}
-        try:
-            done = self._run.advance(0.0)
-        except WorkerError as error:
-            return self._abandon(context, "ERROR", str(error))
-        # Writing in the middle of a stroke or a transform would pull the data from under it.
-        if not done or any(not isinstance(other, Tool) and _edits(other) for other in context.window.modal_operators):
-            context.workspace.status_text_set(f"{self.bl_label}  |  {self._run.status}  |  Esc to stop")
-            return {"PASS_THROUGH"}
-        self.cancel(context)
-        self._secure_undo(context)
-        with self.access(context):
-            return self._finish(context, recheck=True)
-
-    def cancel(self, context: Any) -> None:
-        """Blender also calls this when the window closes or another file loads."""
-        self._run.cancel()
-        context.window_manager.event_timer_remove(self._timer)
-        if context.workspace:
-            context.workspace.status_text_set(None)
-
-    def _abandon(self, context: Any, level: Any, message: str) -> set[str]:
-        self.cancel(context)
-        self.report({level}, message)
-        return {"CANCELLED"}
-
-    def _start(self, context: Any, patience: float) -> set[str]:
-        latest.clear()
-        try:
-            self.settings()
-            targets = self.targets(context)
-            self._secure_undo(context)
-            with self.access(context):
-                self._run = Run([self._prepare(context, target) for target in targets])
-                if self._run.advance(patience):
-                    return self._finish(context, recheck=False)
-        except (InputError, WorkerError) as error:
-            self.report({"ERROR"}, str(error))
-            return {"CANCELLED"}
-        self._timer = context.window_manager.event_timer_add(0.03, window=context.window)
-        context.window_manager.modal_handler_add(self)
-        return {"RUNNING_MODAL"}
-
-    def _secure_undo(self, context: Any) -> None:
-        """The undo steps of sculpting and painting hold only their strokes, so undo needs a whole one to return to."""
-        is_brushing = context.mode.startswith(("SCULPT", "PAINT"))
-        if is_brushing and "UNDO" in self.bl_options and not (bpy.app.background or self.options.is_repeat):
-            bpy.ops.ed.undo_push(message=f"Before {self.bl_label}")
-
-    def _prepare(self, context: Any, target: Any) -> Outcome:
-        try:
-            return Outcome(target.name, target.session_uid, self.read(context, target))
-        except InputError as error:
-            return Outcome(target.name, target.session_uid, error=str(error))
-
-    def _finish(self, context: Any, recheck: bool) -> set[str]:
-        outcomes, self._run = self._run.outcomes, Run([])
-        for outcome in outcomes:
-            try:
-                if not outcome.error:
-                    self._deliver(context, outcome, recheck)
-            except InputError as error:
-                outcome.error = str(error)
-        if bpy.app.background:
-            latest.extend(outcomes)
-        done = [outcome for outcome in outcomes if not outcome.error]
-        if not done:
-            self.report({"ERROR"}, summarize(outcomes) or "there is nothing to work on")
-            return {"CANCELLED"}
-        if len(done) == 1 and done[0].results:
-            self._show_chosen(done[0].results[0])
-        self.report({"INFO" if len(done) == len(outcomes) else "WARNING"}, summarize(outcomes))
-        for area in context.screen.areas if context.screen else ():
-            area.tag_redraw()
-        return {"FINISHED"}
-
-    def _deliver(self, context: Any, outcome: Outcome, recheck: bool) -> None:
-        target = outcome.find_target()
-        if recheck and not same(self.read(context, target), outcome.jobs):
-            raise InputError("it was edited meanwhile, so the result was dropped; run the tool again")
-        outcome.message = self.write(context, target, outcome.result)
-
-    def _show_chosen(self, result: Any) -> None:
-        """Put automatic values into Adjust Last Operation. `chosen` marks them, so that they stay automatic."""
-        settings, chosen = self.settings(), {}
-        for name, spec in self.specs().items():
-            value = getattr(result, name, None)
-            if spec.auto and settings[name] == AUTO and isinstance(value, int | float) and value >= (spec.low or 0):
-                setattr(self.properties, name, int(value) if isinstance(spec.default, int) else float(value))
-                chosen[name] = plain_value(getattr(self.properties, name), spec)
-        self.properties.chosen = json.dumps(json.loads(self.properties.chosen or "{}") | chosen)
+    def result_kinds(self, settings: Settings) -> tuple[str, ...]:
+        return self.produces(settings) if callable(self.produces) else self.produces
 
 
-def _edits(operator: Any) -> bool:
-    return operator is not None and operator.bl_idname.startswith(("TRANSFORM_", "SCULPT_", "PAINT_", "MESH_"))
+AnyTool: TypeAlias = Tool[Any, Any]
+"""A tool of whatever target and result, for code that only passes those from one of its parts to the next."""

@@ -15,14 +15,14 @@ def label_of(name: str) -> str:
     return name.replace("_", " ").title()
 
 
-def make_property(name: str, spec: Spec) -> Any:
+def make_property(name: str, spec: Spec, hidden: bool = False) -> Any:
     """A property that Blender does not carry over from one run to the next."""
     description = spec.help + (f" ({AUTO} is automatic)" if spec.auto else "")
     details: dict[str, Any] = {
         "name": spec.label or label_of(name),
         "description": description + (", in degrees" if spec.unit == "degrees" and "degrees" not in spec.help else ""),
         "default": spec.default,
-        "options": {"SKIP_SAVE"},
+        "options": {"SKIP_SAVE", "HIDDEN"} if hidden else {"SKIP_SAVE"},
     }
     if spec.choices:
         return bpy.props.EnumProperty(

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core.errors import InputError
 from ..bridge import listing
-from ..processes.client import Job, Pending
+from ..processes.client import Job, Pending, remote
 from ..processes.process import WorkerError
 from .panels import GROUPS, SidebarPanel
 
@@ -46,10 +46,10 @@ class Thumbnails:
             assets = [self._wanted.pop(key)[1] for key in keys]
             self._drawing = (
                 keys,
-                Pending(Job("draw_thumbnails", {}, {"library": library, "assets": assets, "size": _SIZE})),
+                Pending(Job(remote.draw_thumbnails, {"library": library, "assets": assets, "size": _SIZE})),
             )
-        if self._drawing and (result := self._drawing[1].wait(0.0)):
-            for key, pixels in zip(self._drawing[0], result.value, strict=True):
+        if self._drawing and self._drawing[1].wait(0.0):
+            for key, pixels in zip(self._drawing[0], self._drawing[1].result, strict=True):
                 if preview := self.previews.get(key):
                     shades = pixels[::-1] / np.float32(255)
                     shades[..., :3] *= shades[..., 3:]

@@ -7,17 +7,18 @@ import bpy
 
 from ..bridge import records
 from ..tools.show import colorable
-from ..tools.tool import Tool
+from ..tools.tool import AnyTool
 from .fields import draw_fields
 from .menus import preset_menu_name
 from .settings import draw_button, panel_group
 
 GROUPS = {
     "Smooth": "VIEW_3D",
-    "Analyze": "VIEW_3D",
+    "Measure": "VIEW_3D",
     "Parts": "VIEW_3D",
     "Points": "VIEW_3D",
     "Search": "VIEW_3D",
+    "Spectra": "VIEW_3D",
     "Image": "IMAGE_EDITOR",
 }
 """The panels in order, each with its editor."""
@@ -29,20 +30,21 @@ class SidebarPanel(bpy.types.Panel):
     bl_category = "Eigenmesh"
 
 
-def draw_tool(layout: Any, context: Any, tool: type[Tool], unfolded: bool = False) -> None:
+def draw_tool(layout: Any, context: Any, tool: AnyTool, unfolded: bool = False) -> None:
     """A tool is one row: its button, with its settings folded under it."""
     specs = tool.specs()
-    header, body = layout.panel(tool.bl_idname, default_closed=not unfolded) if specs else (layout, None)
+    header, body = layout.panel(tool.idname, default_closed=not unfolded) if specs else (layout, None)
     row = header.row(align=True)
     draw_button(row, context, tool)
     if tool.presets:
         row.menu(preset_menu_name(tool), text="", icon="PRESET")
     if body:
-        draw_fields(body, panel_group(context, tool), specs, tool.bl_idname)
-    tool.draw_extras(layout, context)
+        draw_fields(body, panel_group(context, tool), specs, tool.idname)
+    if tool.draw_extras:
+        tool.draw_extras(layout, context)
 
 
-def make_panel(group: str, tools: Sequence[type[Tool]]) -> type:
+def make_panel(group: str, tools: Sequence[AnyTool]) -> type:
     def draw(self: Any, context: Any) -> None:
         for tool in tools:
             draw_tool(self.layout, context, tool, unfolded=GROUPS[group] != "VIEW_3D")

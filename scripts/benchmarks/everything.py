@@ -48,22 +48,22 @@ def time_in_blender(name: str, *paths: str) -> None:
     from eigenmesh.addon.bridge.attributes import read_attribute
     from eigenmesh.addon.files.loading import load
     from eigenmesh.addon.processes import client
-    from eigenmesh.addon.tools import tool
+    from eigenmesh.addon.run import press
+    from eigenmesh.addon.tools.catalog import command_tools
     from eigenmesh.core import dispatch
 
     eigenmesh.register()
     client.in_place = False
-    operator = getattr(bpy.ops.eigenmesh, name.replace("-", "_"))
     for number, path in enumerate(paths):
         (obj,) = load(path).objects
         obj.scale *= 1 + 0.1 * (len(paths) - 1 - number)  # So that no result is found in the cache.
         obj.data.vertices.foreach_set("select", read_attribute(obj.data, "tip") > 0)
         bpy.context.view_layer.update()
-        through_operator, _ = timed(lambda: operator(**OPTIONS.get(name, {})))
-        jobs = tool.latest.pop().job_list
+        through_operator, (outcome,) = timed(lambda: press(command_tools()[name], OPTIONS.get(name, {})))
+        jobs = getattr(outcome.job, "jobs", [outcome.job])
         reset_peak_memory()
         before = peak_memory()
-        in_core, _ = timed(lambda jobs=jobs: [dispatch.call(job.name, job.arrays, job.options) for job in jobs])
+        in_core, _ = timed(lambda jobs=jobs: [dispatch.invoke(*job.request) for job in jobs])
     print(json.dumps([in_core, through_operator, peak_memory() - before]), file=sys.stderr)
     eigenmesh.unregister()
 
@@ -111,10 +111,10 @@ def rows(settings: argparse.Namespace, folder: Path) -> Iterator[list[Any]]:
 
 
 def main() -> None:
-    from eigenmesh.addon.registry import mesh_tools
+    from eigenmesh.addon.tools.catalog import command_tools
 
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("tools", nargs="*", default=[tool.command() for tool in mesh_tools()])
+    parser.add_argument("tools", nargs="*", default=list(command_tools()))
     parser.add_argument("--sizes", nargs="+", type=int, default=[500, 50_000, 1_000_000])
     parser.add_argument("--peer-python", help="a Python that has the peers; without it, they are left out")
     parser.add_argument("--peer-limit", type=float, default=30, metavar="SECONDS")

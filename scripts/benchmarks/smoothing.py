@@ -12,7 +12,7 @@ from timing import peak_memory, print_table, reset_peak_memory, timed
 
 import eigenmesh
 from eigenmesh import core as em
-from eigenmesh.addon.tools import tool
+from eigenmesh.addon.run import listening
 from eigenmesh.core import dispatch
 from eigenmesh.core.geometry import samples
 
@@ -110,9 +110,11 @@ def given(paths):
         shape = em.read_shape(path)
         scene, name = Scene(shape.vertices, shape.triangles), f"{path.name}, {len(shape.vertices):,} vertices"
         peer = scene.time(bpy.ops.mesh.vertices_smooth_laplacian, 1, mode="EDIT")
-        ours = scene.time(bpy.ops.eigenmesh.smooth, 2)
+        endings = []
+        with listening(endings.append):
+            ours = scene.time(bpy.ops.eigenmesh.smooth, 2)
         yield f"Default, {name}", ours, "Laplacian Smooth operator", peer, peer / ours
-        size = tool.latest[0].result.size
+        size = endings[-1][0].result.size
         for factor in (1.3, 3, 8):
             ours = scene.time(partial(bpy.ops.eigenmesh.smooth, size=factor * size), 1, cached=True)
             yield f"Then {factor} times the size", ours, "", "", ""

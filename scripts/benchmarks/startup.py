@@ -43,7 +43,7 @@ if __name__ == "__main__":
     if sys.argv[1:2] == ["--click"]:
         click_twice(sys.argv[2])
     else:
-        from eigenmesh.addon.registry import mesh_tools
+        from eigenmesh.addon.tools.catalog import command_tools
 
-        names = sys.argv[1:] or [tool.bl_idname.removeprefix("eigenmesh.") for tool in mesh_tools()]
+        names = sys.argv[1:] or [tool.name for tool in command_tools().values()]
         print_table(["Tool", "Enabling s", "First ever s", "New Blender s", "Later s"], map(measure, names))

@@ -7,14 +7,15 @@ import pytest
 import scenes
 from mathutils import Matrix
 
-from eigenmesh.addon import registry
-from eigenmesh.addon.runs import Run
+from eigenmesh.addon.run import Run
+from eigenmesh.addon.tools.catalog import command_tools
 from eigenmesh.core.geometry import samples
 
 SHAPE = dirt.lobed()
 NEEDS = {"smooth-attribute": {"attribute": "paint"}, "spectrum": {"count": 8}, "segment": {"parts": 3}}
 
-every_tool = pytest.mark.parametrize("tool", registry.mesh_tools(), ids=lambda tool: tool.command())
+MESH_TOOLS = [tool for tool in command_tools().values() if tool.scope.records_settings]
+every_tool = pytest.mark.parametrize("tool", MESH_TOOLS, ids=lambda tool: tool.command)
 pytestmark = [every_tool, pytest.mark.usefixtures("blender")]
 
 
@@ -28,8 +29,8 @@ def add(vertices, faces, places=None, **details):
 
 
 def run(tool, **options):
-    operator = getattr(bpy.ops.eigenmesh, tool.bl_idname.removeprefix("eigenmesh."))
-    assert operator(**NEEDS.get(tool.command(), {}) | options) == {"FINISHED"}
+    operator = getattr(bpy.ops.eigenmesh, tool.name)
+    assert operator(**NEEDS.get(tool.command, {}) | options) == {"FINISHED"}
     assert scenes.last_line()
 
 
@@ -157,7 +158,7 @@ def test_polygons_and_the_users_data_are_kept(tool):
 def test_a_tiny_mesh_gives_what_can_be_had_and_a_message(tool, shape):
     obj = add(*shape)
     scenes.select_vertices(obj, [0])
-    too_many = {name: 50 for name in ("count", "parts") if name in NEEDS.get(tool.command(), ())}
+    too_many = {name: 50 for name in ("count", "parts") if name in NEEDS.get(tool.command, ())}
     run(tool, **too_many)
     assert all(np.isfinite(values).all() for values in contents(obj).values())
     assert not too_many or "50" in scenes.last_line()
@@ -206,7 +207,7 @@ def test_each_mesh_is_worked_on_once_in_one_undo_step_and_the_mode_is_kept(tool,
     before = contents(objects[0])
     bpy.ops.object.mode_set(mode=mode)
     run(tool)
-    assert bpy.context.object == objects[0] and objects[0].mode == mode and "UNDO" in tool.bl_options
+    assert bpy.context.object == objects[0] and objects[0].mode == mode and tool.has_undo
     bpy.ops.object.mode_set(mode="OBJECT")
     assert changes(before, contents(objects[0]))
     if mode != "SCULPT":
@@ -226,22 +227,23 @@ def test_a_second_run_replaces_our_results_and_never_the_users(tool, clean):
 
 
 @pytest.mark.parametrize(("meddling", "cause"), [("edit", "edited meanwhile"), ("delete", "deleted meanwhile")])
-def test_a_result_for_an_object_that_changed_meanwhile_is_dropped(tool, monkeypatch, meddling, cause):
-    obj, advance, finish = add(*SHAPE), Run.advance, tool._finish
-
-    def meddle(*arguments):
-        done = advance(*arguments)
-        if meddling == "edit":
-            obj.data.vertices[0].co.x += 1
-        else:
-            bpy.data.objects.remove(obj)
-        return done
-
+def test_a_result_for_an_object_that_changed_meanwhile_is_dropped(tool, meddling, cause):
+    obj = add(*SHAPE)
     mesh, names = obj.data, set(obj.data.attributes.keys())
-    with monkeypatch.context() as patch, pytest.raises(RuntimeError, match=cause):
-        patch.setattr(Run, "advance", meddle)
-        patch.setattr(tool, "_finish", lambda self, context, recheck: finish(self, context, recheck=True))
-        run(tool)
+    running = Run(tool, NEEDS.get(tool.command, {}))
+    assert running.advance(np.inf)
+    if meddling == "edit":
+        mesh.vertices[0].co.x += 1
+    else:
+        bpy.data.objects.remove(obj)
+    (outcome,) = running.finish(recheck=True)
+    assert cause in outcome.error
     assert set(mesh.attributes.keys()) == names and not mesh.keys()
+
+
+def test_a_result_for_an_object_that_was_left_alone_is_written(tool):
     add(*SHAPE)
-    run(tool)
+    running = Run(tool, NEEDS.get(tool.command, {}))
+    assert running.advance(np.inf)
+    (outcome,) = running.finish(recheck=True)
+    assert outcome.message and not outcome.error

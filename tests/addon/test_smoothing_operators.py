@@ -6,8 +6,8 @@ from bumpy import noise, noisy_sheet, noisy_sphere, roughness
 from eigenmesh.addon.bridge.attributes import write_attribute
 from eigenmesh.addon.bridge.influence import read_group
 from eigenmesh.addon.bridge.meshes import get_array
-from eigenmesh.addon.tools.smooth import Smooth
-from eigenmesh.addon.tools.spectral_filter import SpectralFilter
+from eigenmesh.addon.tools.smooth import SMOOTH
+from eigenmesh.addon.tools.spectral_filter import SPECTRAL_FILTER
 from eigenmesh.core.geometry import samples
 
 
@@ -130,12 +130,12 @@ def test_the_report_and_the_attribute_give_the_distance_in_scene_units(blender, 
 
 
 @pytest.mark.parametrize(
-    ("tool", "preset"), [(tool, name) for tool in (Smooth, SpectralFilter) for name in tool.presets]
+    ("tool", "preset"), [(tool, name) for tool in (SMOOTH, SPECTRAL_FILTER) for name in tool.presets]
 )
 def test_every_preset_changes_a_noisy_sheet(blender, tool, preset):
     obj = scenes.add_mesh(*noisy_sheet(20, 0.003))
     before = scenes.positions(obj)
-    getattr(blender.ops.eigenmesh, tool.bl_idname.split(".")[1])(**tool.presets[preset])
+    getattr(blender.ops.eigenmesh, tool.idname.split(".")[1])(**tool.presets[preset].settings)
     assert 1e-4 < np.abs(scenes.positions(obj) - before).max() < 0.05
 
 

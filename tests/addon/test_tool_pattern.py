@@ -4,6 +4,7 @@ import scenes
 
 from eigenmesh.addon import registry
 from eigenmesh.addon.bridge import attributes, meshes
+from eigenmesh.addon.tools.catalog import all_tools
 from eigenmesh.core.geometry import samples
 
 
@@ -65,11 +66,12 @@ def test_the_worker_gives_what_running_in_place_gives(blender, request):
     assert np.array_equal(scenes.positions(first), scenes.positions(second))
 
 
-@pytest.mark.parametrize("tool", registry.tools(), ids=lambda tool: tool.command())
+@pytest.mark.parametrize("tool", all_tools(), ids=lambda tool: tool.command)
 def test_a_tool_has_a_tooltip_a_label_that_fits_and_presets_that_are_valid(tool, enabled):
-    assert len(tool.bl_description.split()) > 5 and len(tool.bl_label) <= 20
-    for values in tool.presets.values():
-        assert all(tool.specs()[name].check(name, value) == value for name, value in values.items())
+    assert len(tool.tooltip.split()) > 5 and len(tool.label) <= 20
+    for preset in tool.presets.values():
+        assert len(preset.help.split()) > 5
+        assert all(tool.specs()[name].check(name, value) == value for name, value in preset.settings.items())
 
 
 def test_the_extension_can_be_disabled_and_enabled_again(blender):

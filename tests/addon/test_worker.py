@@ -6,12 +6,12 @@ import psutil
 import pytest
 
 from eigenmesh import core as em
-from eigenmesh.addon.processes.client import Job, Pending
+from eigenmesh.addon.processes.client import Job, Pending, compute, remote
 from eigenmesh.addon.processes.process import WorkerError
 from eigenmesh.core.geometry import samples
 
 CUBE = dict(zip(("vertices", "faces"), samples.box(), strict=True))
-SLOW = Job("compute_spectrum", dict(zip(("vertices", "faces"), samples.torus(300, 150), strict=True)), {"count": 900})
+SLOW = Job(remote.compute_spectrum, dict(zip(("vertices", "faces"), samples.torus(300, 150), strict=True), count=900))
 
 
 def workers(parent=None):
@@ -20,28 +20,29 @@ def workers(parent=None):
 
 
 def test_one_worker_gives_the_results_and_refusals_of_core(with_worker):
-    result = with_worker.call("compute_spectrum", CUBE, {"count": 20})
+    result = compute(Job(remote.compute_spectrum, CUBE | {"count": 20}))
     expected = em.compute_spectrum(em.Surface(**CUBE), 20)
     assert np.allclose(result.values, expected.values) and result.notes == expected.notes
+    assert type(result) is em.Spectrum
     (first,) = workers()
     with pytest.raises(em.InputError, match="unknown option"):
-        with_worker.call("compute_spectrum", CUBE, {"colour": 1})
+        compute(Job(remote.compute_spectrum, CUBE | {"colour": 1}))
     with pytest.raises(WorkerError, match="no_such_function"):
-        with_worker.call("no_such_function", {}, {})
+        compute(Job(remote.no_such_function))
     assert workers() == [first]
 
 
 def test_a_job_does_not_wait_for_another_and_stopping_or_killing_one_costs_that_job_alone(with_worker):
     stopped = Pending(SLOW)
-    assert stopped.wait(0.01) is None
-    assert len(with_worker.call("compute_spectrum", CUBE, {"count": 4}).values) == 4
+    assert not stopped.wait(0.01)
+    assert len(compute(Job(remote.compute_spectrum, CUBE | {"count": 4})).values) == 4
     stopped.cancel()
     killed = Pending(SLOW)
     (worker,) = workers()
     worker.kill()
     with pytest.raises(WorkerError, match="nothing was changed"):
         killed.wait()
-    assert len(with_worker.call("compute_spectrum", CUBE, {"count": 4}).values) == 4
+    assert len(compute(Job(remote.compute_spectrum, CUBE | {"count": 4})).values) == 4
     with_worker.shut_down()
     assert not workers()
 

@@ -16,8 +16,8 @@ def test_a_surface_is_reused_for_the_same_content_only(monkeypatch):
     dispatch.recent.clear()
     vertices, faces = samples.box()
     for scale in (1, 1, 2):
-        result = dispatch.call("build_laplacian", {"vertices": vertices * scale, "faces": faces}, {})
-        assert np.isclose(result["mass"]["data"].sum(), 24 * scale**2)
+        result = dispatch.invoke("build_laplacian", {"vertices": vertices * scale, "faces": faces}, {})
+        assert np.isclose(result.mass.sum(), 24 * scale**2)
     assert len(built) == 2
 
 

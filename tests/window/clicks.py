@@ -23,7 +23,7 @@ PACKAGE = "bl_ext.user_default.eigenmesh"
 
 
 def tools():
-    return {tool.bl_idname: tool for tool in import_module(f"{PACKAGE}.addon.registry").tools()}
+    return {tool.name: tool for tool in import_module(f"{PACKAGE}.addon.tools.catalog").all_tools()}
 
 
 def settings(name):
@@ -111,8 +111,8 @@ def run_and_undo(name):
 def check_the_buttons_for_meshes():
     yield from start_over()
     for tool in tools().values():
-        name = tool.bl_idname.removeprefix("eigenmesh.")
-        if tool.group in ("Smooth", "Analyze") or name in ("segment", "describe"):
+        name = tool.name
+        if tool.panel in ("Smooth", "Measure", "Spectra") or name in ("segment", "describe"):
             yield from run_and_undo(name)
     yield from run("segment")
     yield from desktop.press("Tab")
@@ -122,8 +122,8 @@ def check_the_buttons_for_meshes():
 def check_the_buttons_for_clouds():
     yield from start_over(levels=2, faces=False)
     for tool in tools().values():
-        if tool.group == "Points":
-            yield from run_and_undo(tool.bl_idname.removeprefix("eigenmesh."))
+        if tool.panel == "Points":
+            yield from run_and_undo(tool.name)
 
 
 def check_escape_and_editing_meanwhile():

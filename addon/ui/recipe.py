@@ -10,30 +10,24 @@ from bpy_extras.io_utils import ExportHelper
 
 from ...core.errors import InputError
 from ...core.formats.atomic import staged
-from ..ui.panels import SidebarPanel
-from ..ui.settings import panel_values
-from .mesh_tool import MeshTool
-
-
-def _tools() -> dict[str, type[MeshTool]]:
-    from ..registry import mesh_tools
-
-    return {tool.command(): tool for tool in mesh_tools()}
+from ..tools.catalog import command_tools
+from .panels import SidebarPanel
+from .settings import panel_values
 
 
 @cache  # Blender does not keep the strings of a menu that a function makes.
 def _choices() -> list[tuple[str, str, str, int]]:
-    return [(name, tool.bl_label, tool.bl_description, 1 << bit) for bit, (name, tool) in enumerate(_tools().items())]
+    return [(name, tool.label, tool.tooltip, 1 << bit) for bit, (name, tool) in enumerate(command_tools().items())]
 
 
 def _used_on(obj: Any) -> list[str]:
     """The tools that have run on the object, in the order of their first use."""
-    return [name for name in obj.data.get("eigenmesh", ()) if name in _tools()] if obj and obj.data else []
+    return [name for name in obj.data.get("eigenmesh", ()) if name in command_tools()] if obj and obj.data else []
 
 
 def _step(context: Any, name: str) -> str:
     """One table. JSON spells these plain values as TOML does."""
-    tool = _tools()[name]
+    tool = command_tools()[name]
     values = panel_values(context, tool)
     lines = ["[[step]]", f'tool = "{name}"']
     for key, spec in tool.specs().items():
@@ -61,7 +55,7 @@ class SaveRecipe(bpy.types.Operator, ExportHelper):  # type: ignore[misc]
     )
 
     def invoke(self, context: Any, event: Any) -> Any:
-        self.tools = self.tools or set(_used_on(context.object) or list(_tools())[:1])
+        self.tools = self.tools or set(_used_on(context.object) or list(command_tools())[:1])
         return ExportHelper.invoke(self, context, event)
 
     def draw(self, context: Any) -> None:
@@ -71,7 +65,7 @@ class SaveRecipe(bpy.types.Operator, ExportHelper):  # type: ignore[misc]
 
     def execute(self, context: Any) -> Any:
         used = _used_on(context.object)
-        names = [name for name in dict.fromkeys([*used, *_tools()]) if name in (self.tools or used)]
+        names = [name for name in dict.fromkeys([*used, *command_tools()]) if name in (self.tools or used)]
         path = Path(bpy.path.abspath(self.properties.filepath))
         try:
             if not names:
