@@ -39,7 +39,7 @@ class _Entry:
 class Cache:
     """Values by key, which any thread may ask for. With `most_values`, it keeps only so many of the latest."""
 
-    def __init__(self, most_values: int | None = None, most_bytes: float | None = None) -> None:
+    def __init__(self, most_values: int | None = None) -> None:
         self._most_values = most_values
         self._values: dict[Hashable, object] = {}
         self._entries: OrderedDict[Hashable, _Entry] = OrderedDict()

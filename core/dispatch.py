@@ -11,7 +11,7 @@ from .cache import Cache, content_key
 
 _SURFACE_ARRAYS = ("vertices", "faces", "polygons")
 _CLASS = "__result_class__"
-recent = Cache(most_bytes=2e9, most_values=16)
+recent = Cache(most_values=16)
 """The latest surfaces, by content. Each remembers its own Laplacians, factorisations and spectra."""
 
 

@@ -4,25 +4,29 @@ The networks are unrolled here, while the kernel is compiled, so that their valu
 from `lane_array(rows)` and hold no negative number, which lets them be compared as integers.
 """
 
-from typing import Any
+from collections.abc import Sequence
 
 from llvmlite import ir
+from llvmlite.ir import IRBuilder, Value
 from numba.core import types
+from numba.core.base import BaseContext
+from numba.core.types import Type
+from numba.core.typing import Context, Signature
 from numba.extending import intrinsic
 
-from ..linalg.simd import WIDTH
+from ..linalg.simd import WIDTH, Intrinsic
 
 BATCH = 8
 
 
-def _rows(context: Any, builder: Any, kind: Any, array: Any, first: Any) -> list[Any]:
+def _rows(context: BaseContext, builder: IRBuilder, kind: Type, array: Value, first: Value) -> list[Value]:
     """Pointers to `BATCH` rows."""
     data = context.make_array(kind)(context, builder, array).data
     rows = builder.bitcast(data, ir.VectorType(ir.IntType(32), WIDTH).as_pointer())
     return [builder.gep(rows, [builder.add(first, first.type(row))]) for row in range(BATCH)]
 
 
-def _sort_bitonic(builder: Any, values: list[Any]) -> list[Any]:
+def _sort_bitonic(builder: IRBuilder, values: list[Value]) -> list[Value]:
     """Sort values that rise and then fall."""
     half = len(values) // 2
     if not half:
@@ -35,7 +39,7 @@ def _sort_bitonic(builder: Any, values: list[Any]) -> list[Any]:
     return _sort_bitonic(builder, low) + _sort_bitonic(builder, high)
 
 
-def _sort_runs(builder: Any, values: list[Any], run: int) -> list[Any]:
+def _sort_runs(builder: IRBuilder, values: list[Value], run: int) -> list[Value]:
     """Sort values that already ascend in runs of that length."""
     if len(values) == run:
         return values
@@ -43,26 +47,26 @@ def _sort_runs(builder: Any, values: list[Any], run: int) -> list[Any]:
     return _sort_bitonic(builder, low + high[::-1])
 
 
-def _sort_in_place(builder: Any, rows: list[Any], run: int) -> None:
+def _sort_in_place(builder: IRBuilder, rows: list[Value], run: int) -> None:
     for value, row in zip(_sort_runs(builder, [builder.load(row, align=4) for row in rows], run), rows, strict=True):
         builder.store(value, row, align=4)
 
 
 @intrinsic
-def sort_batch(typing: Any, array: Any, first: Any) -> Any:
+def sort_batch(typing: Context, array: Type, first: Type) -> Intrinsic:
     """Sort `BATCH` rows from `first` on."""
 
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+    def lower(context: BaseContext, builder: IRBuilder, signature: Signature, values: Sequence[Value]) -> None:
         _sort_in_place(builder, _rows(context, builder, array, *values), 1)
 
     return types.none(array, types.intp), lower
 
 
 @intrinsic
-def merge_batches(typing: Any, low: Any, low_first: Any, high: Any, high_first: Any) -> Any:
+def merge_batches(typing: Context, low: Type, low_first: Type, high: Type, high_first: Type) -> Intrinsic:
     """Merge two sorted batches, leaving the lower half in `low` and the upper in `high`."""
 
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+    def lower(context: BaseContext, builder: IRBuilder, signature: Signature, values: Sequence[Value]) -> None:
         rows = _rows(context, builder, low, *values[:2]) + _rows(context, builder, high, *values[2:])
         _sort_in_place(builder, rows, BATCH)
 

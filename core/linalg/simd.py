@@ -28,7 +28,7 @@ from ..kernels import compile_cached
 
 F = TypeVar("F", bound=Callable[..., object])
 _Lowering: TypeAlias = Callable[[BaseContext, IRBuilder, Signature, Sequence[Value]], Value | None]
-_Intrinsic: TypeAlias = tuple[Signature, _Lowering]
+Intrinsic: TypeAlias = tuple[Signature, _Lowering]
 
 _LINE_BYTES = 64
 WIDTH = _LINE_BYTES // 4
@@ -163,46 +163,46 @@ def _pick(comparison: str) -> _Lowering:
 
 
 @intrinsic
-def broadcast(typing: Context, number: Type) -> _Intrinsic:
+def broadcast(typing: Context, number: Type) -> Intrinsic:
     """`number` in every lane."""
     return _numbers(number), _lowering(lambda builder, a: a)
 
 
 @intrinsic
-def minimum(typing: Context, a: Type, b: Type) -> _Intrinsic:
+def minimum(typing: Context, a: Type, b: Type) -> Intrinsic:
     """The minimum of two values, which must not both be negative."""
     return _numbers(a, b), _pick("<")
 
 
 @intrinsic
-def maximum(typing: Context, a: Type, b: Type) -> _Intrinsic:
+def maximum(typing: Context, a: Type, b: Type) -> Intrinsic:
     """The maximum of two values, which must not both be negative."""
     return _numbers(a, b), _pick(">")
 
 
 @intrinsic
-def where(typing: Context, mask: Type, a: Type, b: Type) -> _Intrinsic:
+def where(typing: Context, mask: Type, a: Type, b: Type) -> Intrinsic:
     return _numbers(mask, a, b), _lowering(lambda builder, mask, a, b: builder.select(mask, a, b))
 
 
 @intrinsic
-def sqrt(typing: Context, a: Type) -> _Intrinsic:
+def sqrt(typing: Context, a: Type) -> Intrinsic:
     return _numbers(a), _lowering(lambda builder, a: _call(builder, f"llvm.sqrt.v{WIDTH}f32", a))
 
 
 @intrinsic
-def absolute(typing: Context, a: Type) -> _Intrinsic:
+def absolute(typing: Context, a: Type) -> Intrinsic:
     return _numbers(a), _lowering(lambda builder, a: _call(builder, f"llvm.fabs.v{WIDTH}f32", a))
 
 
 @intrinsic
-def rough_log(typing: Context, a: Type) -> _Intrinsic:
+def rough_log(typing: Context, a: Type) -> Intrinsic:
     """2^23 (127 + log2 a), exact at powers of two and linear between them: the bits of `a` read as an integer."""
     return _numbers(a), _lowering(lambda builder, a: builder.sitofp(builder.bitcast(a, _INTEGERS), _FLOATS))
 
 
 @intrinsic
-def popcount(typing: Context, mask: Type) -> _Intrinsic:
+def popcount(typing: Context, mask: Type) -> Intrinsic:
     """The number of lanes in which `mask` holds."""
 
     def build(builder: IRBuilder, mask: Value) -> Value:
@@ -212,7 +212,7 @@ def popcount(typing: Context, mask: Type) -> _Intrinsic:
 
 
 @intrinsic
-def tagged(typing: Context, a: Type, field: Type, tag: Type) -> _Intrinsic:
+def tagged(typing: Context, a: Type, field: Type, tag: Type) -> Intrinsic:
     """`a` with its lowest bits, those set in the integer `field`, replaced by the integer `tag`."""
 
     def lower(context: BaseContext, builder: IRBuilder, signature: Signature, values: Sequence[Value]) -> Value:
@@ -224,7 +224,7 @@ def tagged(typing: Context, a: Type, field: Type, tag: Type) -> _Intrinsic:
 
 
 @intrinsic
-def filled(typing: Context, array: types.Array, number: Type) -> _Intrinsic:
+def filled(typing: Context, array: types.Array, number: Type) -> Intrinsic:
     """`number` in every lane, with the precision of `array`."""
 
     def lower(context: BaseContext, builder: IRBuilder, signature: Signature, values: Sequence[Value]) -> Value:
@@ -252,29 +252,29 @@ def _store(context: BaseContext, builder: IRBuilder, signature: Signature, value
 
 
 @intrinsic
-def load(typing: Context, array: types.Array, row: Type, column: Type) -> _Intrinsic:
+def load(typing: Context, array: types.Array, row: Type, column: Type) -> Intrinsic:
     """The lanes that start at `array[row, column]`."""
     return _Vector(array.dtype)(array, types.intp, types.intp), _load
 
 
 @intrinsic
-def store(typing: Context, array: types.Array, row: Type, column: Type, lanes: Type) -> _Intrinsic:
+def store(typing: Context, array: types.Array, row: Type, column: Type, lanes: Type) -> Intrinsic:
     return types.none(array, types.intp, types.intp, _Vector(array.dtype)), _store
 
 
 @intrinsic
-def load_flat(typing: Context, array: types.Array, index: Type) -> _Intrinsic:
+def load_flat(typing: Context, array: types.Array, index: Type) -> Intrinsic:
     """The lanes that start at `array.flat[index]`."""
     return _Vector(array.dtype)(array, types.intp), _load
 
 
 @intrinsic
-def store_flat(typing: Context, array: types.Array, index: Type, lanes: Type) -> _Intrinsic:
+def store_flat(typing: Context, array: types.Array, index: Type, lanes: Type) -> Intrinsic:
     return types.none(array, types.intp, _Vector(array.dtype)), _store
 
 
 @intrinsic
-def broadcast_flat(typing: Context, array: types.Array, index: Type) -> _Intrinsic:
+def broadcast_flat(typing: Context, array: types.Array, index: Type) -> Intrinsic:
     """`array.flat[index]` in every lane."""
 
     def lower(context: BaseContext, builder: IRBuilder, signature: Signature, values: Sequence[Value]) -> Value:
@@ -284,7 +284,7 @@ def broadcast_flat(typing: Context, array: types.Array, index: Type) -> _Intrins
 
 
 @intrinsic
-def prefetch(typing: Context, array: types.Array, index: Type) -> _Intrinsic:
+def prefetch(typing: Context, array: types.Array, index: Type) -> Intrinsic:
     """Start to bring the line at `index` into the cache. An index past the end does no harm."""
 
     def lower(context: BaseContext, builder: IRBuilder, signature: Signature, values: Sequence[Value]) -> None:
