@@ -17,6 +17,7 @@ _TOPICS = (
     "normals",
     "smoothing",
     "denoising",
+    "reconstruction",
     "segmentation",
     "retrieval",
     "formats",

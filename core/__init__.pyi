@@ -19,6 +19,7 @@ from .laplacian.loss import Loss
 from .laplacian.matrices import Laplacian as Laplacian
 from .normals.results import Normals as Normals
 from .normals.results import Outliers as Outliers
+from .reconstruction.results import Reconstruction as Reconstruction
 from .retrieval.autoencoder import Autoencoder as Autoencoder
 from .retrieval.coding import Codebook as Codebook
 from .retrieval.coding import locality_codes as locality_codes
@@ -75,6 +76,7 @@ __all__ = [
     "Normals",
     "Outliers",
     "Ranking",
+    "Reconstruction",
     "Resemblance",
     "Scores",
     "SearchModel",
@@ -119,6 +121,7 @@ __all__ = [
     "normalized_cut",
     "partition_bands",
     "read_shape",
+    "reconstruct",
     "relation_matrix",
     "render",
     "save_sheet",
@@ -491,6 +494,25 @@ def normalized_cut(
     Options:
         parts: How many parts to make.
         method: How eigenvectors become parts. One of recursive, kway.
+    """
+
+def reconstruct(
+    points: ArrayLike,
+    normals: ArrayLike | None = None,
+    cell_size: float = 0.0,
+    *,
+    close_gaps: bool = True,
+) -> Reconstruction:
+    """A manifold triangle mesh through (n, 3) points, by screened Poisson reconstruction (Kazhdan and Hoppe 2013).
+
+    `normals` (n, 3) face outward. They are estimated if there are none, and where a row is zero or NaN. Whole objects
+    come out closed, and open scans end at their points. Strays are left out.
+
+    Options:
+        cell_size: About the length of the mesh's edges. Larger cells give fewer faces and average more
+            noise away. 0 is automatic.
+        close_gaps: Close what the scanner did not see of a whole object. Open scans always end where
+            their points do.
     """
 
 def segment(

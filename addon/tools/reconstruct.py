@@ -1,0 +1,64 @@
+"""Reconstruct."""
+
+import numpy as np
+from bpy.types import Context, Object
+
+from ...core.reconstruction.options import ReconstructOptions
+from ...core.reconstruction.results import Reconstruction
+from ..bridge import meshes, objects, points
+from ..bridge.attributes import read_attribute
+from ..bridge.blender import view_layer
+from ..bridge.meshing import add_mesh_of
+from ..processes.client import Job, remote
+from .tool import Request, Scope, Tool
+
+
+def _why_no_cloud(obj: Object) -> str:
+    reason = objects.why_unusable(obj)
+    if reason or points.is_cloud(obj):
+        return reason
+    return f"{obj.name} has faces already: to mesh its points anew, use Delete > Only Edges & Faces first"
+
+
+def _why_unavailable(context: Context) -> str:
+    reasons = [_why_no_cloud(obj) for obj in objects.chosen(context)] or ["Select a point cloud"]
+    return reasons[0] if all(reasons) else ""
+
+
+def read(obj: Object, request: Request) -> Job[Reconstruction]:
+    arrays = {"points": meshes.read_vertices(obj)}
+    if name := points.normal_name(obj):
+        arrays["normals"] = read_attribute(obj.data, name) @ np.linalg.inv(meshes.linear_part(obj))
+    return Job(remote.reconstruct, arrays, request.options(ReconstructOptions))
+
+
+def write(cloud: Object, result: Reconstruction, request: Request) -> str:
+    is_mirrored = np.linalg.det(meshes.linear_part(cloud)) < 0
+    faces = result.faces[:, ::-1] if is_mirrored else result.faces
+    made = add_mesh_of(cloud, meshes.to_local(cloud, result.vertices), faces, result.sources, request.notes)
+    kind = "a closed" if result.closed else "an open"
+    message = f"made {made.name}, {kind} mesh of {len(faces):,} faces, with cells of {result.cell_size:.3g}"
+    if request.mode != "OBJECT":
+        return message
+    cloud.select_set(False)
+    cloud.hide_set(True)
+    made.select_set(True)
+    view_layer().objects.active = made
+    return f"{message}, and hid the cloud"
+
+
+RECONSTRUCT = Tool(
+    name="reconstruct",
+    label="Reconstruct Mesh",
+    help="Make a new mesh from a point cloud, with its colours: closed for a whole object, open for a partial scan.",
+    scope=Scope(
+        lambda context, request: objects.one_for_each_mesh(objects.chosen(context)), _why_unavailable, _why_no_cloud
+    ),
+    options=(ReconstructOptions,),
+    read=read,
+    write=write,
+    panel="Points",
+    order=60,
+    icon="MESH_ICOSPHERE",
+    produces=("faces",),
+)

@@ -1,0 +1,90 @@
+"""Ending the mesh where the samples do, except on whole objects."""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from ..arrays import Array
+from ..geometry.graph import components
+from ..geometry.halfedges import connect
+from ..kernels import THREADS
+from .bricks import SIDE
+from .samples import NEIGHBORS, Samples
+
+MOST_UNSEEN = 0.25
+"""A closed surface is a whole object if less than this share of it lacks samples. A capped hemisphere lacks a third."""
+_RIM = 0.6  # In k-NN radii from the nearest sample: about one spacing. Open scans end here.
+_GAP = 1.5  # In the same unit. Chance leaves no wider gaps, so narrower ones are not cut open.
+_BRICK_RADIUS = SIDE * 3**0.5 / 2
+
+
+class Support:
+    """How far places are from the samples."""
+
+    def __init__(self, samples: Samples) -> None:
+        self._tree = KDTree(samples.positions, balanced_tree=False, compact_nodes=False)
+        self._radii = samples.radii
+
+    def measure(self, places: Array) -> tuple[Array, Array]:
+        """(n,) the distance to the nearest sample in that sample's k-NN radii, and (n,) which it is."""
+        distances, nearest = self._tree.query(places, workers=THREADS)
+        return distances / self._radii[nearest], nearest
+
+    def reaches_brick(self, centers: Array) -> Array:
+        distances, nearest = self.measure(centers)
+        return distances < _GAP + _BRICK_RADIUS / self._radii[nearest]
+
+
+def trim(vertices: Array, triangles: Array, support: Support, close_gaps: bool) -> tuple[Array, Array, Array, bool]:
+    """The vertices and triangles that the samples bear out, each vertex's nearest sample, and whether all is closed."""
+    edges, _, _, uses = connect(triangles, len(vertices))
+    is_end = np.zeros(len(vertices), bool)
+    is_end[edges[uses == 1]] = True
+    distances, nearest = support.measure(vertices)
+    pieces = components(edges, len(vertices))
+    is_beyond = (distances > _RIM) | is_end
+    patches = components(edges[is_beyond[edges[:, 0]] & is_beyond[edges[:, 1]]], len(vertices))
+    is_unseen = np.bincount(patches, (distances > _GAP) | is_end)[patches] > 0
+    is_cut = is_unseen
+    if close_gaps:
+        is_whole = np.bincount(pieces, is_end) == 0
+        is_whole &= np.bincount(pieces, is_unseen) < MOST_UNSEEN * np.bincount(pieces)
+        is_cut = is_unseen & ~is_whole[pieces]
+    is_closed = not is_cut.any()
+    if not is_closed:
+        vertices, triangles, nearest = _cut_along_rim(vertices, triangles, nearest, distances, is_cut)
+        pieces = components(np.concatenate([triangles[:, :2], triangles[:, 1:]]), len(vertices))
+    # A piece that fewer samples stand by than make one neighbourhood is a bubble around a stray.
+    piece_of_sample = np.full(nearest.max() + 1, pieces.max() + 1)
+    piece_of_sample[nearest] = pieces
+    is_kept = np.bincount(piece_of_sample, minlength=pieces.max() + 1)[pieces] >= NEIGHBORS
+    if not is_kept.all():
+        triangles = (np.cumsum(is_kept, dtype=np.int32) - 1)[triangles[is_kept[triangles[:, 0]]]]
+        vertices, nearest = vertices[is_kept], nearest[is_kept]
+    return vertices, triangles, nearest, is_closed
+
+
+def _cut_along_rim(
+    vertices: Array, triangles: Array, nearest: Array, distances: Array, is_cut: Array
+) -> tuple[Array, Array, Array]:
+    """Cutting across triangles gives a smooth boundary, and never leaves two fans that share only a vertex."""
+    cut_corners = is_cut[triangles]
+    counts = cut_corners[:, 0].astype(np.int8) + cut_corners[:, 1] + cut_corners[:, 2]
+    crossed = np.flatnonzero((counts == 1) | (counts == 2))
+    is_tip_cut = counts[crossed] == 1
+    tips = (cut_corners[crossed] == is_tip_cut[:, None]).argmax(axis=1)
+    tip, left, right = (triangles[crossed, (tips + step) % 3] for step in range(3))
+    ends = np.column_stack([np.tile(tip, 2), np.concatenate([left, right])])
+    ends = np.where(is_cut[ends[:, :1]], ends[:, ::-1], ends).astype(np.int64)
+    keys, slots = np.unique(ends[:, 0] * len(vertices) + ends[:, 1], return_inverse=True)
+    inner, outer = np.divmod(keys, len(vertices))
+    rises = np.maximum(distances[outer] - distances[inner], np.finfo(float).eps)
+    shares = ((_RIM - distances[inner]) / rises).clip(0.1, 0.9)  # No slivers.
+    added = vertices[inner] + shares[:, None] * (vertices[outer] - vertices[inner])
+    on_left, on_right = (len(vertices) + slots).reshape(2, -1)
+    parts = [
+        triangles[counts == 0],
+        np.column_stack([tip, on_left, on_right])[~is_tip_cut],
+        np.column_stack([on_left, left, right])[is_tip_cut],
+        np.column_stack([on_left, right, on_right])[is_tip_cut],
+    ]
+    return np.vstack([vertices, added]), np.vstack(parts, dtype=np.int32), np.concatenate([nearest, nearest[inner]])
