@@ -7,7 +7,6 @@ from contextlib import ExitStack
 from functools import cache
 from importlib import import_module
 from types import ModuleType
-from typing import Any
 
 import bpy
 
@@ -28,7 +27,7 @@ def _modules() -> Iterator[ModuleType]:
 
 
 @cache
-def _classes() -> list[Any]:
+def _classes() -> list[type]:
     """The Blender classes with a `bl_idname` of their own, from every module in `tools` and `ui`."""
     return [
         value
@@ -38,7 +37,7 @@ def _classes() -> list[Any]:
     ]
 
 
-def _register_class(cls: Any) -> None:
+def _register_class(cls: type) -> None:
     bpy.utils.register_class(cls)
     _undo.callback(bpy.utils.unregister_class, cls)
 
@@ -50,13 +49,13 @@ def _register_interface() -> None:
         _undo.callback(settings.detach, tool)
         if tool.presets:
             _register_class(menus.make_preset_menu(tool))
-    for name in panels.GROUPS:
+    for name in panels.PANELS:
         _register_class(panels.make_panel(name, [tool for tool in all_tools() if tool.panel == name]))
-    _register_class(menus.make_submenu([tool for tool in all_tools() if panels.GROUPS.get(tool.panel) == "VIEW_3D"]))
+    _register_class(menus.make_submenu([tool for tool in all_tools() if tool.panel != "Image"]))
     extra = [entry for module in _modules() for entry in getattr(module, "MENU_ENTRIES", ())]
-    for name, draw in [*menus.menu_entries(all_tools()), *extra]:
-        getattr(bpy.types, name).append(draw)
-        _undo.callback(getattr(bpy.types, name).remove, draw)
+    for menu, draw in [*menus.menu_entries(all_tools()), *extra]:
+        getattr(bpy.types, menu).append(draw)
+        _undo.callback(getattr(bpy.types, menu).remove, draw)
 
 
 def _run_command(arguments: list[str]) -> int:

@@ -10,13 +10,15 @@ from operator import attrgetter
 
 import bpy
 import numpy as np
-from bpy.types import ID
+from bpy.types import ID, Object
 
 from ..core.errors import InputError
 from .bridge import objects, records
+from .bridge.stand_ins import StandIns
 from .processes.client import Progress
 from .tools.tool import NO_JOB, AnyTool, Computation, Request
 
+_SLOW_SECONDS = 0.5
 _MOST_LISTED = 3
 """Of the skipped targets, and of the notes, in a report."""
 
@@ -60,21 +62,32 @@ class Outcome:
 class Run:
     """A tool at work. Making it reads the targets. It holds no Blender data, so it can outlive a modal tick."""
 
-    def __init__(self, tool: AnyTool, settings: Mapping[str, object]) -> None:
+    def __init__(self, tool: AnyTool, settings: Mapping[str, object], like: "Run | None" = None) -> None:
+        """The targets, mode and selection are the present ones, or those of the run that it is `like`."""
         context = bpy.context
         self.tool = tool
         self.status = "Starting"
         """A line for the status bar."""
         self._started = time.monotonic()
-        request = Request(
-            tool.checked(settings),
-            mode=context.object.mode if context.object else "OBJECT",
-            selection=tuple(obj.session_uid for obj in objects.chosen(context)),
-        )
-        targets = tool.scope.targets(context, request)
+        if like:
+            self._request: Request = replace(like._request, settings=tool.checked(settings))
+            targets: Sequence[ID] = [outcome.find_target() for outcome in like.outcomes]
+        else:
+            mode = context.object.mode if context.object else "OBJECT"
+            selection = tuple(obj.session_uid for obj in objects.chosen(context))
+            self._request = Request(tool.checked(settings), mode, selection)
+            targets = tool.scope.targets(context, self._request)
         with self._access():
-            self.outcomes = [self._read(target, request) for target in targets]
+            self.outcomes: list[Outcome] = [self._read(target, self._request) for target in targets]
         self._steps = self._compute()
+
+    def again(self, settings: Mapping[str, object]) -> "Run":
+        return Run(self.tool, settings, like=self)
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether it has taken long enough for its `status` to be worth showing."""
+        return time.monotonic() - self._started > _SLOW_SECONDS
 
     def advance(self, seconds: float) -> bool:
         """Wait for results for about that long, and say whether all are in."""
@@ -93,6 +106,18 @@ class Run:
                         self._write(outcome, recheck)
                 except InputError as error:
                     outcome.error = str(error)
+        return self.outcomes
+
+    def preview(self, stand_ins: StandIns) -> list[Outcome]:
+        """Write the results to fresh copies of the meshes. `finish` can still follow, once those are removed."""
+        for outcome in self.outcomes:
+            try:
+                if not outcome.error and isinstance(target := outcome.find_target(), Object):
+                    settings = {**outcome.request.settings, **self.tool.preview_settings}
+                    stand_ins.renew(target)
+                    self.tool.write(target, outcome.result, replace(outcome.request, settings=settings, notes=[]))
+            except InputError as error:
+                outcome.error = str(error)
         return self.outcomes
 
     def _access(self) -> AbstractContextManager[None]:

@@ -7,9 +7,9 @@ from importlib import import_module
 from typing import cast
 
 from .arrays import Array
-from .cache import Cache, content_key
+from .cache import Cache, content_key, trim
 
-_SURFACE_ARRAYS = ("vertices", "faces", "polygons")
+_SURFACE_ARRAYS = ("vertices", "faces", "polygons", "normals")
 _CLASS = "__result_class__"
 recent = Cache(most_values=16)
 """The latest surfaces, by content. Each remembers its own Laplacians, factorisations and spectra."""
@@ -18,15 +18,18 @@ recent = Cache(most_values=16)
 def invoke(name: str, arrays: Mapping[str, object], options: Mapping[str, object]) -> object:
     """`core.<name>(**arrays, **options)`.
 
-    A function that takes a `surface` gets the one made of the arrays `vertices`, `faces` and `polygons`.
+    A function that takes a `surface` gets the one made of the arrays `vertices`, `faces`, `polygons` and `normals`.
     """
     core = import_module(__package__)
     function = getattr(core, name)
     arguments = dict(arrays)
-    if "surface" in inspect.signature(function).parameters:
-        shape = [cast("Array | None", arguments.pop(key, None)) for key in _SURFACE_ARRAYS]
-        arguments["surface"] = recent.remember(content_key(*shape), lambda: core.Surface(*shape))
-    return function(**arguments, **options)
+    try:
+        if "surface" in inspect.signature(function).parameters:
+            shape = {key: cast("Array | None", arguments.pop(key, None)) for key in _SURFACE_ARRAYS}
+            arguments["surface"] = recent.remember(content_key(*shape.values()), lambda: core.Surface(**shape))
+        return function(**arguments, **options)
+    finally:
+        trim()
 
 
 def call(name: str, arrays: Mapping[str, object], options: Mapping[str, object]) -> object:

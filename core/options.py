@@ -46,6 +46,10 @@ class Spec:
     when: Mapping[str, tuple[Value, ...]] | None = None
     """The values of other options under which this one has any effect."""
 
+    def applies(self, settings: Mapping[str, object]) -> bool:
+        """Whether the option has any effect, given the values of the others."""
+        return all(settings[other] in values for other, values in (self.when or {}).items())
+
     def check(self, name: str, value: object) -> Value:
         """`value` as the plain type of the default, or an `InputError` that says what is wrong with it."""
         if isinstance(self.default, tuple):

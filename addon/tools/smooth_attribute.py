@@ -61,4 +61,5 @@ SMOOTH_ATTRIBUTE = Tool(
     produces=("vertex_fields",),
     menus=("VIEW3D_MT_edit_mesh_vertices", "VIEW3D_MT_paint_weight", "VIEW3D_MT_paint_vertex"),
     uses_selection=True,
+    dragged_options=("size", "iterations"),
 )

@@ -121,6 +121,10 @@ class Tool(Generic[Target, R]):
     """Draws more under the tool's button, such as its stored results."""
     script_options: tuple[type[Options], ...] = ()
     """Options that only `bpy.ops` takes."""
+    dragged_options: tuple[str, ...] = ()
+    """Numbers that the mouse can set, the main one first. The live preview is `write` on a copy of the mesh."""
+    preview_settings: Settings = field(default_factory=dict)
+    """What differs for a preview's `write`, which must change nothing but the mesh."""
     has_undo: bool = True
     """False if it leaves the .blend file's data alone."""
     when_stopped: str = "nothing was changed"

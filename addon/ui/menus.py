@@ -2,63 +2,75 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
-from typing import Any
 
-import bpy
+from bpy.types import Context, Menu, Operator, Panel, UILayout
 
 from ..tools.tool import AnyTool
-from .settings import draw_button
+from .settings import draw_button, draw_drag_button
 
 _SUBMENU = "EIGENMESH_MT_tools"
 _SUBMENU_PARENTS = ("VIEW3D_MT_object", "VIEW3D_MT_edit_mesh", "VIEW3D_MT_sculpt")
-Draw = Callable[[Any, Any], None]
+Draw = Callable[[Menu, Context], None]
+
+
+def layout_of(drawn: Menu | Panel | Operator) -> UILayout:
+    """Blender's types call it optional, but it is there within `draw`."""
+    assert drawn.layout
+    return drawn.layout
 
 
 def preset_menu_name(tool: AnyTool) -> str:
     return f"EIGENMESH_MT_{tool.name}_presets"
 
 
-def _make_menu(name: str, label: str, draw: Draw) -> type:
-    return type(name, (bpy.types.Menu,), {"bl_label": label, "draw": draw})
+def _make_menu(name: str, label: str, draw: Draw) -> type[Menu]:
+    return type(name, (Menu,), {"bl_label": label, "draw": draw})
 
 
-def _draw_entry(layout: Any, context: Any, tool: AnyTool) -> None:
+def _draw_entry(layout: UILayout, context: Context, tool: AnyTool) -> None:
     draw_button(layout, context, tool)
+    if tool.dragged_options:
+        draw_drag_button(layout, context, tool, f"{tool.label} by Dragging")
     if tool.presets:
         layout.menu(preset_menu_name(tool))
 
 
-def make_preset_menu(tool: AnyTool) -> type:
-    def draw(self: Any, context: Any) -> None:
+def make_preset_menu(tool: AnyTool) -> type[Menu]:
+    def draw(self: Menu, context: Context) -> None:
         for preset in tool.presets:
-            draw_button(self.layout, context, tool, preset)
+            draw_button(layout_of(self), context, tool, preset)
 
     return _make_menu(preset_menu_name(tool), f"{tool.label} Presets", draw)
 
 
-def make_submenu(tools: Sequence[AnyTool]) -> type:
-    def draw(self: Any, context: Any) -> None:
-        for _, group in groupby(tools, lambda tool: tool.panel):
-            for tool in group:
-                _draw_entry(self.layout, context, tool)
-            self.layout.separator()
+def make_submenu(tools: Sequence[AnyTool]) -> type[Menu]:
+    def draw(self: Menu, context: Context) -> None:
+        columns = layout_of(self).row()
+        for panel, members in groupby(tools, lambda tool: tool.panel):
+            if panel in ("Smooth", "Measure", "Search"):  # One column would be taller than the screen.
+                column = columns.column()
+            else:
+                column.separator()
+            for tool in members:
+                _draw_entry(column, context, tool)
 
     return _make_menu(_SUBMENU, "Eigenmesh", draw)
 
 
 def _entries_for(tools: Sequence[AnyTool]) -> Draw:
-    def draw(self: Any, context: Any) -> None:
-        self.layout.separator()
-        self.layout.label(text="Eigenmesh")
+    def draw(self: Menu, context: Context) -> None:
+        layout = layout_of(self)
+        layout.separator()
+        layout.label(text="Eigenmesh")
         for tool in tools:
-            _draw_entry(self.layout, context, tool)
+            draw_button(layout, context, tool)
 
     return draw
 
 
-def _draw_submenu_entry(self: Any, context: Any) -> None:
-    self.layout.separator()
-    self.layout.menu(_SUBMENU)
+def _draw_submenu_entry(self: Menu, context: Context) -> None:
+    layout_of(self).separator()
+    layout_of(self).menu(_SUBMENU)
 
 
 def menu_entries(tools: Sequence[AnyTool]) -> Iterator[tuple[str, Draw]]:

@@ -13,13 +13,16 @@ from ...core.options import AUTO, Value
 from ..processes.process import WorkerError
 from ..run import Outcome, Run, announce, summarize
 from ..tools.tool import AnyTool
-from .fields import draw_fields, make_property, plain_value
+from .dragging import Drag
+from .fields import draw_fields, label_of, make_property, read_fields
+from .menus import layout_of
 
 Status: TypeAlias = set[Literal["RUNNING_MODAL", "CANCELLED", "FINISHED", "PASS_THROUGH", "INTERFACE"]]
 
 _PATIENCE_SECONDS = 0.15
 """A job that ends within this time feels immediate, so the window waits for it."""
 _TICK_SECONDS = 0.03
+_DRAG_TICK_SECONDS = 0.005
 
 
 class ToolOperator(Operator):
@@ -27,6 +30,13 @@ class ToolOperator(Operator):
     chosen: str
     """The automatic values that Adjust Last Operation shows, as JSON. While unchanged, they stay automatic."""
     preset: str
+    drag: bool
+    """Whether `invoke` lets the mouse set the tool's `dragged_options` first."""
+
+    _run: Run | None = None
+    _drag: Drag | None = None
+    _timer: bpy.types.Timer | None = None
+    _texts = ("", "")
 
     @classmethod
     def poll(cls, context: Context) -> bool:
@@ -36,22 +46,29 @@ class ToolOperator(Operator):
 
     @classmethod
     def description(cls, context: Context, properties: OperatorProperties) -> str:
+        if getattr(properties, "drag", False):
+            name = cls.tool.dragged_options[0]
+            return f"{cls.tool.label}, with the {label_of(name)} set by moving the mouse or typing, and shown live"
         preset = cls.tool.presets.get(getattr(properties, "preset", ""))
         return preset.help if preset else cls.tool.tooltip
 
     def draw(self, context: Context) -> None:
-        assert self.layout
-        draw_fields(self.layout, self.properties, self.tool.specs(), f"{self.tool.idname}.redo")
+        draw_fields(layout_of(self), self.properties, self.tool.specs(), f"{self.tool.idname}.redo")
 
     def execute(self, context: Context) -> Status:
         return self._guarded(context, lambda: self._start(context, math.inf))
 
     def invoke(self, context: Context, event: Event) -> Status:
         """A quick job ends at once. A slow one goes on in the background, and leaves Blender usable."""
-        patience = math.inf if bpy.app.background else _PATIENCE_SECONDS
-        return self._guarded(context, lambda: self._start(context, patience))
+        if bpy.app.background:
+            return self.execute(context)
+        if self.drag and self.tool.dragged_options:
+            return self._guarded(context, lambda: self._start_drag(context))
+        return self._guarded(context, lambda: self._start(context, _PATIENCE_SECONDS))
 
     def modal(self, context: Context, event: Event) -> Status:
+        if self._drag:
+            return self._guarded(context, lambda: self._steer(context, event))
         if event.type == "ESC" and event.value == "PRESS":
             self.cancel(context)
             self.report({"INFO"}, f"{self.tool.label} was stopped; {self.tool.when_stopped}")
@@ -62,20 +79,21 @@ class ToolOperator(Operator):
 
     def cancel(self, context: Context) -> None:
         """Blender also calls this when the window closes or another file loads."""
-        if running := getattr(self, "_run", None):
-            running.cancel()
-        if (timer := getattr(self, "_timer", None)) and context.window_manager:
-            context.window_manager.event_timer_remove(timer)
+        if self._timer and context.window_manager:
+            context.window_manager.event_timer_remove(self._timer)
             if context.workspace:
                 context.workspace.status_text_set(None)
-        self._run: Run | None = None
-        self._timer: bpy.types.Timer | None = None
+        self._timer = None
+        self._end_drag(context, keep=False)
+        if self._run:
+            self._run.cancel()
+        self._run = None
 
     def settings(self) -> dict[str, Value]:
         chosen = json.loads(self.chosen or "{}")
-        declarations = (*self.tool.options, *self.tool.script_options)
-        specs = {name: spec for declaration in declarations for name, spec in declaration.specs().items()}
-        given = {name: plain_value(getattr(self.properties, name), spec) for name, spec in specs.items()}
+        given: dict[str, Value] = {}
+        for declaration in (*self.tool.options, *self.tool.script_options):
+            given |= read_fields(self.properties, declaration.specs())
         return {name: AUTO if chosen.get(name) == value else value for name, value in given.items()}
 
     def _guarded(self, context: Context, step: Callable[[], Status]) -> Status:
@@ -95,10 +113,58 @@ class ToolOperator(Operator):
         self._run = Run(self.tool, self.settings())
         if self._run.advance(patience):
             return self._conclude(context, self._run.finish())
+        return self._go_modal(context, _TICK_SECONDS)
+
+    def _go_modal(self, context: Context, tick_seconds: float) -> Status:
         assert context.window_manager
-        self._timer = context.window_manager.event_timer_add(_TICK_SECONDS, window=context.window)
+        self._timer = context.window_manager.event_timer_add(tick_seconds, window=context.window)
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
+
+    def _start_drag(self, context: Context) -> Status:
+        self._secure_undo(context)
+        self._drag = Drag(self.tool, self.settings())
+        if context.window:
+            context.window.cursor_modal_set("SCROLL_X")
+        return self._go_modal(context, _DRAG_TICK_SECONDS)
+
+    def _steer(self, context: Context, event: Event) -> Status:
+        assert self._drag and context.workspace
+        verdict = self._drag.handle(context, event)
+        if verdict == "restore":
+            self.cancel(context)
+            return {"CANCELLED"}
+        if verdict == "keep":
+            return self._keep_dragged(context)
+        if event.type == "TIMER":
+            self._drag.update()
+        if (texts := (self._drag.header, self._drag.hints)) != self._texts:  # Setting either one redraws it.
+            self._texts = texts
+            context.workspace.status_text_set(self._drag.hints)
+            if context.area:
+                context.area.header_text_set(self._drag.header)
+        return {"PASS_THROUGH"} if verdict == "navigate" else {"RUNNING_MODAL"}
+
+    def _keep_dragged(self, context: Context) -> Status:
+        """From here on it is an ordinary run, which Adjust Last Operation can change."""
+        assert self._drag
+        settings = self._drag.settings
+        for name in self.tool.dragged_options:
+            setattr(self.properties, name, settings[name])
+        self._run = self._end_drag(context, keep=True) or Run(self.tool, self.settings())
+        if self._run.advance(_PATIENCE_SECONDS):
+            return self._conclude(context, self._run.finish())
+        return {"RUNNING_MODAL"}
+
+    def _end_drag(self, context: Context, keep: bool) -> Run | None:
+        drag, self._drag, self.drag = self._drag, None, False
+        if not drag:
+            return None
+        if context.window:
+            context.window.cursor_modal_restore()
+        if context.area:
+            context.area.header_text_set(None)
+        return drag.close(keep)
 
     def _tick(self, context: Context) -> Status:
         assert self._run and context.workspace
@@ -135,14 +201,20 @@ class ToolOperator(Operator):
             value = getattr(result, name, None)
             if spec.auto and settings[name] == AUTO and isinstance(value, int | float) and value >= (spec.low or 0):
                 setattr(self.properties, name, int(value) if isinstance(spec.default, int) else float(value))
-                chosen[name] = plain_value(getattr(self.properties, name), spec)
+                chosen |= read_fields(self.properties, {name: spec})
         self.chosen = json.dumps(chosen)
 
 
 def _is_editing(context: Context) -> bool:
-    """Writing in the middle of a stroke or a transform would pull the data from under it."""
-    running = context.window.modal_operators if context.window else ()
-    return any(other and other.bl_idname.startswith(("TRANSFORM_", "SCULPT_", "PAINT_", "MESH_")) for other in running)
+    """Writing in the middle of a stroke, a transform or a drag would pull the data from under it."""
+    for other in context.window.modal_operators if context.window else ():
+        if other is None:  # A modal handler of the interface has no operator.
+            continue
+        if other.bl_idname.startswith(("TRANSFORM_", "SCULPT_", "PAINT_", "MESH_")):
+            return True
+        if other.bl_idname.startswith("EIGENMESH_") and getattr(other.properties, "drag", False):
+            return True
+    return False
 
 
 def make_operator(tool: AnyTool) -> type[Operator]:
@@ -151,6 +223,7 @@ def make_operator(tool: AnyTool) -> type[Operator]:
         properties |= {name: make_property(name, spec, hidden=True) for name, spec in declaration.specs().items()}
     for name in ("chosen", "preset"):
         properties[name] = bpy.props.StringProperty(options={"HIDDEN", "SKIP_SAVE"})
+    properties["drag"] = bpy.props.BoolProperty(options={"HIDDEN", "SKIP_SAVE"})
     members = {
         "tool": tool,
         "bl_idname": tool.idname,

@@ -1,27 +1,27 @@
 """The sidebar tab: a panel for each group of tools, and one that says what the colours mean."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, get_args
 
 import bpy
+from bpy.types import Context, Panel, UILayout
 
 from ..bridge import records
 from ..tools.show import colorable
 from ..tools.tool import AnyTool
+from ..tools.tool import Panel as PanelName
 from .fields import draw_fields
-from .menus import preset_menu_name
-from .settings import draw_button, panel_group
+from .menus import layout_of, preset_menu_name
+from .settings import draw_button, draw_drag_button, panel_group
 
-GROUPS = {
-    "Smooth": "VIEW_3D",
-    "Measure": "VIEW_3D",
-    "Parts": "VIEW_3D",
-    "Points": "VIEW_3D",
-    "Search": "VIEW_3D",
-    "Spectra": "VIEW_3D",
-    "Image": "IMAGE_EDITOR",
-}
-"""The panels in order, each with its editor."""
+PANELS: tuple[PanelName, ...] = get_args(PanelName)
+_FOLDED = ("Spectra",)
+"""For specialists, so closed at first."""
+
+
+def order_of(panel: PanelName) -> int:
+    """A panel's `bl_order`, with room for others in between."""
+    return 10 * (1 + PANELS.index(panel))
 
 
 class SidebarPanel(bpy.types.Panel):
@@ -30,7 +30,7 @@ class SidebarPanel(bpy.types.Panel):
     bl_category = "Eigenmesh"
 
 
-def draw_tool(layout: Any, context: Any, tool: AnyTool, unfolded: bool = False) -> None:
+def draw_tool(layout: UILayout, context: Context, tool: AnyTool, unfolded: bool = False) -> None:
     """A tool is one row: its button, with its settings folded under it."""
     specs = tool.specs()
     header, body = layout.panel(tool.idname, default_closed=not unfolded) if specs else (layout, None)
@@ -38,19 +38,29 @@ def draw_tool(layout: Any, context: Any, tool: AnyTool, unfolded: bool = False) 
     draw_button(row, context, tool)
     if tool.presets:
         row.menu(preset_menu_name(tool), text="", icon="PRESET")
+    if tool.dragged_options:
+        draw_drag_button(row, context, tool)
     if body:
         draw_fields(body, panel_group(context, tool), specs, tool.idname)
     if tool.draw_extras:
         tool.draw_extras(layout, context)
 
 
-def make_panel(group: str, tools: Sequence[AnyTool]) -> type:
-    def draw(self: Any, context: Any) -> None:
-        for tool in tools:
-            draw_tool(self.layout, context, tool, unfolded=GROUPS[group] != "VIEW_3D")
+def make_panel(name: PanelName, tools: Sequence[AnyTool]) -> type[Panel]:
+    is_for_images = name == "Image"
 
-    details = {"bl_label": group, "bl_space_type": GROUPS[group], "bl_order": 1 + list(GROUPS).index(group)}
-    return type(f"EIGENMESH_PT_{group.lower()}", (SidebarPanel,), {**details, "draw": draw})
+    def draw(self: Panel, context: Context) -> None:
+        for tool in tools:
+            draw_tool(layout_of(self), context, tool, unfolded=is_for_images)
+
+    members = {
+        "bl_label": name,
+        "bl_space_type": "IMAGE_EDITOR" if is_for_images else "VIEW_3D",
+        "bl_order": order_of(name),
+        "bl_options": {"DEFAULT_CLOSED"} if name in _FOLDED else set(),
+        "draw": draw,
+    }
+    return type(f"EIGENMESH_PT_{name.lower()}", (SidebarPanel,), members)
 
 
 class ResultsMenu(bpy.types.Menu):
@@ -70,6 +80,7 @@ class ResultsMenu(bpy.types.Menu):
 class ColorsPanel(SidebarPanel):
     bl_idname = "EIGENMESH_PT_colors"
     bl_label = "Colors"
+    bl_order = order_of("Measure") + 5
 
     def draw(self, context: Any) -> None:
         """Its height never changes, so that no button moves from under the mouse."""

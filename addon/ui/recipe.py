@@ -1,17 +1,22 @@
-"""Saving the sidebar's settings as a recipe for `eigenmesh run`."""
+"""Saving what was done to an object as a recipe for `eigenmesh run`."""
 
 import json
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import bpy
+from bpy.types import Context, Event, Object
 from bpy_extras.io_utils import ExportHelper
 
 from ...core.errors import InputError
 from ...core.formats.atomic import staged
+from ...core.options import Value
+from ..bridge import records
 from ..tools.catalog import command_tools
-from .panels import SidebarPanel
+from ..tools.tool import AnyTool
+from .menus import layout_of
+from .operators import Status
+from .panels import SidebarPanel, order_of
 from .settings import panel_values
 
 
@@ -20,19 +25,26 @@ def _choices() -> list[tuple[str, str, str, int]]:
     return [(name, tool.label, tool.tooltip, 1 << bit) for bit, (name, tool) in enumerate(command_tools().items())]
 
 
-def _used_on(obj: Any) -> list[str]:
+def _used_on(obj: Object | None) -> list[str]:
     """The tools that have run on the object, in the order of their first use."""
     return [name for name in obj.data.get("eigenmesh", ()) if name in command_tools()] if obj and obj.data else []
 
 
-def _step(context: Any, name: str) -> str:
+def _settings(context: Context, tool: AnyTool) -> dict[str, Value]:
+    """Those of the tool's latest run on the active object, or the sidebar's if there was none."""
+    data = context.object.data if context.object else None
+    used = records.recall(data, tool.command).get("settings") if data else None
+    return tool.checked(used.to_dict()) if used else panel_values(context, tool)
+
+
+def _step(context: Context, name: str) -> str:
     """One table. JSON spells these plain values as TOML does."""
     tool = command_tools()[name]
-    values = panel_values(context, tool)
+    values = _settings(context, tool)
     lines = ["[[step]]", f'tool = "{name}"']
     for key, spec in tool.specs().items():
-        value = bpy.path.abspath(values[key]) if spec.names in ("file", "folder") else values[key]
-        if all(values[other] in allowed for other, allowed in (spec.when or {}).items()):
+        value = bpy.path.abspath(str(values[key])) if spec.names in ("file", "folder") else values[key]
+        if spec.applies(values):
             lines.append(f"{key} = {json.dumps(value, ensure_ascii=False)}")
     if tool.uses_selection:
         lines.append('# To select vertices, add a line such as select = "0,17,40-60" or select_group = "Group".')
@@ -40,7 +52,7 @@ def _step(context: Any, name: str) -> str:
 
 
 class SaveRecipe(bpy.types.Operator, ExportHelper):  # type: ignore[misc]
-    """Save the sidebar's settings as a recipe, which the command `eigenmesh run` applies to folders of files"""
+    """Save the tools and settings used on the active object as a recipe, which `eigenmesh run` applies to files"""
 
     bl_idname = "eigenmesh.save_recipe"
     bl_label = "Save Recipe"
@@ -54,16 +66,16 @@ class SaveRecipe(bpy.types.Operator, ExportHelper):  # type: ignore[misc]
         options={"ENUM_FLAG", "SKIP_SAVE"},
     )
 
-    def invoke(self, context: Any, event: Any) -> Any:
+    def invoke(self, context: Context, event: Event) -> set[str]:  # type: ignore[override]
         self.tools = self.tools or set(_used_on(context.object) or list(command_tools())[:1])
         return ExportHelper.invoke(self, context, event)
 
-    def draw(self, context: Any) -> None:
-        layout: Any = self.layout
+    def draw(self, context: Context) -> None:
+        layout = layout_of(self)
         layout.label(text="Steps (Shift-click for several):")
         layout.column().prop(self.properties, "tools", expand=True)
 
-    def execute(self, context: Any) -> Any:
+    def execute(self, context: Context) -> Status:
         used = _used_on(context.object)
         names = [name for name in dict.fromkeys([*used, *command_tools()]) if name in (self.tools or used)]
         path = Path(bpy.path.abspath(self.properties.filepath))
@@ -84,8 +96,9 @@ class SaveRecipe(bpy.types.Operator, ExportHelper):  # type: ignore[misc]
 class BatchPanel(SidebarPanel):
     bl_idname = "EIGENMESH_PT_batch"
     bl_label = "Batch"
-    bl_order = 20
+    bl_order = order_of("Spectra") + 5
+    bl_options = {"DEFAULT_CLOSED"}
 
-    def draw(self, context: Any) -> None:
-        layout: Any = self.layout
+    def draw(self, context: Context) -> None:
+        layout = layout_of(self)
         layout.operator(SaveRecipe.bl_idname, icon="FILE_SCRIPT")
