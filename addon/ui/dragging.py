@@ -62,10 +62,15 @@ class Drag:
         return {**self._settings, **{name: steered.value for name, steered in self._values.items()}}
 
     @property
+    def is_current(self) -> bool:
+        """Whether what is on screen is the result of the present settings."""
+        return self._is_shown and self.settings == self._latest_settings
+
+    @property
     def header(self) -> str:
         fields = [f"{label_of(name, steered.spec)}: {steered}" for name, steered in self._values.items()]
         line = "    ".join([self._tool.label, *fields])
-        return f"{line}    ({self._latest.status})" if not self._is_shown and self._latest.is_slow else line
+        return f"{line}    ({self._latest.status})" if not self.is_current and self._latest.is_slow else line
 
     @property
     def hints(self) -> str:

@@ -92,6 +92,12 @@ def start_over(levels=1, faces=True):
     yield 0.2
 
 
+def enter(mode):
+    with desktop.inside():
+        bpy.ops.object.mode_set("EXEC_DEFAULT", True, mode=mode)
+    yield 0.5
+
+
 def run(name):
     start = time.monotonic()
     yield from desktop.click_button(f"eigenmesh.{name}")
@@ -106,6 +112,104 @@ def run_and_undo(name):
     yield from desktop.screenshot(FOLDER / f"{name}.png")
     yield from desktop.press("ctrl+z")
     yield from desktop.until(lambda: state() == before, f"one undo to take back {name}", 10)
+
+
+def check_the_sidebar():
+    """As a new user finds it: everyday tools first, the specialists' folded, and no main button far down."""
+    yield from start_over()
+    yield from desktop.screenshot(FOLDER / "sidebar.png")
+    for y in desktop.sweep():
+        yield from desktop.hover(y)
+    top = desktop.region("UI").y + desktop.region("UI").height
+    depths = {name.removeprefix("eigenmesh."): top - y for name, y in desktop.heights.items()}
+    main = {name for name, tool in tools().items() if tool.panel not in ("Spectra", "Image")}
+    print(f"  the lowest main button is {max(depths[name] for name in main & set(depths))} pixels down", flush=True)
+    assert min(depths, key=depths.get) == "smooth" and "group_by_shape" in depths and "spectrum" not in depths
+    assert all(depths.get(name, 0) <= 900 for name in main)
+
+
+def unfold_all_panels():
+    """Blender keeps a panel's state by its name, so each gets a new one."""
+    for panel in import_module(f"{PACKAGE}.addon.ui.panels").SidebarPanel.__subclasses__():
+        if "DEFAULT_CLOSED" in getattr(panel, "bl_options", ()):
+            bpy.utils.unregister_class(panel)
+            panel.bl_idname, panel.bl_options = f"{panel.__name__.upper()}_PT_open", set()
+            bpy.utils.register_class(panel)
+    yield 0.3
+
+
+def drag():
+    return next((operator._drag for operator in desktop.window().modal_operators if operator), None)
+
+
+def start_dragging(name):
+    yield from desktop.find_button(f"eigenmesh.{name}", across=0.84)
+    assert "drag=True" in desktop.hovered_command()
+    yield from desktop.click()
+    yield from desktop.until(lambda: drag() and drag().updates, "the first preview")
+
+
+def settled():
+    yield 0.2
+    yield from desktop.until(lambda: drag().is_current, "the preview to catch up", 30)
+
+
+def dragged_size():
+    return drag().settings["size"]
+
+
+def check_dragging():
+    yield from start_over(levels=2)
+    before, rough, meshes = state(), positions(), len(bpy.data.meshes)
+    yield from start_dragging("smooth")
+    chosen, first = dragged_size(), positions()
+    yield from desktop.slide(150)
+    yield from settled()
+    assert np.isclose(dragged_size(), 2 * chosen)
+    assert np.abs(positions() - rough).mean() > np.abs(first - rough).mean() > 0
+    yield from desktop.screenshot(FOLDER / "dragging.png")
+    yield from desktop.xdotool("keydown", "Shift_L")
+    yield from desktop.slide(-150)
+    yield from desktop.xdotool("keyup", "Shift_L")
+    assert np.isclose(dragged_size(), 2**0.9 * chosen)
+    yield from desktop.xdotool("key", "ctrl+z", "x", "Escape")
+    yield from desktop.until(lambda: not desktop.is_running(), "Esc to end the drag", 3)
+    assert state() == before and len(bpy.data.meshes) == meshes and "eigenmesh" not in active().data
+
+    yield from start_dragging("smooth")
+    yield from desktop.xdotool("type", "459")
+    yield from desktop.xdotool("key", "BackSpace")
+    yield from desktop.xdotool("type", "cm\t")
+    yield from desktop.slide(-200)
+    yield from settled()
+    previewed = positions()
+    yield from desktop.screenshot(FOLDER / "typing.png")
+    yield from desktop.click()
+    yield from desktop.until(lambda: not desktop.is_running(), "the click to keep it", 10)
+    kept = bpy.context.window_manager.operators[-1].properties
+    assert np.allclose([kept.size, kept.strength], [0.45, 0.5]) and len(bpy.data.meshes) == meshes
+    assert np.array_equal(positions(), previewed) and not np.array_equal(previewed, rough)
+    yield from desktop.press("ctrl+z")
+    assert state() == before
+    yield from desktop.press("ctrl+shift+z")
+    assert np.array_equal(positions(), previewed)
+
+
+def check_dragging_in_edit_and_sculpt_mode():
+    for mode in ("EDIT", "SCULPT"):
+        yield from start_over()
+        yield from enter(mode)
+        rough = positions()
+        for key in ("Escape", "Return"):
+            yield from start_dragging("smooth")
+            yield from desktop.slide(100)
+            yield from desktop.xdotool("key", key)
+            yield from desktop.until(lambda: not desktop.is_running(), "the drag to end", 10)
+            moved = (positions() != rough).any(axis=1)
+            assert active().mode == mode and moved.any() == (key == "Return")
+        assert mode == "SCULPT" or (rough[moved, 2] > 2.3).all()
+        yield from desktop.press("ctrl+z")
+        assert active().mode == mode and np.array_equal(positions(), rough)
 
 
 def check_the_buttons_for_meshes():
@@ -171,9 +275,7 @@ def check_adjust_last_operation():
 def check_edit_and_sculpt_mode():
     for mode in ("EDIT", "SCULPT"):
         yield from start_over()
-        with desktop.inside():
-            bpy.ops.object.mode_set("EXEC_DEFAULT", True, mode=mode)
-        yield 0.5
+        yield from enter(mode)
         rough = positions()
         yield from run("smooth")
         moved = (positions() != rough).any(axis=1)
@@ -254,6 +356,8 @@ def all_checks():
     for name, check in checks.items():
         print(name.replace("_", " "), flush=True)
         try:
+            if check is not check_the_sidebar:
+                yield from unfold_all_panels()
             yield from check()
         except Exception:
             failed += 1

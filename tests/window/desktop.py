@@ -61,33 +61,58 @@ def open_sidebar():
     yield 0.3
 
 
-def hovered_operator():
+def hovered_command():
     """Blender tells no script where its buttons are, but it does copy the command of the one under the mouse."""
     with inside("UI"):
         if bpy.ops.ui.copy_python_command_button.poll():
             bpy.ops.ui.copy_python_command_button()
-            return bpy.context.window_manager.clipboard.removeprefix("bpy.ops.").partition("(")[0]
-    return None
+            return bpy.context.window_manager.clipboard.removeprefix("bpy.ops.")
+    return ""
 
 
-_heights = {}
+heights = {}
+"""Where each operator's button was last seen."""
+
+
+def sweep():
+    """The heights at which to look for buttons, from the top of the sidebar down."""
+    sidebar = region("UI")
+    return range(sidebar.y + sidebar.height - 30, sidebar.y, -12)
+
+
+def hover(y, across=0.35):
+    """Point at the sidebar, and return the operator that is there."""
+    sidebar = region("UI")
+    yield from point_at(sidebar.x + sidebar.width * across, y)
+    if found := hovered_command().partition("(")[0]:
+        heights[found] = y
+    return found
+
+
+def find_button(operator, across=0.35):
+    """Move the mouse down the sidebar until it is over the operator's button."""
+    region("UI").tag_redraw()
+    known = heights.get(operator, sweep()[0])
+    for y in sorted(sweep(), key=lambda y: abs(y - known)):
+        if (yield from hover(y, across)) == operator:
+            return
+    raise AssertionError(f"the sidebar has no enabled button for {operator}")
+
+
+def click():
+    yield from xdotool("click", 1)
+    yield 0.1
 
 
 def click_button(operator, across=0.35):
-    """Find the sidebar's button for an operator by moving the mouse down it, and click."""
-    sidebar = region("UI")
-    sidebar.tag_redraw()
-    x, heights = sidebar.x + sidebar.width * across, range(sidebar.y + sidebar.height - 30, sidebar.y, -12)
-    known = _heights.get(operator, min(_heights.values(), default=heights[0]))
-    for y in [known, *(y for y in heights if y < known), *(y for y in heights if y > known)]:
-        yield from point_at(x, y)
-        if found := hovered_operator():
-            _heights[found] = y
-        if found == operator:
-            yield from xdotool("click", 1)
-            yield 0.1
-            return
-    raise AssertionError(f"the sidebar has no enabled button for {operator}")
+    yield from find_button(operator, across)
+    yield from click()
+
+
+def slide(pixels, steps=5):
+    """Move the mouse sideways."""
+    for _ in range(steps):
+        yield from xdotool("mousemove_relative", "--", pixels // steps, 0)
 
 
 def screenshot(path):
