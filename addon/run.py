@@ -113,9 +113,8 @@ class Run:
         for outcome in self.outcomes:
             try:
                 if not outcome.error and isinstance(target := outcome.find_target(), Object):
-                    settings = {**outcome.request.settings, **self.tool.preview_settings}
                     stand_ins.renew(target)
-                    self.tool.write(target, outcome.result, replace(outcome.request, settings=settings, notes=[]))
+                    self.tool.write(target, outcome.result, replace(outcome.request, is_preview=True, notes=[]))
             except InputError as error:
                 outcome.error = str(error)
         return self.outcomes

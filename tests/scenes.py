@@ -52,3 +52,8 @@ def positions(obj):
 def last_line():
     """The line with which the latest tool ended."""
     return summarize(endings[-1])
+
+
+def seen(obj):
+    """The positions under shape keys and modifiers."""
+    return read_attribute(obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).data, "position")

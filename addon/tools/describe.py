@@ -68,8 +68,8 @@ DESCRIBE = Tool(
     options=(DescribeOptions,),
     read=read,
     write=write,
-    panel="Search",
-    order=50,
+    panel="Spectra",
+    order=70,
     icon="RNA",
     produces=("vertex_fields",),
 )

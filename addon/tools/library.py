@@ -78,7 +78,6 @@ def _draw_library(layout: UILayout, context: Context) -> None:
     column = layout.column()
     column.menu(AddToLibraryMenu.bl_idname)
     column.prop(context.scene, "eigenmesh_library", text="", placeholder="Your own library")
-    layout.separator()
 
 
 UPDATE_LIBRARY = Tool(
@@ -93,7 +92,7 @@ UPDATE_LIBRARY = Tool(
     ),
     read=read_folders,
     write=lambda scene, result, request: result.summary,
-    panel="Search",
+    panel="Library",
     order=0,
     icon="ASSET_MANAGER",
     draw_extras=_draw_library,

@@ -56,7 +56,6 @@ def moving(tool: Tool[Object, M]) -> Tool[Object, M]:
         options=(*tool.options, InfluenceOptions, MirrorOptions, MoveOutputOptions),
         worst=lambda moved: moved.greatest_distance,
         dragged_options=tuple(name for name in ("size", "iterations", "strength") if name in tool.specs()),
-        preview_settings={"shape_key": False, "as_modifier": False},
         menus=("VIEW3D_MT_edit_mesh_vertices", "VIEW3D_MT_sculpt"),
         produces=_result_kinds,
         uses_selection=True,

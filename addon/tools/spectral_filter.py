@@ -28,8 +28,8 @@ SPECTRAL_FILTER = moving(
         options=(BandOptions, MarkOptions),
         read=read,
         write=write,
-        panel="Smooth",
-        order=40,
+        panel="Spectra",
+        order=10,
         icon="FORCE_HARMONIC",
         presets={
             "Sharpen": Preset("Double the fine detail, and raise the middle a little", {"fine": 2.0, "middle": 1.3}),

@@ -16,7 +16,7 @@ R_co = TypeVar("R_co", covariant=True)
 Chosen = TypeVar("Chosen", bound=Options)
 
 Settings: TypeAlias = Mapping[str, Value]
-Panel: TypeAlias = Literal["Smooth", "Measure", "Parts", "Points", "Search", "Spectra", "Image"]
+Panel: TypeAlias = Literal["Smooth", "Measure", "Parts", "Points", "Search", "Library", "Spectra", "Image"]
 """The sidebar's panels, from the top."""
 
 
@@ -54,6 +54,8 @@ class Request:
     """The user's mode at the click, such as "EDIT". Reading and writing take place in Object Mode."""
     selection: tuple[int, ...] = ()
     """The `session_uid` of each object that was selected at the click."""
+    is_preview: bool = False
+    """Whether `write` has a throw-away copy of the mesh. It must then change nothing but that."""
     notes: list[str] = field(default_factory=list)
     """Add sentences for the user here. The result's own notes are reported anyway."""
     memo: dict[str, object] = field(default_factory=dict)
@@ -123,8 +125,6 @@ class Tool(Generic[Target, R]):
     """Options that only `bpy.ops` takes."""
     dragged_options: tuple[str, ...] = ()
     """Numbers that the mouse can set, the main one first. The live preview is `write` on a copy of the mesh."""
-    preview_settings: Settings = field(default_factory=dict)
-    """What differs for a preview's `write`, which must change nothing but the mesh."""
     has_undo: bool = True
     """False if it leaves the .blend file's data alone."""
     when_stopped: str = "nothing was changed"

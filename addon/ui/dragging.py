@@ -58,6 +58,11 @@ class Drag:
         return values
 
     @property
+    def steered(self) -> SteeredValue:
+        """The value that the mouse and the keyboard now set."""
+        return self._values[self._steered]
+
+    @property
     def settings(self) -> dict[str, Value]:
         return {**self._settings, **{name: steered.value for name, steered in self._values.items()}}
 
@@ -100,7 +105,7 @@ class Drag:
         assert context.window
         width, pixels = context.window.width, event.mouse_x - event.mouse_prev_x
         if abs(pixels) < width / 2:
-            self._values[self._steered].move(pixels, fine=event.shift)
+            self.steered.move(pixels, fine=event.shift)
         if event.mouse_x < _EDGE_PIXELS:
             context.window.cursor_warp(width - 2 * _EDGE_PIXELS, event.mouse_y)
         elif event.mouse_x > width - _EDGE_PIXELS:
@@ -111,9 +116,9 @@ class Drag:
             names = list(self._values)
             self._steered = names[(names.index(self._steered) + 1) % len(names)]
         elif event.type == "BACK_SPACE":
-            self._values[self._steered].erase()
+            self.steered.erase()
         else:
-            self._values[self._steered].type_in(event.unicode)
+            self.steered.type_in(event.unicode)
 
     def update(self) -> None:
         """Collect the run that is under way, start the next, and show the first while the next computes."""

@@ -1,7 +1,6 @@
 """The operator of each tool, made from its declaration."""
 
 import json
-import math
 from collections.abc import Callable
 from typing import ClassVar, Literal, TypeAlias
 
@@ -11,7 +10,7 @@ from bpy.types import Context, Event, Operator, OperatorProperties
 from ...core.errors import InputError
 from ...core.options import AUTO, Value
 from ..processes.process import WorkerError
-from ..run import Outcome, Run, announce, summarize
+from ..run import Outcome, Run, announce, run, summarize
 from ..tools.tool import AnyTool
 from .dragging import Drag
 from .fields import draw_fields, label_of, make_property, read_fields
@@ -56,7 +55,7 @@ class ToolOperator(Operator):
         draw_fields(layout_of(self), self.properties, self.tool.specs(), f"{self.tool.idname}.redo")
 
     def execute(self, context: Context) -> Status:
-        return self._guarded(context, lambda: self._start(context, math.inf))
+        return self._guarded(context, lambda: self._run_whole(context))
 
     def invoke(self, context: Context, event: Event) -> Status:
         """A quick job ends at once. A slow one goes on in the background, and leaves Blender usable."""
@@ -64,7 +63,7 @@ class ToolOperator(Operator):
             return self.execute(context)
         if self.drag and self.tool.dragged_options:
             return self._guarded(context, lambda: self._start_drag(context))
-        return self._guarded(context, lambda: self._start(context, _PATIENCE_SECONDS))
+        return self._guarded(context, lambda: self._start(context))
 
     def modal(self, context: Context, event: Event) -> Status:
         if self._drag:
@@ -108,10 +107,14 @@ class ToolOperator(Operator):
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
 
-    def _start(self, context: Context, patience: float) -> Status:
+    def _run_whole(self, context: Context) -> Status:
+        self._secure_undo(context)
+        return self._conclude(context, run(self.tool, self.settings()))
+
+    def _start(self, context: Context) -> Status:
         self._secure_undo(context)
         self._run = Run(self.tool, self.settings())
-        if self._run.advance(patience):
+        if self._run.advance(_PATIENCE_SECONDS):
             return self._conclude(context, self._run.finish())
         return self._go_modal(context, _TICK_SECONDS)
 

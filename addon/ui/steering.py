@@ -25,12 +25,12 @@ class SteeredValue:
         self.start = start
         """May be `AUTO` until the first result says what was chosen."""
         self.typed = ""
+        self._typed_value: float | None = None
         self._pixels = 0.0
 
     @property
     def value(self) -> float:
-        typed = self._typed_value()
-        value = self._within_limits(self._dragged_value() if typed is None else typed)
+        value = self._within_limits(self._dragged_value() if self._typed_value is None else self._typed_value)
         return round(value) if isinstance(self.spec.default, int) else value
 
     def move(self, pixels: float, fine: bool = False) -> None:
@@ -46,17 +46,19 @@ class SteeredValue:
 
     def type_in(self, character: str) -> None:
         """A number starts with a digit or a point, and may go on with a unit or a sum: "5mm", "1/8"."""
-        if character.isprintable() and (self.typed or character in tuple("0123456789.,")):
+        if character and character.isprintable() and (self.typed or character in tuple("0123456789.,")):
             self.typed += character.replace(",", ".")
+            self._typed_value = self._parse_typed()
 
     def erase(self) -> None:
         self.typed = self.typed[:-1]
+        self._typed_value = self._parse_typed()
 
     def __str__(self) -> str:
         shown = self._with_unit(self.value)
         if not self.typed:
             return shown
-        return f"[{self.typed}|] = {'invalid' if self._typed_value() is None else shown}"
+        return f"[{self.typed}|] = {'invalid' if self._typed_value is None else shown}"
 
     def _dragged_value(self) -> float:
         if self.spec.unit == "factor":
@@ -75,7 +77,7 @@ class SteeredValue:
             value = max(value, self.spec.low)
         return value if self.spec.high is None else min(value, self.spec.high)
 
-    def _typed_value(self) -> float | None:
+    def _parse_typed(self) -> float | None:
         """A bare length is in the scene's unit, as in any of Blender's fields."""
         if not self.typed:
             return None

@@ -28,9 +28,9 @@ def add(vertices, faces, places=None, **details):
     return obj
 
 
-def run(tool, **options):
+def run(tool, *how, **options):
     operator = getattr(bpy.ops.eigenmesh, tool.name)
-    assert operator(**NEEDS.get(tool.command, {}) | options) == {"FINISHED"}
+    assert operator(*how, **NEEDS.get(tool.command, {}) | options) == {"FINISHED"}
     assert scenes.last_line()
 
 
@@ -61,7 +61,16 @@ def results(tool, obj):
     return found
 
 
-def assert_same(expected, found, vertices=slice(None), faces=slice(None), turn=None, scale=1.0, tolerance=0.02):
+def power_of_length(tool, name):
+    """The unit that the manual gives each result."""
+    if name.startswith("eigenfunction"):
+        return -1 if tool.name == "spectrum" else 0  # Orthonormal under the mass matrix; Analyze's have no unit.
+    if name.endswith("curvature"):
+        return -2 if name.startswith("gaussian") else -1
+    return 1 if name == "position" or name.endswith("distance") else 0
+
+
+def assert_same(tool, expected, found, vertices=slice(None), faces=slice(None), turn=None, scale=1.0, tolerance=0.02):
     """`found` must be `expected` at those vertices and faces, turned, and scaled by the power that its unit has."""
     assert expected.keys() == found.keys()
     for (domain, name), values in found.items():
@@ -74,7 +83,7 @@ def assert_same(expected, found, vertices=slice(None), faces=slice(None), turn=N
                 wanted = wanted @ turn.T
             if name.endswith("direction"):
                 values = values * np.sign((values * wanted).sum(axis=1, keepdims=True))
-            error = min(np.abs(values / scale**power - wanted).mean() for power in range(-4, 5))
+            error = np.abs(values / scale ** power_of_length(tool, name) - wanted).mean()
             error /= np.abs(wanted).mean() or 1
         assert error <= tolerance, name
 
@@ -89,12 +98,12 @@ def test_scale_rotation_and_order_do_not_matter(tool, clean, scale):
     vertices, faces = SHAPE
     order = np.random.default_rng(0).permutation(len(vertices))
     obj = add(scale * vertices[order] @ dirt.TURN.T, np.argsort(order)[faces], vertices[order])
-    assert_same(clean, results(tool, obj), order, turn=dirt.TURN, scale=scale)
+    assert_same(tool, clean, results(tool, obj), order, turn=dirt.TURN, scale=scale)
 
 
 def test_distance_from_the_origin_does_not_matter(tool):
     far = (20 * SHAPE[0] + 1e4).astype(np.float32)
-    assert_same(results(tool, add(far - 1e4, SHAPE[1], SHAPE[0])), results(tool, add(far, SHAPE[1], SHAPE[0])))
+    assert_same(tool, results(tool, add(far - 1e4, SHAPE[1], SHAPE[0])), results(tool, add(far, SHAPE[1], SHAPE[0])))
 
 
 def test_it_works_on_the_shape_seen_through_the_active_objects_uneven_negative_scale(tool, clean):
@@ -104,7 +113,7 @@ def test_it_works_on_the_shape_seen_through_the_active_objects_uneven_negative_s
     bpy.context.collection.objects.link(obj)
     obj.matrix_world = Matrix.Translation((1e4, 0, 0)) @ Matrix.Diagonal([*stretch, 1])
     scenes.select_only(obj, other)
-    assert_same(clean, results(tool, obj))
+    assert_same(tool, clean, results(tool, obj))
 
 
 @pytest.mark.parametrize("split", [dirt.seams, dirt.soup])
@@ -113,12 +122,12 @@ def test_split_vertices_give_the_result_of_the_joined_mesh(tool, clean, split):
     originals = np.empty(len(vertices), int)
     originals[faces] = SHAPE[1]
     obj = add(vertices, faces)
-    assert_same(clean, results(tool, obj), originals)
+    assert_same(tool, clean, results(tool, obj), originals)
     assert len(np.unique(scenes.positions(obj), axis=0)) == len(SHAPE[0])
 
 
 def test_mixed_winding_and_repeated_faces_give_the_result_of_the_clean_mesh(tool, clean):
-    assert_same(clean, results(tool, add(*dirt.repeated(*dirt.mixed_winding(*SHAPE)))))
+    assert_same(tool, clean, results(tool, add(*dirt.repeated(*dirt.mixed_winding(*SHAPE)))))
 
 
 def test_a_filthy_mesh_gives_finite_results_and_loose_parts_stay_put(tool):
@@ -206,12 +215,19 @@ def test_each_mesh_is_worked_on_once_in_one_undo_step_and_the_mode_is_kept(tool,
         mask.data.foreach_set("value", (SHAPE[0][:, 0] < 1).astype("f4"))
     before = contents(objects[0])
     bpy.ops.object.mode_set(mode=mode)
-    run(tool)
-    assert bpy.context.object == objects[0] and objects[0].mode == mode and tool.has_undo
+    bpy.ops.ed.undo_push(message="Start")
+    run(tool, "EXEC_DEFAULT", True)
+    assert bpy.context.object == objects[0] and objects[0].mode == mode
     bpy.ops.object.mode_set(mode="OBJECT")
     assert changes(before, contents(objects[0]))
-    if mode != "SCULPT":
-        assert not changes(*map(contents, objects))
+    if mode == "SCULPT":
+        return  # Its undo steps are made only with a window, where tests/window checks them.
+    assert not changes(*map(contents, objects))
+    bpy.ops.object.mode_set(mode=mode)
+    bpy.ops.ed.undo()
+    assert bpy.context.object.mode == mode
+    bpy.ops.object.mode_set(mode="OBJECT")
+    assert not any(changes(before, contents(bpy.data.objects[name])) for name in ("First", "Second"))
 
 
 def test_a_second_run_replaces_our_results_and_never_the_users(tool, clean):

@@ -122,7 +122,7 @@ def check_the_sidebar():
         yield from desktop.hover(y)
     top = desktop.region("UI").y + desktop.region("UI").height
     depths = {name.removeprefix("eigenmesh."): top - y for name, y in desktop.heights.items()}
-    main = {name for name, tool in tools().items() if tool.panel not in ("Spectra", "Image")}
+    main = {name for name, tool in tools().items() if tool.panel not in ("Library", "Spectra", "Image")}
     print(f"  the lowest main button is {max(depths[name] for name in main & set(depths))} pixels down", flush=True)
     assert min(depths, key=depths.get) == "smooth" and "group_by_shape" in depths and "spectrum" not in depths
     assert all(depths.get(name, 0) <= 900 for name in main)
@@ -216,7 +216,7 @@ def check_the_buttons_for_meshes():
     yield from start_over()
     for tool in tools().values():
         name = tool.name
-        if tool.panel in ("Smooth", "Measure", "Spectra") or name in ("segment", "describe"):
+        if tool.panel in ("Smooth", "Measure", "Spectra") or name == "segment":
             yield from run_and_undo(name)
     yield from run("segment")
     yield from desktop.press("Tab")
