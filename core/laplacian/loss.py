@@ -11,6 +11,7 @@ from ..errors import InputError
 from ..geometry.halfedges import connect
 from ..options import expand_options
 from ..results import Result
+from ..vectors import column_products
 from .matrices import graph_laplacian
 from .options import LossOptions
 
@@ -25,7 +26,7 @@ class Loss(Result):
 
 @expand_options()
 def laplacian_loss(vertices: ArrayLike, faces: ArrayLike, *, settings: LossOptions) -> Loss:
-    """The sum of squared distances from each vertex to the mean of its neighbours (Kato et al. 2018).
+    """The sum of squared distances from each vertex to the mean of its neighbours.
 
     That is |L X|^2 for the degree-normalised uniform Laplacian L. `vertices` are (n, 3), or a batch (b, n, 3) that
     shares the (m, 3) `faces`. The faces are taken as given, since the loss must not jump while an optimiser moves the
@@ -36,9 +37,10 @@ def laplacian_loss(vertices: ArrayLike, faces: ArrayLike, *, settings: LossOptio
     edges = connect(as_triangles(faces, count), count).edges
     matrix = normalize_rows(graph_laplacian(edges, np.ones(len(edges)), count))
     offsets = matrix @ np.moveaxis(positions, -2, 0).reshape(count, -1)
-    losses = np.einsum("nk,nk->k", offsets, offsets).reshape(-1, 3).sum(axis=1)
+    losses = column_products(offsets, offsets).reshape(-1, 3).sum(axis=1)
     share = 1 / len(losses) if settings.reduction == "mean" else 1
-    gradient = (2 * share * (matrix.T @ offsets)).reshape(count, -1, 3).swapaxes(0, 1).reshape(positions.shape)
+    by_vertex = 2 * share * (matrix.T @ offsets)
+    gradient = by_vertex.reshape(count, -1, 3).swapaxes(0, 1).reshape(positions.shape)
     is_reduced = settings.reduction != "none" or positions.ndim == 2
     return Loss(float(share * losses.sum()) if is_reduced else losses, gradient)
 

@@ -11,7 +11,7 @@ from ..geometry.surface import Surface
 from ..kernels import kernel
 from ..options import expand_options
 from ..results import Result
-from .intrinsic import Triangulation, triangulate
+from .intrinsic import Triangulation, intrinsic_triangulation
 from .options import LaplacianOptions
 
 
@@ -27,7 +27,7 @@ class Laplacian(Result):
 
 @expand_options()
 def build_laplacian(surface: Surface, *, settings: LaplacianOptions) -> Laplacian:
-    """The Laplacian of a mesh or cloud on its joined vertices.
+    """The Laplacian of a mesh or cloud on its welded vertices.
 
     With cotangent weights, M^-1 L applied to the positions is twice the mean curvature times the outward normal
     (Meyer et al. 2003). Intrinsic Delaunay weights are never negative (Sharp and Crane 2020).
@@ -54,15 +54,17 @@ def _assemble(surface: Surface, settings: LaplacianOptions) -> tuple[csr_array, 
     if settings.weights in ("uniform", "normalized"):
         edges = surface.edges if surface.polygons is None else surface.edges[surface.real_edges]
         stiffness = graph_laplacian(edges, np.ones(len(edges)), count)
-        return stiffness, np.maximum(stiffness.diagonal(), 1) if settings.weights == "normalized" else np.ones(count)
-    return cotangent_laplacian(surface, triangulate(surface, settings.weights == "delaunay"), settings.mass)
+        masses = np.maximum(stiffness.diagonal(), 1) if settings.weights == "normalized" else np.ones(count)
+        return stiffness, masses
+    mesh = intrinsic_triangulation(surface, delaunay=settings.weights == "delaunay")
+    return cotangent_laplacian(surface, mesh, settings.mass)
 
 
 def cotangent_laplacian(surface: Surface, mesh: Triangulation, mass: str) -> tuple[csr_array, Array]:
     """Stiffness (N, N) and masses (N,) of one triangulation of the surface."""
     count = len(surface.points)
-    own = mesh.triangles is surface.triangles
-    edges, triangle_edges = (surface.edges, surface.triangle_edges) if own else connect(mesh.triangles, count)[:2]
+    connectivity = surface if mesh.triangles is surface.triangles else connect(mesh.triangles, count)
+    edges, triangle_edges = connectivity.edges, connectivity.triangle_edges
     weights, masses = np.zeros(len(edges)), np.zeros(count)
     _accumulate(*mesh, triangle_edges, mass == "voronoi", weights, masses)
     return graph_laplacian(edges, weights, count), masses

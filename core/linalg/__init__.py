@@ -1,3 +1,3 @@
 """Sparse solves and the eigensolver."""
 
-PUBLIC: dict[str, list[str]] = {}
+PUBLIC: dict[str, list[str]] = {"cholesky": ["Factor", "factorize"], "eigen": ["lowest_eigenpairs"]}

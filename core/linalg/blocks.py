@@ -11,9 +11,11 @@ from .simd import aligned_zeros, filled, load_flat, store_flat
 from .tiles import TILE, add_product
 
 LANES = 16
+"""The columns of a block: the float32 numbers in a cache line."""
 _CHUNK = 128
 """The rows that are worked on together, which stay in the first-level cache."""
-_GRAIN = 6000
+_GRAIN = 6000  # Fewer rows are done before another thread has started.
+_MOST_PIECES = 16  # Each piece has its own sums, which must be cleared and added up.
 
 
 def inner_products(basis: Array, block: Array) -> Array:
@@ -39,7 +41,7 @@ def combine(basis: Array, weights: Array, out: Array) -> None:
 
 
 def _grain(block: Array) -> int:
-    return max(_GRAIN, len(block) // 16)
+    return max(_GRAIN, len(block) // _MOST_PIECES)
 
 
 @kernel

@@ -10,26 +10,26 @@ from scipy.sparse import csr_array
 from ..arrays import Array
 from ..kernels import in_parallel, inline, kernel
 from .simd import aligned_zeros, broadcast_flat, filled, load_flat, store_flat
-from .symbolic import PANEL, Fronts, Structure, compressed_rows, front_of
+from .symbolic import PANEL, Fronts, SymbolicFactor, compressed_rows, front_of
 from .tiles import TILE, add_product
 
 GROUP = 32
 """The pivots that update the rest of a front together, so that a large one crosses the cache fewer times."""
 
 
-def eliminate(matrix: csr_array, structure: Structure) -> Array:
+def eliminate(matrix: csr_array, symbolic: SymbolicFactor) -> Array:
     """The panels of a matrix's factor. With A a panel's pivot block and B the rows below, it holds A^-1 and -B A^-1."""
-    panels = np.empty(structure.fronts.panel_starts[-1])
-    workspace = aligned_zeros((structure.workspace,), np.float64)
+    panels = np.empty(symbolic.fronts.panel_starts[-1])
+    workspace = aligned_zeros((symbolic.workspace,), np.float64)
     entries = (*compressed_rows(matrix), np.require(matrix.data, np.float64, ["C", "W"]))
-    tree = (structure.order, structure.positions, structure.parents, structure.in_trunk, structure.front_starts)
+    tree = (symbolic.order, symbolic.positions, symbolic.parents, symbolic.in_trunk, symbolic.front_starts)
 
     def run(nodes: Array, trunk: bool = False) -> None:
-        places, inverse = np.empty(len(structure.order), np.uint32), np.empty((PANEL, PANEL))
-        _eliminate_nodes(nodes, trunk, structure.fronts, *entries, *tree, workspace, places, inverse, panels)
+        places, inverse = np.empty(len(symbolic.order), np.uint32), np.empty((PANEL, PANEL))
+        _eliminate_nodes(nodes, trunk, symbolic.fronts, *entries, *tree, workspace, places, inverse, panels)
 
-    in_parallel(run, structure.branches)
-    run(structure.joints, trunk=True)
+    in_parallel(run, symbolic.branches)
+    run(symbolic.joints, trunk=True)
     return panels
 
 
@@ -51,18 +51,18 @@ def _eliminate_nodes(
     inverse: Array,
     panels: Array,
 ) -> None:
-    """The top of a branch is eliminated by the branch's thread, but passed up by the trunk's, so that none collide."""
+    """The top of a branch is eliminated by the branch's thread, but extend-added by the trunk's, so that none collide."""
     for node in nodes:
         first, size, pivots = front_of(fronts, node)
         rows, front, parent = fronts.rows[first : first + size], workspace[front_starts[node] :], parents[node]
         if in_trunk[node] == trunk:
-            _add_entries(front, rows, pivots, indptr, indices, values, order, positions, places)
+            _assemble_front(front, rows, pivots, indptr, indices, values, order, positions, places)
             _factor_front(front, size, pivots)
             _write_panels(front, size, pivots, inverse, panels[fronts.panel_starts[node] :])
         if parent >= 0 and in_trunk[parent] == trunk:
             first, parent_size, _ = front_of(fronts, parent)
             parent_rows = fronts.rows[first : first + parent_size]
-            _pass_up(front, rows, pivots, workspace[front_starts[parent] :], parent_rows, places)
+            _extend_add(front, rows, pivots, workspace[front_starts[parent] :], parent_rows, places)
             if not trunk:
                 for at in range(0, size * _padded(size), TILE):
                     store_flat(front, at, filled(front, 0.0))
@@ -74,7 +74,7 @@ def _padded(size: int) -> int:
 
 
 @inline
-def _add_entries(
+def _assemble_front(
     front: Array,
     rows: Array,
     pivots: int,
@@ -168,7 +168,8 @@ def _invert_triangle(upper: Array, step: int, width: int, inverse: Array) -> Non
 
 
 @inline
-def _pass_up(front: Array, rows: Array, pivots: int, parent: Array, parent_rows: Array, places: Array) -> None:
+def _extend_add(front: Array, rows: Array, pivots: int, parent: Array, parent_rows: Array, places: Array) -> None:
+    """Add the Schur complement that a front's pivots leave to the matching rows and columns of its parent."""
     place, step, parent_step = 0, _padded(len(rows)), _padded(len(parent_rows))
     for row in range(pivots, len(rows)):
         while parent_rows[place] != rows[row]:

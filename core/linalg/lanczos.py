@@ -8,7 +8,9 @@ from scipy import linalg
 from ..arrays import Array
 from ..results import report_progress
 from .blocks import LANES, combine, inner_products
+from .dense import gram, matmul
 from .simd import aligned_zeros
+from .tiles import ceil_divide
 
 BASIS_BYTES = 2e9
 """The basis is restarted rather than grown past this, as long as it has room for twice the wanted vectors."""
@@ -17,6 +19,16 @@ TIE = 1e-4
 """Values this close to the last wanted one are returned with it, since float32 cannot tell which comes first."""
 SMALL_DRIFT = 1e-3
 """While a new block overlaps the old ones by less than this, only every other block is cleared of them all."""
+
+_FIRST_RESIDUAL = 0.1  # About what the residuals are once the basis has twice the wanted vectors.
+_CLUSTER_TOLERANCES, _WIDEST_CLUSTER = 5, 1e-3  # Values this close, relatively, may be one repeated eigenvalue.
+_PROBING_STEPS = 4  # Enough for a missed copy of a converged value to show.
+_STEPS_PER_DIGIT, _PAIRS_PER_EXTRA_STEP = 1.6, 130  # How fast the residuals fall on meshes.
+_LONGEST_FORECAST = 1e4  # Convergence speeds up, so a greater gain would be overestimated.
+_STEPS_PER_CHECK = 3  # Times basis size^2 / rows: the steps that cost as much as one Rayleigh-Ritz solve.
+_MOST_PASSES = 8  # Of Gram-Schmidt. Two are enough unless the block has lost rank.
+_RANK_FLOOR = 1e-6  # A squared length below this share of the longest is float32's noise.
+_SHORT_REMAINDER = 1e-3  # Normalising a shorter one magnifies its rounding errors too much to leave them in.
 
 
 def basis_size(count: int) -> int:
@@ -51,17 +63,19 @@ class BlockLanczos:
         """At least `count` values, descending, and their vectors as blocks that are padded with zeros."""
         count = self._count
         least = 2 * count // LANES + 3
-        values = self._converge(count, first_steps=least + self._steps_to_gain(0.1 / self._tolerance, least))
+        values = self._converge(
+            count, first_steps=least + self._steps_to_gain(_FIRST_RESIDUAL / self._tolerance, least)
+        )
         # A Krylov space holds at most one block's worth of any eigenspace. Where that many values coincide there may
         # be more, so search the rest of the space from new random vectors until that turns up nothing.
         gaps = values[: 1 - LANES] / values[LANES - 1 :] - 1
-        incomplete = np.any(gaps < min(5 * self._tolerance, 1e-3))
+        incomplete = np.any(gaps < min(_CLUSTER_TOLERANCES * self._tolerance, _WIDEST_CLUSTER))
         while incomplete and self._promising(values[count - 1]):
             before = values[:count]
             self._restart(len(values))
-            values = self._converge(len(values) + 1, first_steps=4)
+            values = self._converge(len(values) + 1, first_steps=_PROBING_STEPS)
             incomplete = np.any(values[:count] > before * (1 + self._tolerance / 10))
-        vectors = aligned_zeros((-(-len(values) // LANES), *self._basis.shape[1:]), np.float32)
+        vectors = aligned_zeros((ceil_divide(len(values), LANES), *self._basis.shape[1:]), np.float32)
         self._write_ritz_vectors(len(values), vectors)
         return values, vectors
 
@@ -74,10 +88,10 @@ class BlockLanczos:
         for _ in range(MOST_RESTARTS):
             while self._blocks < self._capacity:
                 for _ in range(min(steps, self._capacity - self._blocks)):
-                    link = self._step()
+                    coupling = self._step()
                 values = self._solve_projection()
                 wanted = max(wanted, len(values))
-                residuals = np.linalg.norm(link @ self._weights[-LANES:, :wanted], axis=0)
+                residuals = np.linalg.norm(coupling @ self._ritz_weights[-LANES:, :wanted], axis=0)
                 excess = np.max(residuals / np.maximum(self._tolerance * self._values[:wanted], 1e-30))
                 if excess <= 1 or not self._promising(values[self._count - 1]):
                     return values
@@ -87,8 +101,10 @@ class BlockLanczos:
 
     def _steps_to_gain(self, factor: float, blocks: int) -> int:
         """The steps that should shrink the residuals by `factor`, or fewer if a look at the projection is cheap."""
-        needed = np.log10(np.clip(factor, 1, 1e4)) * (1.6 + self._count / 130)
-        return int(min(needed, 3 * (blocks * LANES) ** 2 / self._basis.shape[1])) + 1
+        digits = np.log10(np.clip(factor, 1, _LONGEST_FORECAST))
+        needed = digits * (_STEPS_PER_DIGIT + self._count / _PAIRS_PER_EXTRA_STEP)
+        worth_a_check = _STEPS_PER_CHECK * (blocks * LANES) ** 2 / self._basis.shape[1]
+        return int(min(needed, worth_a_check)) + 1
 
     def _solve_projection(self) -> Array:
         """Update the Ritz values and their weights. Returns the `count` largest, and some that tie with the last.
@@ -97,7 +113,7 @@ class BlockLanczos:
         """
         size = self._blocks * LANES
         values, weights = linalg.eigh(self._projection[:size, :size], lower=False, driver="evd")
-        self._values, self._weights = values[::-1], weights[:, ::-1]
+        self._values, self._ritz_weights = values[::-1], weights[:, ::-1]
         last, spare = self._values[self._count - 1], self._values[self._count : self._count + 2 * LANES]
         return self._values[: self._count + np.count_nonzero(spare > last * (1 - TIE))]
 
@@ -108,9 +124,9 @@ class BlockLanczos:
         self._basis[blocks] = self._basis[blocks - 1]
         self._apply(self._basis[blocks])
         coupled = 0 if blocks == self._kept + 1 else blocks - 2
-        weights, link = self._orthonormalize(coupled)
+        weights, coupling = self._orthonormalize(coupled)
         self._projection[coupled * LANES : blocks * LANES, (blocks - 1) * LANES : blocks * LANES] = weights
-        return link
+        return coupling
 
     def _orthonormalize(self, coupled: int) -> tuple[Array, Array]:
         """Make the newest block orthonormal, and orthogonal to the others.
@@ -119,29 +135,29 @@ class BlockLanczos:
         it overlap the blocks before `coupled`, so the first pass leaves those out. Passes repeat until one loses
         little length, which also turns the noise left by an exhausted Krylov space into new directions.
         """
-        weights, link = np.zeros((self._blocks * LANES, LANES)), np.eye(LANES)
-        first, nearby = coupled, coupled > 0 and self._drift < SMALL_DRIFT
-        for attempt in range(8):
+        weights, coupling = np.zeros((self._blocks * LANES, LANES)), np.eye(LANES)
+        first = coupled
+        is_local = coupled > 0 and self._drift < SMALL_DRIFT
+        for attempt in range(_MOST_PASSES):
             basis = self._basis[first : self._blocks + 1]
             products = inner_products(basis, basis[-1])
-            overlaps, gram = products[:-LANES], products[-LANES:]
-            squares, axes = np.linalg.eigh(gram - overlaps.T @ overlaps)
-            longest = gram.diagonal().max()
-            lengths = np.sqrt(np.maximum(squares, 1e-6 * longest))
-            combine(basis, np.vstack([-overlaps, np.eye(LANES)]) @ (axes / lengths), basis[-1:])
-            weights[first * LANES :] += overlaps @ link
-            link = (axes * lengths).T @ link
+            overlaps, own = products[:-LANES], products[-LANES:]
+            squares, axes = np.linalg.eigh(own - gram(overlaps))
+            longest = own.diagonal().max()
+            lengths = np.sqrt(np.maximum(squares, _RANK_FLOOR * longest))
+            combine(basis, matmul(np.vstack([-overlaps, np.eye(LANES)]), axes / lengths), basis[-1:])
+            weights[first * LANES :] += matmul(overlaps, coupling)
+            coupling = (axes * lengths).T @ coupling
             if attempt and squares[0] > longest / 4:
                 break
-            # Normalising a short remainder magnifies its rounding errors too much to leave them in.
-            nearby = nearby and not attempt and lengths[0] > 1e-3
-            first = coupled if nearby else 0
-        self._drift: float = np.inf if nearby else np.abs(overlaps).max(initial=0)
-        return weights[coupled * LANES :], link
+            is_local = is_local and not attempt and lengths[0] > _SHORT_REMAINDER
+            first = coupled if is_local else 0
+        self._drift: float = np.inf if is_local else np.abs(overlaps).max(initial=0)
+        return weights[coupled * LANES :], coupling
 
     def _restart(self, count: int) -> None:
         """Shrink the basis to the Ritz vectors of the `count` largest values, and the block that was to come next."""
-        kept = -(-count // LANES)
+        kept = ceil_divide(count, LANES)
         self._write_ritz_vectors(count, self._basis[:kept])
         self._basis[kept] = self._basis[self._blocks]
         self._projection[:] = 0
@@ -149,4 +165,4 @@ class BlockLanczos:
         self._blocks = self._kept = kept
 
     def _write_ritz_vectors(self, count: int, out: Array) -> None:
-        combine(self._basis[: self._blocks], np.pad(self._weights[:, :count], ((0, 0), (0, -count % LANES))), out)
+        combine(self._basis[: self._blocks], np.pad(self._ritz_weights[:, :count], ((0, 0), (0, -count % LANES))), out)

@@ -18,6 +18,10 @@ from ..kernels import fast_kernel, in_parallel, kernel
 _WEAK_SHIFTS = (0.02, 0.3), (0.002, 0.02)
 """A coarse level pays if the shift is below the first share of the diagonal in more than the second share of rows."""
 _STRONG_EDGE = 0.25  # As a share of the strongest edge at a vertex.
+_JACOBI_DAMPING = 0.8
+"""Near the usual 4 / (3 rho), as the spectral radius of D^-1 L is about 1.6 on a triangle mesh."""
+_HUB_ROW = 8
+"""A row with over this many times the mean number of entries is a hub's."""
 _MOST_ITERATIONS = 2000
 
 
@@ -55,35 +59,41 @@ class Multigrid:
 
     @cached_property
     def coarse(self) -> tuple[csr_array, _Entries, "Multigrid"] | None:
-        """Interpolation from the next level, without and with signs, and that level; none if no edges are left."""
-        groups = np.full(len(self.diagonal), -1, np.int32)
-        count = _aggregate(self.matrix.indptr, self.matrix.indices, self.matrix.data, groups)
+        """Prolongation from the next level, without and with signs, and that level; none if no edges are left."""
+        aggregates = np.full(len(self.diagonal), -1, np.int32)
+        count = _aggregate(self.matrix.indptr, self.matrix.indices, self.matrix.data, aggregates)
         if not count:
             return None
-        grouped = groups >= 0
-        starts = np.concatenate([[0], np.cumsum(grouped)]).astype(np.int32)
-        blocks = csr_array((np.ones(starts[-1]), groups[grouped], starts), shape=(len(groups), count))
-        spread = _smoothed(self.matrix, self.diagonal, grouped) @ blocks
+        aggregated = aggregates >= 0
+        starts = np.concatenate([[0], np.cumsum(aggregated)]).astype(np.int32)
+        tentative = csr_array((np.ones(starts[-1]), aggregates[aggregated], starts), shape=(len(aggregates), count))
+        prolongation = _jacobi_smoother(self.matrix, self.diagonal, aggregated) @ tentative
         return (
-            csr_array((np.abs(spread.data), spread.indices, spread.indptr), spread.shape),
-            _Entries.of(spread),
-            Multigrid(spread.T.tocsr() @ (self.matrix @ spread)),
+            csr_array((np.abs(prolongation.data), prolongation.indices, prolongation.indptr), prolongation.shape),
+            _Entries.of(prolongation),
+            Multigrid(prolongation.T.tocsr() @ (self.matrix @ prolongation)),
         )
 
-    def shifted(self, shift: Array) -> "Shifted":
+    def shifted(self, shift: Array) -> "ShiftedSystem":
         """The system with (n,) `shift` on its diagonal: no real part negative, and imaginary parts all of one sign."""
-        return Shifted(self, shift)
+        return ShiftedSystem(self, shift)
 
 
-def _smoothed(matrix: csr_array, diagonal: Array, grouped: Array) -> csr_array:
-    """A damped Jacobi step, I - 0.8 D^-1 L, on the pattern of L."""
+def _jacobi_smoother(matrix: csr_array, diagonal: Array, aggregated: Array) -> csr_array:
+    """A damped Jacobi step, I - omega D^-1 L, on the pattern of L.
+
+    A hub's row stays the identity's. Smoothed, it would couple all the aggregates around the hub to one another.
+    """
     rows = _Entries.of(matrix).rows
-    values = matrix.data * np.divide(-0.8, diagonal, out=np.zeros(len(diagonal)), where=grouped).take(rows)
+    row_sizes = np.diff(matrix.indptr)
+    smoothed = aggregated & (row_sizes <= _HUB_ROW * row_sizes.mean())
+    factors = np.divide(-_JACOBI_DAMPING, diagonal, out=np.zeros(len(diagonal)), where=smoothed)
+    values = matrix.data * factors.take(rows)
     values += matrix.indices == rows
     return csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
-class Shifted:
+class ShiftedSystem:
     """One system, scaled to a unit diagonal so that each Gauss-Seidel sweep is one pass over the edges."""
 
     def __init__(self, level: Multigrid, shift: Array) -> None:
@@ -91,39 +101,41 @@ class Shifted:
         self._scales = np.empty(len(shift), complex)
         _inverse_roots(level.diagonal, shift.astype(complex, copy=False), self._scales)
         self._lower = level.lower.scaled(self._scales, self._scales)
-        self._coarse: tuple[_Entries, Shifted] | None = None
+        self._coarse: tuple[_Entries, ShiftedSystem] | None = None
         sizes = np.abs(shift.real) + np.abs(shift.imag)
         is_weak = any(
             np.count_nonzero(sizes < weak * level.diagonal) > rows * len(shift) for weak, rows in _WEAK_SHIFTS
         )
         if is_weak and level.coarse:
             matrix, entries, next_level = level.coarse
-            coarse = Shifted(next_level, matrix.T @ shift)
+            coarse = ShiftedSystem(next_level, matrix.T @ shift)
             self._coarse = entries.scaled(1 / self._scales, coarse._scales), coarse
 
-    def solve_columns(self, right: Array, tolerance: float = 1e-5) -> Array:
-        """`solve` for each of the real columns of (n, k) `right`. A real system takes them two at a time."""
+    def solve_columns(self, rhs: Array, tolerance: float = 1e-5) -> Array:
+        """`solve` for each of the real columns of (n, k) `rhs`. A real system takes them two at a time."""
         if not self._is_real:
-            return np.column_stack(in_parallel(lambda column: self.solve(column, tolerance), right.T))
-        columns = right.T
+            return np.column_stack(in_parallel(lambda column: self.solve(column, tolerance), rhs.T))
+        columns = rhs.T
 
         def solve_pair(first: int) -> Array:
-            return self.solve(
-                columns[first] + 1j * columns[first + 1] if first + 1 < len(columns) else columns[first], tolerance
-            )
+            if first + 1 == len(columns):
+                return self.solve(columns[first], tolerance)
+            return self.solve(columns[first] + 1j * columns[first + 1], tolerance)
 
-        return np.column_stack(in_parallel(solve_pair, range(0, len(columns), 2))).view(float)[:, : len(columns)]
+        pairs = np.column_stack(in_parallel(solve_pair, range(0, len(columns), 2)))
+        return pairs.view(float)[:, : len(columns)]
 
-    def solve(self, right: Array, tolerance: float = 1e-5, guess: Array | None = None) -> Array:
+    def solve(self, rhs: Array, tolerance: float = 1e-5, guess: Array | None = None) -> Array:
         """The complex (n,) solution, to a relative error of about `tolerance` in the system's own norm."""
-        residual, solution, direction, image, step, step_image = np.zeros((6, len(right)), complex)
-        np.multiply(right, self._scales, out=residual)
+        residual, solution, direction, image, step, step_image = np.zeros((6, len(rhs)), complex)
+        np.multiply(rhs, self._scales, out=residual)
         reference, previous = 0.0, np.inf + 0j
         if guess is not None:
             np.divide(guess, self._scales, out=solution)
             reference = abs(_products(solution, residual)[1])
             residual -= solution
-            self._lower.subtract(solution, self._lower.subtract(solution, residual), True)
+            self._lower.subtract(solution, residual)
+            self._lower.subtract(solution, residual, transposed=True)
         for _ in range(_MOST_ITERATIONS):
             step[:] = residual
             self._cycle(step, step_image)
@@ -134,23 +146,28 @@ class Shifted:
                 solution += step
                 return solution * self._scales
             product = conjugated if self._is_real else plain
-            _turn(product / previous, step, step_image, direction, image)
-            _advance(product / _products(direction, image)[self._is_real], direction, image, solution, residual)
+            _update_direction(product / previous, step, step_image, direction, image)
+            plain, conjugated = _products(direction, image)
+            energy = conjugated if self._is_real else plain
+            _update_solution(product / energy, direction, image, solution, residual)
             previous = product
         raise InputError("the mesh is too degenerate for these weights: the solver did not converge")
 
     def _cycle(self, step: Array, spare: Array) -> None:
-        """Turn a right side into a rough solution by one V-cycle, and leave -(I + upper) times that in `spare`."""
+        """Turn a right-hand side into a rough solution by one V-cycle, and leave -(I + upper) times that in `spare`."""
         self._lower.subtract(step, step)
         if self._coarse:
-            spread, coarse = self._coarse
+            prolongation, coarse = self._coarse
             negated, coarse_spare = np.zeros((2, len(coarse._scales)), complex)
             spare.fill(0)
-            coarse._cycle(spread.subtract(self._lower.subtract(step, spare, True), negated, True), coarse_spare)
+            self._lower.subtract(step, spare, transposed=True)
+            prolongation.subtract(spare, negated, transposed=True)
+            coarse._cycle(negated, coarse_spare)
             spare.fill(0)
-            self._lower.subtract(spread.subtract(negated, spare), step)
+            prolongation.subtract(negated, spare)
+            self._lower.subtract(spare, step)
         np.negative(step.view(float), out=spare.view(float))
-        self._lower.subtract(step, step, True)
+        self._lower.subtract(step, step, transposed=True)
 
 
 @kernel
@@ -205,44 +222,46 @@ def _products(first: Array, second: Array) -> tuple[complex, complex]:
 
 
 @fast_kernel
-def _turn(share: complex, step: Array, negated_image: Array, direction: Array, image: Array) -> None:
+def _update_direction(share: complex, step: Array, negated_image: Array, direction: Array, image: Array) -> None:
     for i in range(len(step)):
         direction[i] = step[i] + share * direction[i]
         image[i] = share * image[i] - negated_image[i]
 
 
 @fast_kernel
-def _advance(length: complex, direction: Array, image: Array, solution: Array, residual: Array) -> None:
+def _update_solution(length: complex, direction: Array, image: Array, solution: Array, residual: Array) -> None:
     for i in range(len(direction)):
         solution[i] += length * direction[i]
         residual[i] -= length * image[i]
 
 
 @kernel
-def _aggregate(starts: Array, columns: Array, values: Array, groups: Array) -> int:
-    """Group each vertex whose strong neighbours are all free with them; the rest join their strongest group."""
+def _aggregate(starts: Array, columns: Array, values: Array, aggregates: Array) -> int:
+    """Aggregate each vertex whose strong neighbours are all free with them; the rest join their strongest one."""
     count = 0
-    for row in range(len(groups)):
-        if groups[row] >= 0:
+    for row in range(len(aggregates)):
+        if aggregates[row] >= 0:
             continue
         strongest = 0.0
         for slot in range(starts[row], starts[row + 1]):
             strongest = min(strongest, values[slot] if columns[slot] != row else 0.0)
         free = strongest < 0
         for slot in range(starts[row], starts[row + 1]):
-            free &= values[slot] > _STRONG_EDGE * strongest or groups[columns[slot]] < 0
+            free &= values[slot] > _STRONG_EDGE * strongest or aggregates[columns[slot]] < 0
         if free:
             for slot in range(starts[row], starts[row + 1]):
                 if values[slot] <= _STRONG_EDGE * strongest:
-                    groups[columns[slot]] = count
-            groups[row] = count
+                    aggregates[columns[slot]] = count
+            aggregates[row] = count
             count += 1
-    for row in range(len(groups)):
-        if groups[row] == -1:
+    # A late joiner is noted as -2 - its aggregate, so that no other joins through it.
+    for row in range(len(aggregates)):
+        if aggregates[row] == -1:
             strongest = 0.0
             for slot in range(starts[row], starts[row + 1]):
-                if values[slot] < strongest and groups[columns[slot]] >= 0:
-                    strongest, groups[row] = values[slot], -2 - groups[columns[slot]]
-    for row in range(len(groups)):
-        groups[row] = -2 - groups[row] if groups[row] < -1 else groups[row]
+                if values[slot] < strongest and aggregates[columns[slot]] >= 0:
+                    strongest, aggregates[row] = values[slot], -2 - aggregates[columns[slot]]
+    for row in range(len(aggregates)):
+        if aggregates[row] < -1:
+            aggregates[row] = -2 - aggregates[row]
     return count

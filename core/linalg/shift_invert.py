@@ -12,17 +12,27 @@ from scipy import linalg, sparse
 from ..arrays import Array
 from ..kernels import in_parallel, over_range
 from ..results import report_progress
+from ..vectors import column_products
 from .blocks import LANES
+from .dense import gram, matmul
 from .elimination import eliminate
 from .lanczos import BlockLanczos
 from .simd import aligned_zeros, lane_count
 from .substitution import substitute
-from .symbolic import Structure
+from .symbolic import SymbolicFactor
+from .tiles import ceil_divide
 
 SHIFT = 0.05
 """The shift as a share of the largest wanted eigenvalue. Less converges a little sooner, but strains float32."""
 MOST_SHIFTS = 8
-_ROWS = 1024
+_LEAST_INVERSE, _MOST_INVERSE = SHIFT / 20, 0.8
+"""Nearer to 0 the last wanted value drowns in float32's rounding, and nearer to 1 it cannot be told from the next."""
+_SINGLE_ROUNDING = 1e-6
+_SPECK = 1e-15  # The product of two such numbers is still a normal float32.
+_WEYL = 3.6  # 4 pi, over the 3.5 that a cotangent Laplacian has on its diagonal.
+_DOUBLE_ROUNDING = 1e-12  # Of a sum of stiffness entries, with room to spare.
+_ROWS = 1024  # So many rows of all the vectors stay in the cache.
+_PIECES = 8
 
 
 def dense_eigenpairs(stiffness: sparse.csr_array, masses: Array, count: int) -> tuple[Array, Array]:
@@ -32,9 +42,10 @@ def dense_eigenpairs(stiffness: sparse.csr_array, masses: Array, count: int) -> 
     shift = max(np.sqrt(highest * _estimate_value(diagonal, masses, 1)), _least_shift(diagonal, masses))
     mass = np.diag(masses)
     # Asking for a subset would be quicker, but SciPy 1.18's driver for that corrupts memory when many values tie.
-    vectors = linalg.eigh(mass, mass + stiffness.toarray() / shift)[1][:, : -count - 1 : -1]
-    vectors = vectors / np.sqrt(masses @ vectors**2)
-    return np.einsum("ij,ij->j", vectors, stiffness @ vectors), vectors
+    _, ascending = linalg.eigh(mass, mass + stiffness.toarray() / shift)
+    vectors = ascending[:, ::-1][:, :count]
+    vectors = vectors / np.sqrt(matmul(masses, vectors**2))
+    return column_products(vectors, stiffness @ vectors), vectors
 
 
 def sparse_eigenpairs(stiffness: sparse.csr_array, masses: Array, count: int, tolerance: float) -> tuple[Array, Array]:
@@ -43,76 +54,79 @@ def sparse_eigenpairs(stiffness: sparse.csr_array, masses: Array, count: int, to
     scales, diagonal = masses**-0.5, stiffness.diagonal()
     scaled = stiffness.copy()
     scaled.data *= scales.repeat(np.diff(scaled.indptr)) * scales[scaled.indices]
-    structure, least = Structure(scaled), _least_shift(diagonal, masses)
+    symbolic, least = SymbolicFactor(scaled), _least_shift(diagonal, masses)
     shift = max(SHIFT * _estimate_value(diagonal, masses, count), least)
 
     def promising(inverse: float) -> bool:
-        """Near 0 the last value drowns in float32's rounding, and near 1 it cannot be told from the next."""
-        return attempt == MOST_SHIFTS or (inverse > SHIFT / 20 and (inverse < 0.8 or shift == least))
+        if attempt == MOST_SHIFTS:
+            return True
+        return inverse > _LEAST_INVERSE and (inverse < _MOST_INVERSE or shift == least)
 
     for attempt in range(1, MOST_SHIFTS + 1):  # noqa: B007
-        panels = eliminate(scaled / shift + sparse.eye_array(len(masses), format="csr"), structure)
-        apply = partial(substitute, structure, _single_precision(panels))
+        panels = eliminate(scaled / shift + sparse.eye_array(len(masses), format="csr"), symbolic)
+        apply = partial(substitute, symbolic, _single_precision(panels))
         inverses, blocks = BlockLanczos(apply, len(masses), count, tolerance, promising).search()
         if promising(inverses[count - 1]):
             break
-        shift = max(SHIFT * shift * (1 / np.clip(inverses[count - 1], 1e-6, 1 - 1e-6) - 1), least)
+        last_inverse = np.clip(inverses[count - 1], _SINGLE_ROUNDING, 1 - _SINGLE_ROUNDING)
+        last_value = shift * (1 / last_inverse - 1)
+        shift = max(SHIFT * last_value, least)
     del apply, scaled
-    values, vectors = _refine(structure, panels, blocks, len(inverses), count, scales)
+    values, vectors = _refine(symbolic, panels, blocks, len(inverses), count, scales)
     return shift * (values - 1), vectors
 
 
 def _single_precision(panels: Array) -> Array:
     """Adding and removing a speck rounds away the entries whose products would be subnormal, and so very slow."""
     single = panels.astype(np.float32)
-    single += 1e-15
-    single -= 1e-15
+    single += _SPECK
+    single -= _SPECK
     return single
 
 
 def _estimate_value(diagonal: Array, masses: Array, count: int) -> float:
-    """Weyl's law, 4 pi count / area, in terms that suit any weights: a cotangent Laplacian's diagonal is near 3.5."""
-    return float(3.6 * np.median(diagonal) * count / masses.sum())
+    """Weyl's law, 4 pi count / area, in terms that suit any weights."""
+    return float(_WEYL * np.median(diagonal) * count / masses.sum())
 
 
 def _least_shift(diagonal: Array, masses: Array) -> float:
     """Below this, rounding in the stiffness could outweigh the shift and leave the matrix indefinite."""
-    return float(1e-12 * diagonal.sum() / masses.sum())
+    return float(_DOUBLE_ROUNDING * diagonal.sum() / masses.sum())
 
 
 def _refine(
-    structure: Structure, panels: Array, blocks: Array, found: int, count: int, scales: Array
+    symbolic: SymbolicFactor, panels: Array, blocks: Array, found: int, count: int, scales: Array
 ) -> tuple[Array, Array]:
     """Rayleigh-Ritz on Y = A^-1 X, which damps float32's noise. A Y is X, so it needs no product with the matrix."""
     size, lanes = len(scales), lane_count(np.float64)
-    solved = aligned_zeros((-(-found // lanes), size, lanes), np.float64)
+    solved = aligned_zeros((ceil_divide(found, lanes), size, lanes), np.float64)
 
     def solve(index: int) -> None:
         block, lane = divmod(index * lanes, LANES)
         solved[index] = blocks[block, :, lane : lane + lanes]
-        substitute(structure, panels, solved[index], threaded=False)
+        substitute(symbolic, panels, solved[index], threaded=False)
 
     def project(start: int, stop: int) -> Array:
         products = np.zeros((2, found, found))
         for first in range(start, stop, _ROWS):
             rows = slice(first, min(first + _ROWS, stop))
             before, after = _side_by_side(blocks, rows, found), _side_by_side(solved, rows, found)
-            products[0] += after.T @ before
-            products[1] += after.T @ after
+            products[0] += matmul(after.T, before)
+            products[1] += gram(after)
         return products
 
     def rotate(start: int, stop: int) -> None:
         for first in range(start, stop, _ROWS):
             rows = slice(first, min(first + _ROWS, stop))
-            vertices = structure.order[rows]
-            rotated = _side_by_side(solved, rows, found) @ rotation[:, :count]
+            vertices = symbolic.order[rows]
+            rotated = matmul(_side_by_side(solved, rows, found), rotation[:, :count])
             rotated *= scales[vertices, None]
             vectors[vertices] = rotated
 
     in_parallel(solve, range(len(solved)))
-    values, rotation = linalg.eigh(*np.sum(over_range(project, size, grain=size // 8), axis=0))
+    values, rotation = linalg.eigh(*np.sum(over_range(project, size, grain=size // _PIECES), axis=0))
     vectors = np.empty((size, count))
-    over_range(rotate, size, grain=size // 8)
+    over_range(rotate, size, grain=size // _PIECES)
     return values[:count], vectors
 
 

@@ -9,18 +9,18 @@ import numpy as np
 from ..arrays import Array
 from ..kernels import in_parallel, kernel
 from .simd import broadcast_flat, filled, load_flat, store_flat
-from .symbolic import PANEL, Fronts, Structure, front_of
+from .symbolic import PANEL, Fronts, SymbolicFactor, front_of
 
 SHARED_FROM = 10_000
 """The size from which threads save more than they cost."""
 
 
-def substitute(structure: Structure, panels: Array, block: Array, threaded: bool = True) -> None:
+def substitute(symbolic: SymbolicFactor, panels: Array, block: Array, threaded: bool = True) -> None:
     """Replace `block`, whose rows are in elimination order and whose precision is that of `panels`, by the solution."""
-    fronts, trunk, slots = structure.fronts, structure.trunk, structure.trunk_slots
+    fronts, trunk, slots = symbolic.fronts, symbolic.trunk, symbolic.trunk_slots
 
     def forward(nodes: Array) -> Array:
-        spill = np.zeros((len(structure.trunk_rows), block.shape[1]), block.dtype)
+        spill = np.zeros((len(symbolic.trunk_rows), block.shape[1]), block.dtype)
         _forward(nodes, fronts, panels, block, slots, spill)
         return spill
 
@@ -28,11 +28,11 @@ def substitute(structure: Structure, panels: Array, block: Array, threaded: bool
         _backward(nodes, fronts, panels, block)
 
     each = in_parallel if threaded and len(block) >= SHARED_FROM else map
-    block[structure.trunk_rows] += sum(each(forward, structure.branches))
+    block[symbolic.trunk_rows] += sum(each(forward, symbolic.branches))
     if len(trunk):
         forward(trunk)
         backward(trunk)
-    list(each(backward, structure.branches[::-1]))
+    list(each(backward, symbolic.branches[::-1]))
 
 
 @kernel

@@ -1,6 +1,6 @@
 """Where the entries of a Cholesky factor lie, and how its work divides among threads. No values are involved.
 
-Each node of the dissection has a front: its own positions (the pivots), then those of its ancestors that its subtree
+Each node of the dissection is a supernode and has a front: its own positions (the pivots), then those of its ancestors that its subtree
 touches. The factor is stored as panels of `PANEL` pivots. A panel has a row of `PANEL` numbers for each position of
 the front from its first pivot on, and is padded with zeros where the node has too few pivots.
 """
@@ -13,9 +13,10 @@ from scipy.sparse import csr_array
 from ..arrays import Array
 from ..kernels import inline, kernel
 from .dissection import dissect
-from .tiles import TILE
+from .tiles import TILE, ceil_divide
 
 PANEL = 4
+"""The pivots that substitution keeps in registers. The kernels are unrolled for this number."""
 BRANCHES = 5
 """Subtrees of less than one in this many vertices are independent tasks. It does not depend on the core count."""
 
@@ -33,7 +34,7 @@ class Fronts(NamedTuple):
     """(nodes + 1,) where the first panel begins in the factor."""
 
 
-class Structure:
+class SymbolicFactor:
     """The symbolic analysis of a symmetric matrix, which every matrix of that pattern can share."""
 
     def __init__(self, matrix: csr_array) -> None:
@@ -45,7 +46,7 @@ class Structure:
         self.positions[self.order] = np.arange(len(self.order))
         row_starts, rows = self._find_fronts(graph, starts)
         pivots, sizes = np.diff(starts), np.diff(row_starts)
-        panels = -(-pivots // PANEL)
+        panels = ceil_divide(pivots, PANEL)
         entries = PANEL * (panels * sizes - PANEL * panels * (panels - 1) // 2)
         self.fronts = Fronts(starts, row_starts, rows, np.append(0, np.cumsum(entries)))
         self._plan_tasks(starts, sizes)
@@ -68,7 +69,8 @@ class Structure:
     def _plan_tasks(self, starts: Array, sizes: Array) -> None:
         """Split the nodes into `branches`, which threads can take at once, and the `trunk` above them."""
         share = len(self.order) // BRANCHES + 1
-        spans, areas = np.diff(starts).astype(np.int64), sizes * (-(-sizes // TILE) * TILE)
+        spans = np.diff(starts).astype(np.int64)
+        areas = sizes * ceil_divide(sizes, TILE) * TILE
         self.front_starts = np.zeros(len(sizes), np.int64)
         self.workspace = _place_fronts(self.parents, areas, share, spans, np.zeros_like(areas), self.front_starts)
         in_trunk = spans > share
@@ -78,8 +80,10 @@ class Structure:
         """The trunk and the top of each subtree that hangs from it."""
         # Small subtrees that follow one another, as islands do, share a task.
         lasts = np.flatnonzero(tops)
-        stretches = np.cumsum(in_trunk)[lasts] + (starts[lasts + 1] - spans[lasts] // 2) * 2 // share
-        ends = np.cumsum(~in_trunk)[lasts[np.flatnonzero(np.diff(stretches))]]
+        middles = starts[lasts + 1] - spans[lasts] // 2
+        tasks = np.cumsum(in_trunk)[lasts] + middles * 2 // share
+        last_of_task = lasts[np.flatnonzero(np.diff(tasks))]
+        ends = np.cumsum(~in_trunk)[last_of_task]
         self.branches = sorted(np.split(np.flatnonzero(~in_trunk), ends), key=len, reverse=True)
         trunk_positions = np.repeat(in_trunk, np.diff(starts))
         self.trunk_rows = np.flatnonzero(trunk_positions)

@@ -1,11 +1,20 @@
 """The matrix product of the sparse kernels, which keeps a tile of sums in registers."""
 
+from typing import TypeVar
+
 from ..arrays import Array
 from ..kernels import inline
 from .simd import broadcast_flat, filled, load_flat, prefetch, store_flat
 
 TILE = 8
 """The rows that `add_product` sums at once."""
+
+Count = TypeVar("Count", int, Array)
+
+
+def ceil_divide(count: Count, size: int) -> Count:
+    """How many groups of `size` it takes to hold `count`."""
+    return (count + size - 1) // size
 
 
 @inline

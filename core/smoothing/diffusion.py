@@ -14,7 +14,7 @@ from ..cache import content_key
 from ..geometry.measures import sum_by
 from ..geometry.surface import Surface
 from ..kernels import kernel
-from ..laplacian.intrinsic import triangulate
+from ..laplacian.intrinsic import intrinsic_triangulation
 from ..laplacian.matrices import cotangent_laplacian, weak_laplacian
 from ..laplacian.options import LaplacianOptions
 from ..linalg.multigrid import Multigrid
@@ -40,7 +40,7 @@ def laplacian_of(surface: Surface, weights: str, fixed: Array) -> tuple[csr_arra
 
     def assemble() -> tuple[csr_array, Array]:
         if weights == "delaunay" and fixed.any() and not surface.is_cloud:
-            return cotangent_laplacian(surface, triangulate(surface, True, fixed), "voronoi")
+            return cotangent_laplacian(surface, intrinsic_triangulation(surface, True, fixed), "voronoi")
         if weights in ("delaunay", "cotangent"):
             return weak_laplacian(surface, LaplacianOptions(weights=weights))
         # With these masses, L of the squared distance from any point is -4 there, as in the plane.

@@ -9,7 +9,7 @@ from scipy.sparse import coo_array, csgraph, csr_array, diags_array
 from ..arrays import Array
 from ..geometry.surface import Surface
 from ..kernels import kernel
-from ..laplacian.intrinsic import Triangulation, triangulate
+from ..laplacian.intrinsic import Triangulation, intrinsic_triangulation
 from ..laplacian.matrices import cotangent_laplacian
 from ..linalg.cholesky import factorize
 from ..results import report_progress
@@ -47,7 +47,7 @@ def heat_distance(surface: Surface, sources: Array) -> Array:
 
 
 def _prepare(surface: Surface) -> tuple[Triangulation, csr_array, Array, csr_array]:
-    mesh = triangulate(surface, delaunay=True)
+    mesh = intrinsic_triangulation(surface, delaunay=True)
     ends = np.sort([mesh.triangles[:, [1, 2, 0]].ravel(), mesh.triangles[:, [2, 0, 1]].ravel()], axis=0)
     shape = (len(surface.points),) * 2
     # Sides that join the same two points are summed, so the mean is taken. It is no less than the shortest.

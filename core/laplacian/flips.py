@@ -1,0 +1,158 @@
+"""Edge flips on a triangulation that is known by its edge lengths, until it is Delaunay.
+
+Lawson's flips take linear time on ordinary meshes, but quadratic time on a large fan, such as the cap of an elliptic
+cylinder. If they run long, the fans are taken apart in random order and put back one triangle at a time. That is
+randomised incremental insertion, which needs a few flips for each triangle.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..kernels import inline, kernel
+
+MOLLIFICATION = 1e-9
+"""Every triangle's two short edges exceed the long one by this share of a typical edge."""
+_COCIRCULAR = 1e-9  # Within this, as in a rectangle, either diagonal is Delaunay and the edge is left alone.
+_FLIPS_PER_HALFEDGE = 2  # Scans and models need a tenth of this.
+_FAN_VALENCE = 32  # A smaller fan is flipped quickly in any order.
+_UNLIMITED = 2**62
+
+
+class _Mesh(NamedTuple):
+    """The first three are indexed by halfedge, as in `geometry.halfedges`."""
+
+    corners: Array
+    """The point opposite."""
+    lengths: Array
+    twins: Array
+    fixed: Array
+    """For each point. An edge between two fixed points stays."""
+    frozen: Array
+    """For each triangle, whether it is set aside, so that its edges stay for now."""
+
+
+def flip_to_delaunay(triangles: Array, lengths: Array, twins: Array, fixed: Array) -> None:
+    """Flip, in place, until the two angles opposite each edge sum to at most pi.
+
+    `triangles` and `lengths` are contiguous (t, 3), and `twins` (3 t,). Edges between points of the mask `fixed` stay.
+    """
+    mesh = _Mesh(triangles.ravel(), lengths.ravel(), twins, fixed, np.zeros(len(triangles), bool))
+    everything, stack = np.arange(len(triangles)), np.empty_like(twins)
+
+    def legalize(seeds: Array, budget: int) -> bool:
+        return _legalize(mesh, seeds, budget, stack, np.zeros(len(twins), bool))
+
+    if legalize(everything, _FLIPS_PER_HALFEDGE * len(twins)):
+        return
+    valences = np.bincount(mesh.corners)
+    in_fans = np.flatnonzero(valences[triangles].max(axis=1) > _FAN_VALENCE)
+    shuffled = np.random.default_rng(0).permutation(in_fans)
+    _cut_ears(mesh, shuffled, valences)
+    ears = shuffled[mesh.frozen[shuffled]]
+    legalize(np.concatenate([everything[~mesh.frozen], ears[::-1]]), _UNLIMITED)
+
+
+@inline
+def heron_area(a: float, b: float, c: float) -> float:
+    """Never quite 0, so that it can be divided by."""
+    return math.sqrt(max((a + b + c) * (b + c - a) * (a + c - b) * (a + b - c), 1e-300)) / 4
+
+
+@inline
+def _next(halfedge: int) -> int:
+    return halfedge + 1 if halfedge % 3 < 2 else halfedge - 2
+
+
+@inline
+def _lay_out(lengths: Array, halfedge: int) -> tuple[float, float]:
+    """Where the apex lies when `halfedge` runs from the origin along x."""
+    base, far, near = lengths[halfedge], lengths[_next(halfedge)], lengths[_next(_next(halfedge))]
+    return (base * base + near * near - far * far) / (2 * base), 2 * heron_area(base, far, near) / base
+
+
+@inline
+def _may_flip(mesh: _Mesh, halfedge: int) -> bool:
+    twin = mesh.twins[halfedge]
+    if twin < 0 or twin // 3 == halfedge // 3 or mesh.frozen[twin // 3] or mesh.frozen[halfedge // 3]:
+        return False
+    return not (mesh.fixed[mesh.corners[_next(halfedge)]] and mesh.fixed[mesh.corners[_next(twin)]])
+
+
+@inline
+def _flip(corners: Array, lengths: Array, twins: Array, halfedge: int, diagonal: float) -> None:
+    """Each triangle keeps the halfedge before the flipped one, and hands the one after it to the other."""
+    twin = twins[halfedge]
+    after, twin_after = _next(halfedge), _next(twin)
+    outer, twin_outer = twins[after], twins[twin_after]
+    if outer == twin_after:  # The two that are handed over are glued to one another.
+        outer, twin_outer = halfedge, twin
+    twins[twin], twins[halfedge] = outer, twin_outer
+    if outer >= 0:
+        twins[outer] = twin
+    if twin_outer >= 0:
+        twins[twin_outer] = halfedge
+    twins[after], twins[twin_after] = twin_after, after
+    corners[_next(after)], corners[_next(twin_after)] = corners[twin], corners[halfedge]
+    lengths[twin], lengths[halfedge] = lengths[after], lengths[twin_after]
+    lengths[after] = lengths[twin_after] = diagonal
+
+
+@kernel
+def _legalize(mesh: _Mesh, seeds: Array, budget: int, stack: Array, waiting: Array) -> bool:
+    """Thaw each of the triangles `seeds` in turn, and flip outward from it. False if that takes over `budget` flips."""
+    corners, lengths, twins = mesh.corners, mesh.lengths, mesh.twins
+    for triangle in seeds:
+        was_frozen = mesh.frozen[triangle]
+        mesh.frozen[triangle] = False
+        for first in range(3 * triangle, 3 * triangle + 3):
+            if twins[first] < first and not was_frozen:
+                continue
+            stack[0], height = first, 1
+            while height:
+                height -= 1
+                halfedge = stack[height]
+                waiting[halfedge] = False
+                if not _may_flip(mesh, halfedge):
+                    continue
+                twin, base = twins[halfedge], lengths[halfedge]
+                x, y = _lay_out(lengths, halfedge)
+                u, v = _lay_out(lengths, twin)
+                cotangents = ((y * y - x * (base - x)) / y + (v * v - u * (base - u)) / v) / base
+                if cotangents >= -_COCIRCULAR * (1 + base / y + base / v):
+                    continue
+                budget -= 1
+                if budget < 0:
+                    return False
+                _flip(corners, lengths, twins, halfedge, math.hypot(x + u - base, y + v))
+                for changed in (np.int64(halfedge), np.int64(twin), _next(_next(halfedge)), _next(_next(twin))):
+                    if not waiting[changed]:
+                        waiting[changed], stack[height] = True, changed
+                        height += 1
+    return True
+
+
+@kernel
+def _cut_ears(mesh: _Mesh, triangles: Array, valences: Array) -> None:
+    """Flip each triangle off its corner of highest valence, where the quad is convex, and freeze the ear it becomes."""
+    corners, lengths = mesh.corners, mesh.lengths
+    for triangle in triangles:
+        hub = 3 * triangle
+        for corner in range(3 * triangle + 1, 3 * triangle + 3):
+            if valences[corners[corner]] > valences[corners[hub]]:
+                hub = corner
+        spoke = _next(hub)  # It ends at the hub.
+        if not _may_flip(mesh, spoke):
+            continue
+        twin, base = mesh.twins[spoke], lengths[spoke]
+        x, y = _lay_out(lengths, spoke)
+        u, v = _lay_out(lengths, twin)
+        crossing = (x * v + (base - u) * y) / (y + v)
+        diagonal = math.hypot(x + u - base, y + v)
+        around_ear = lengths[hub] + lengths[_next(twin)]
+        around_hub = lengths[_next(spoke)] + lengths[_next(_next(twin))]
+        if 0 < crossing < base and min(around_ear, around_hub) > diagonal * (1 + MOLLIFICATION):
+            _flip(corners, lengths, mesh.twins, spoke, diagonal)
+            mesh.frozen[triangle] = True
