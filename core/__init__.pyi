@@ -5,6 +5,7 @@ from .curvature.results import Curvature as Curvature
 from .denoising.results import Denoised as Denoised
 from .drawing.colors import color_field as color_field
 from .drawing.colors import color_labels as color_labels
+from .drawing.picture import Picture as Picture
 from .drawing.render import Drawing as Drawing
 from .drawing.render import View as View
 from .drawing.render import render as render
@@ -17,6 +18,9 @@ from .formats.shape import Shape as Shape
 from .geometry.surface import Surface as Surface
 from .laplacian.loss import Loss
 from .laplacian.matrices import Laplacian as Laplacian
+from .linalg.cholesky import Factor as Factor
+from .linalg.cholesky import factorize as factorize
+from .linalg.eigen import lowest_eigenpairs as lowest_eigenpairs
 from .normals.results import Normals as Normals
 from .normals.results import Outliers as Outliers
 from .reconstruction.results import Reconstruction as Reconstruction
@@ -67,6 +71,7 @@ __all__ = [
     "Description",
     "Distance",
     "Drawing",
+    "Factor",
     "Filtered",
     "InputError",
     "Laplacian",
@@ -75,6 +80,7 @@ __all__ = [
     "Moved",
     "Normals",
     "Outliers",
+    "Picture",
     "Ranking",
     "Reconstruction",
     "Resemblance",
@@ -109,6 +115,7 @@ __all__ = [
     "estimate_normals",
     "evaluate_retrieval",
     "extract_features",
+    "factorize",
     "fair",
     "filter_spectrum",
     "find_duplicates",
@@ -117,6 +124,7 @@ __all__ = [
     "group_shapes",
     "laplacian_loss",
     "locality_codes",
+    "lowest_eigenpairs",
     "measure_cut",
     "normalized_cut",
     "partition_bands",
@@ -160,7 +168,7 @@ def build_laplacian(
     weights: str = 'delaunay',
     mass: str = 'voronoi',
 ) -> Laplacian:
-    """The Laplacian of a mesh or cloud on its joined vertices.
+    """The Laplacian of a mesh or cloud on its welded vertices.
 
     With cotangent weights, M^-1 L applied to the positions is twice the mean curvature times the outward normal
     (Meyer et al. 2003). Intrinsic Delaunay weights are never negative (Sharp and Crane 2020).
@@ -193,8 +201,8 @@ def compute_curvature(
     """The curvature at each vertex of a mesh or cloud. Loose vertices get zeros.
 
     Where the vertices sample a smooth surface, this is the curvature of a fitted cubic (Cazals and Pouget 2005), which
-    converges on irregular meshes and at borders. At creases and on coarse or faceted meshes, it is the fold of the
-    vertex's edges spread over its area (Cohen-Steiner and Morvan 2003), so flat faces stay at 0.
+    converges on irregular meshes and at boundaries. At creases and on coarse or faceted meshes, it is the dihedral
+    angles of the vertex's edges, spread over its area (Cohen-Steiner and Morvan 2003), so flat faces stay at 0.
 
     Options:
         radius: Average over about this distance, to see past noise and fine detail. 0 keeps all that
@@ -470,7 +478,7 @@ def laplacian_loss(
     *,
     reduction: str = 'none',
 ) -> Loss:
-    """The sum of squared distances from each vertex to the mean of its neighbours (Kato et al. 2018).
+    """The sum of squared distances from each vertex to the mean of its neighbours.
 
     That is |L X|^2 for the degree-normalised uniform Laplacian L. `vertices` are (n, 3), or a batch (b, n, 3) that
     shares the (m, 3) `faces`. The faces are taken as given, since the loss must not jump while an optimiser moves the

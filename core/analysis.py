@@ -1,12 +1,12 @@
 """The main job: curvature, eigenfunctions, signatures and parts in one call."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from .analysis_result import Analysis
+from .analysis_result import Analysis, Figure
 from .arrays import Array
+from .bulk import bulk_box
 from .curvature.estimate import compute_curvature
 from .curvature.results import Curvature
 from .geometry.surface import Surface
@@ -15,9 +15,9 @@ from .options import expand_options
 from .results import report_progress
 from .segmentation.shapes import segment
 from .spectral.filter_banks import BANKS
-from .spectral.islands import Islands, island_spectra, shortage_notes
+from .spectral.islands import IslandSpectra, island_spectra, shortage_notes
 from .spectral.options import AnalyzeOptions, SignatureOptions
-from .spectral.signatures import describe_islands
+from .spectral.signatures import island_signatures
 
 
 @expand_options()
@@ -27,7 +27,9 @@ def analyze(surface: Surface, *, settings: AnalyzeOptions) -> Analysis:
     report_progress("Measuring curvature")
     curvature = compute_curvature(surface)
     islands = island_spectra(surface, settings)
-    signatures = {name: surface.to_vertices(describe_islands(islands, name, SignatureOptions.scales)) for name in BANKS}
+    signatures = {
+        name: surface.to_vertices(island_signatures(islands, name, SignatureOptions.scales)) for name in BANKS
+    }
     segmented = segment(surface, parts=settings.parts)
     notes = [*shortage_notes(surface, settings.count), *segmented.notes]
     if surface.island_count > 1:
@@ -44,12 +46,12 @@ def analyze(surface: Surface, *, settings: AnalyzeOptions) -> Analysis:
     )
 
 
-def _values_of_largest(stacks: list[Islands]) -> Array:
+def _values_of_largest(stacks: list[IslandSpectra]) -> Array:
     stack = max(stacks, key=lambda stack: stack.areas.max())
     return stack.values[stack.areas.argmax()]
 
 
-def _modes(stacks: list[Islands], point_count: int, wanted: int) -> Array:
+def _modes(stacks: list[IslandSpectra], point_count: int, wanted: int) -> Array:
     modes = np.zeros((point_count, min(wanted, max(stack.values.shape[1] for stack in stacks) - 1)))
     for stack in stacks:
         own = stack.vectors[..., 1 : wanted + 1]
@@ -57,21 +59,22 @@ def _modes(stacks: list[Islands], point_count: int, wanted: int) -> Array:
     return modes
 
 
-def _figures(surface: Surface, curvature: Curvature) -> dict[str, Any]:
-    def spread(values: Array) -> dict[str, float]:
+def _figures(surface: Surface, curvature: Curvature) -> dict[str, Figure]:
+    def percentiles(values: Array) -> dict[str, float]:
         low, median, high = np.quantile(values[surface.point_sources], [0.05, 0.5, 0.95]).tolist()
         return {"p5": low, "median": median, "p95": high}
 
-    figures = {
+    low, high = bulk_box(surface.points)
+    figures: dict[str, Figure] = {
         "vertices": len(surface.vertices),
         "joined_vertices": len(surface.points),
         "loose_vertices": int(np.count_nonzero(surface.vertex_map < 0)),
         "triangles": len(surface.faces),
         "islands": surface.island_count,
         "area": surface.area * surface.scale**2,
-        "size": (np.ptp(surface.points, axis=0) * surface.scale).tolist(),
-        "mean_curvature": spread(curvature.mean),
-        "gaussian_curvature": spread(curvature.gaussian),
+        "size": ((high - low) * surface.scale).tolist(),
+        "mean_curvature": percentiles(curvature.mean),
+        "gaussian_curvature": percentiles(curvature.gaussian),
     }
     if not surface.is_cloud:
         figures["border_edges"] = int(np.count_nonzero(surface.edge_uses == 1))

@@ -1,11 +1,14 @@
 """What `analyze` returns."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeAlias
 
 from .arrays import Array
 from .curvature.results import Curvature
 from .results import Result
+
+Figure: TypeAlias = int | float | list[float] | dict[str, float]
+"""A count, a measure, a size along each axis, or percentiles by name."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,5 +23,5 @@ class Analysis(Result):
     labels: Array
     """(m,) the part of each face, or (n,) of each point of a cloud."""
     parts: int
-    figures: dict[str, Any]
+    figures: dict[str, Figure]
     """Counts and sizes, as plain numbers in the caller's units."""

@@ -24,7 +24,7 @@ def read(obj: Object, request: Request) -> Job[Spectrum]:
 
 
 def write(obj: Object, result: Spectrum, request: Request) -> str:
-    shown = store_spectrum(obj, result.values, result.vectors)[np.argmax(result.values > 0)]
+    shown = store_spectrum(obj, result.values, result.eigenfunctions)[np.argmax(result.values > 0)]
     display.show(obj, shown, signed=True)
     return f"found {len(result.values)} eigenpairs, showing {shown}"
 

@@ -1,4 +1,4 @@
-"""Curvature as the folds of a mesh's edges (Cohen-Steiner and Morvan 2003), which suits creases and facets.
+"""Curvature from dihedral angles, by normal cycles (Cohen-Steiner and Morvan 2003). It suits creases and facets.
 
 The normals and areas used here do not depend on how flat faces are cut into triangles.
 """
@@ -11,42 +11,43 @@ from scipy.sparse import csr_array
 from ..arrays import Array
 from ..geometry.halfedges import connect
 from ..geometry.surface import Surface
-from ..kernels import inline, kernel
+from ..kernels import kernel
+from ..vec3 import add_to_row, dot, edge_vector, length, row, scaled, triple
+
+_FLAT = 1e-9  # A smaller sine of a dihedral angle is rounding.
 
 
-def sum_facets(surface: Surface) -> Array:
-    """(N, 4) angle times normal, and angle, summed over the corners at each point. A cloud has no facets."""
-    facets = np.zeros((len(surface.points), 4))
-    for triangles in () if surface.is_cloud else surface.triangulations:
-        _add_facets(triangles, *surface.measure(triangles), facets)
-    return facets
+def sum_corner_normals(surface: Surface) -> tuple[Array, Array]:
+    """Angle times face normal (N, 3), and angle (N,), summed over the corners at each point. A cloud has none."""
+    normal_sums, angle_sums = np.zeros((len(surface.points), 3)), np.zeros(len(surface.points))
+    if not surface.is_cloud:
+        for triangles in surface.triangulations:
+            _add_corners(triangles, *surface.measure(triangles), normal_sums, angle_sums)
+    return normal_sums, angle_sums
 
 
-def add_folds(surface: Surface, stiffness: csr_array, frames: Array, weights: Array, forms: Array) -> None:
-    """Add `weights` (N,) times the xx, xy and yy curvature in `frames` to `forms`. `stiffness` is the Delaunay one."""
+def add_normal_cycles(surface: Surface, stiffness: csr_array, axes: Array, weights: Array, operators: Array) -> None:
+    """Add `weights` (N,) times each point's shape operator to `operators`. `stiffness` is the Delaunay one."""
     areas = np.empty(len(weights))
     _sum_cells(stiffness.indptr, stiffness.indices, stiffness.data, surface.points, areas)
     shares = weights / areas / len(surface.triangulations)
     for triangles in surface.triangulations:
         twins = surface.twins if triangles is surface.triangles else connect(triangles, len(areas)).twins
-        _add_folds(surface.points, triangles, twins, surface.measure(triangles)[2], frames, shares, forms)
-
-
-@inline
-def along(frames: Array, point: int, axis: int, x: float, y: float, z: float) -> float:
-    """The part of (x, y, z) along one axis of a point's frame."""
-    return frames[point, axis, 0] * x + frames[point, axis, 1] * y + frames[point, axis, 2] * z
+        _, _, normals = surface.measure(triangles)
+        _add_dihedral_angles(surface.points, triangles, twins, normals, axes, shares, operators)
 
 
 @kernel
-def _add_facets(triangles: Array, lengths: Array, areas: Array, normals: Array, facets: Array) -> None:
+def _add_corners(
+    triangles: Array, lengths: Array, areas: Array, normals: Array, normal_sums: Array, angle_sums: Array
+) -> None:
     for t in range(len(triangles)):
         for k in range(3):
             a, b, c = lengths[t, (k + 1) % 3], lengths[t, (k + 2) % 3], lengths[t, k]
-            angle = math.pi / 2 - math.atan((a * a + b * b - c * c) / (4 * areas[t] + 1e-300))
-            facets[triangles[t, k], 3] += angle
-            for axis in range(3):
-                facets[triangles[t, k], axis] += angle * normals[t, axis]
+            cotangent = (a * a + b * b - c * c) / (4 * areas[t] + 1e-300)
+            angle = math.pi / 2 - math.atan(cotangent)
+            angle_sums[triangles[t, k]] += angle
+            add_to_row(normal_sums, triangles[t, k], scaled(row(normals, t), angle))
 
 
 @kernel
@@ -55,32 +56,28 @@ def _sum_cells(starts: Array, neighbors: Array, entries: Array, points: Array, a
     for point in range(len(points)):
         total = 1e-30
         for slot in range(starts[point], starts[point + 1]):
-            for axis in range(3):
-                step = points[neighbors[slot], axis] - points[point, axis]
-                total += abs(entries[slot]) * step * step
+            edge = edge_vector(points, point, neighbors[slot])
+            total += abs(entries[slot]) * dot(edge, edge)
         areas[point] = total / 4
 
 
 @kernel
-def _add_folds(
-    points: Array, triangles: Array, twins: Array, normals: Array, frames: Array, shares: Array, forms: Array
+def _add_dihedral_angles(
+    points: Array, triangles: Array, twins: Array, normals: Array, axes: Array, shares: Array, operators: Array
 ) -> None:
-    """Each edge curves its two ends, across itself, by its angle times half its length."""
+    """Each edge curves its two ends, across itself, by its dihedral angle times half its length."""
     for t in range(len(triangles)):
         for k in range(3):
             a, b, other = triangles[t, (k + 1) % 3], triangles[t, (k + 2) % 3], twins[t, k] // 3
             if other <= t or shares[a] + shares[b] == 0:
                 continue
-            x, y, z = points[b, 0] - points[a, 0], points[b, 1] - points[a, 1], points[b, 2] - points[a, 2]
-            px, py, pz = normals[t, 0], normals[t, 1], normals[t, 2]
-            qx, qy, qz = normals[other, 0], normals[other, 1], normals[other, 2]
-            length = math.sqrt(x * x + y * y + z * z)
-            sine = (x * (py * qz - pz * qy) + y * (pz * qx - px * qz) + z * (px * qy - py * qx)) / length
-            if triangles[other, (twins[t, k] + 1) % 3] != b or abs(sine) < 1e-9:  # A Moebius seam, or no fold.
+            edge, here, there = edge_vector(points, a, b), row(normals, t), row(normals, other)
+            edge_length = length(edge)
+            sine = triple(here, there, edge) / edge_length
+            is_moebius_seam = triangles[other, (twins[t, k] + 1) % 3] != b
+            if is_moebius_seam or abs(sine) < _FLAT:
                 continue
-            fold = math.atan2(sine, px * qx + py * qy + pz * qz) / (2 * length)
+            density = math.atan2(sine, dot(here, there)) / (2 * edge_length)
             for end in (a, b):
-                u, v = along(frames, end, 0, x, y, z), along(frames, end, 1, x, y, z)
-                forms[end, 0] += shares[end] * fold * v * v
-                forms[end, 1] -= shares[end] * fold * u * v
-                forms[end, 2] += shares[end] * fold * u * u
+                u, v = dot(row(axes, 3 * end), edge), dot(row(axes, 3 * end + 1), edge)
+                add_to_row(operators, end, scaled((v * v, -u * v, u * u), shares[end] * density))

@@ -9,6 +9,8 @@ import math
 from ..arrays import Array
 from ..kernels import inline, kernel
 
+_OVERLAP = 1e-9  # Rounding must not leave a sample on a shared edge to neither triangle.
+
 
 @inline
 def _samples_between(low: float, high: float, count: int) -> tuple[int, int]:
@@ -16,8 +18,8 @@ def _samples_between(low: float, high: float, count: int) -> tuple[int, int]:
 
 
 @kernel
-def draw_triangles(screen: Array, triangles: Array, nearness: Array, owner: Array, shares: Array) -> None:
-    """Also fills `shares` (rows, columns, 3) with barycentric coordinates."""
+def draw_triangles(screen: Array, triangles: Array, nearness: Array, owner: Array, barycentrics: Array) -> None:
+    """Also fills `barycentrics` (rows, columns, 3)."""
     for triangle in range(len(triangles)):
         a, b, c = triangles[triangle, 0], triangles[triangle, 1], triangles[triangle, 2]
         ax, ay, bx, by, cx, cy = screen[a, 0], screen[a, 1], screen[b, 0], screen[b, 1], screen[c, 0], screen[c, 1]
@@ -29,11 +31,15 @@ def draw_triangles(screen: Array, triangles: Array, nearness: Array, owner: Arra
                 u = ((bx - column) * (cy - row) - (by - row) * (cx - column)) * scale
                 v = ((cx - column) * (ay - row) - (cy - row) * (ax - column)) * scale
                 w = 1 - u - v
-                if u >= -1e-9 and v >= -1e-9 and w >= -1e-9:
+                if u >= -_OVERLAP and v >= -_OVERLAP and w >= -_OVERLAP:
                     here = u * screen[a, 2] + v * screen[b, 2] + w * screen[c, 2]
                     if here > nearness[row, column]:
                         nearness[row, column], owner[row, column] = here, triangle
-                        shares[row, column, 0], shares[row, column, 1], shares[row, column, 2] = u, v, w
+                        barycentrics[row, column, 0], barycentrics[row, column, 1], barycentrics[row, column, 2] = (
+                            u,
+                            v,
+                            w,
+                        )
 
 
 @kernel

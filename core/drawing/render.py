@@ -1,34 +1,53 @@
 """Pictures of meshes and point clouds, drawn without a graphics card or a display."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage, sparse
 
 from ..arrays import Array, as_points, as_triangles
+from ..bulk import find_bulk
 from ..errors import InputError
 from ..geometry.measures import sum_by
+from ..linalg.dense import gram
 from ..vectors import unit_rows
+from .picture import Picture
 from .raster import draw_points, draw_triangles
 
 CLAY = (0.84, 0.82, 0.79)
 _SAMPLES = 2
 """Samples along each side of a pixel."""
-_MARGIN = 0.04
-_CREASE = np.cos(np.radians(38))
+_MARGIN = 0.04  # Of the picture, on each side.
+_THREE_QUARTER = {"z": (0.62, -1, 0.45), "y": (0.62, 0.45, 1)}  # Front, right and above, for each up axis.
+_FLAT_VARIANCE = 0.05  # A shape is flat if its least variance is below this share of the next.
+_FACE_ON = 0.8  # How far the view of a flat shape turns toward its normal.
+_TILT = 1e-9  # Of the up axis, so that a view from the top is defined.
+_CREASE = np.cos(np.radians(38))  # Below the 45 degrees between a box's face and its edge's normal.
+
+# The look of a picture.
 _KEY_LIGHT = np.array([-0.42, 0.56, 0.714], np.float32)
-_GLINT = np.array([-0.227, 0.302, 0.926], np.float32)
+_AMBIENT, _KEY, _HEADLIGHT = 0.33, 0.42, 0.34
+_HALFWAY = np.array([-0.227, 0.302, 0.926], np.float32)  # Between the key light and the eye.
+_SPECULAR, _SHININESS = 0.13, 40
+_LEAST_COSINE = 0.5  # The highlight is nothing by then, and lower powers would be subnormal and slow.
+_OCCLUSION = 0.35  # The most that it darkens.
+_OCCLUSION_BLURS, _OCCLUSION_DEPTH = 50, 0.03  # Blur radii along the picture's side, and the depth of half the effect.
+
+_SPLAT_SPACINGS = 1.9  # A point's radius in mean spacings, at which random points leave hardly a hole.
+_FEWEST_SPLATS = 60  # Along the picture's side, so that a sparse cloud still shows as points.
+_CELL_SPACINGS, _CELL_COUNTS = 3, (4, 64)  # The grid that measures a cloud's outline has several points in a cell.
+_SAMPLE_STRIDE = 5  # A colour range needs no more.
 
 
 def _direction_to_viewer(points: Array, up: str) -> Array:
-    """Front, right and above; but a flat shape is seen more nearly face on."""
-    direction = unit_rows(np.array([0.62, -1, 0.45] if up == "z" else [0.62, 0.45, 1]))
-    offsets = points - points.mean(axis=0)
-    spread, axes = np.linalg.eigh(offsets.T @ offsets)
-    if spread[0] < 0.05 * spread[1]:
-        direction = direction + 0.8 * np.copysign(1, direction @ axes[:, 0]) * axes[:, 0]
+    """A three-quarter view; but a flat shape is seen more nearly face on."""
+    direction = unit_rows(np.array(_THREE_QUARTER["z" if up == "z" else "y"]))
+    variances, axes = np.linalg.eigh(gram(points - points.mean(axis=0)))
+    if variances[0] < _FLAT_VARIANCE * variances[1]:
+        normal = axes[:, 0] * np.copysign(1, direction @ axes[:, 0])
+        direction = direction + _FACE_ON * normal
     return direction
 
 
@@ -44,10 +63,13 @@ class View:
 
     @classmethod
     def of(cls, *shapes: ArrayLike, direction: ArrayLike | None = None, up: str = "z") -> Self:
-        """Frame all the (n, 3) `shapes`, seen from `direction` (default: three-quarter), with axis "z" or "y" up."""
-        points = np.concatenate([as_points(shape) for shape in shapes])
+        """Frame all the (n, 3) `shapes`, seen from `direction` (default: three-quarter), with axis "z" or "y" up.
+
+        Stray points far from a shape's bulk are left out of the frame.
+        """
+        points = np.concatenate([shape[find_bulk(shape)] for shape in map(as_points, shapes)])
         toward = unit_rows(_direction_to_viewer(points, up) if direction is None else np.asarray(direction, float))
-        upward = np.array([0, 1e-9, 1] if up == "z" else [0, 1, -1e-9])  # Tilted, so that a top view is defined.
+        upward = np.array([0, _TILT, 1] if up == "z" else [0, 1, -_TILT])
         right = unit_rows(np.cross(upward, toward))
         axes = np.array([right, np.cross(toward, right), toward])
         seen = axes @ points.T
@@ -56,7 +78,8 @@ class View:
     def project(self, points: Array, columns: int, rows: int) -> Array:
         """(n, 3) points as (column, row, nearness) in a grid of that size."""
         width, height, _ = self.high - self.low
-        scale = (1 - 2 * _MARGIN) / (max(width / columns, height / rows) or 1)
+        sample_size = max(width / columns, height / rows)
+        scale = (1 - 2 * _MARGIN) / sample_size if sample_size > 0 else 1.0
         centred = points @ self.axes.T - (self.low + self.high) / 2
         return centred * [scale, -scale, scale] + [(columns - 1) / 2, (rows - 1) / 2, 0]
 
@@ -79,18 +102,19 @@ def _corner_normals(seen: Array, triangles: Array, flat: bool) -> Array:
     return corners * np.copysign(1, own[..., 2:])
 
 
-def _covering_radius(screen: Array, side: int) -> float:
+def _splat_radius(screen: Array, side: int) -> float:
     """The radius, in samples, at which the points just hide what lies behind them."""
-    cells = int(np.clip(np.sqrt(len(screen)) / 3, 4, 64))
+    cells = int(np.clip(np.sqrt(len(screen)) / _CELL_SPACINGS, *_CELL_COUNTS))
     occupied = np.count_nonzero(np.histogram2d(screen[:, 0], screen[:, 1], cells, [(0, side), (0, side)])[0])
-    return float(np.clip(1.9 * side / cells * np.sqrt(occupied / len(screen)), 1, side / 60 + 1))
+    spacing = side / cells * np.sqrt(occupied / len(screen))
+    return float(np.clip(_SPLAT_SPACINGS * spacing, 1, side / _FEWEST_SPLATS + 1))
 
 
-def _blurred(nearness: Array, covered: Array, reach: int) -> Array:
+def _blurred(nearness: Array, covered: Array, radius: int) -> Array:
     """The mean nearness of the covered samples around each sample."""
     depth, weight = np.where(covered, nearness, 0).astype(np.float32), covered.astype(np.float32)
     total, share = (
-        ndimage.uniform_filter(ndimage.uniform_filter(grid, 2 * reach + 1), 2 * reach + 1) for grid in (depth, weight)
+        ndimage.uniform_filter(ndimage.uniform_filter(grid, 2 * radius + 1), 2 * radius + 1) for grid in (depth, weight)
     )
     return total / np.maximum(share, 1e-6)
 
@@ -101,11 +125,12 @@ def _relief_normals(nearness: Array, covered: Array, radius: float) -> Array:
     return np.column_stack([-across[covered], down[covered], np.ones(covered.sum())])
 
 
-def _openness(nearness: Array, covered: Array) -> Array:
+def _ambient_occlusion(nearness: Array, covered: Array) -> Array:
     """For each covered sample, 1 in the open and less behind nearer things (Luft, Colditz and Deussen 2006)."""
     side = min(covered.shape)
-    behind = np.maximum(_blurred(nearness, covered, side // 50)[covered] - nearness[covered], 0) / (0.03 * side)
-    return 1 - 0.35 * behind / (1 + behind)
+    around = _blurred(nearness, covered, side // _OCCLUSION_BLURS)[covered]
+    behind = np.maximum(around - nearness[covered], 0) / (_OCCLUSION_DEPTH * side)
+    return 1 - _OCCLUSION * behind / (1 + behind)
 
 
 class Drawing:
@@ -142,7 +167,7 @@ class Drawing:
             at_corners = _corner_normals((screen * [1, -1, 1]).astype(np.float32), triangles, flat)
             facing = np.einsum("sc,sci->si", shares, at_corners.take(owners, axis=0))
         else:
-            radius = _covering_radius(screen, max(grid))
+            radius = _splat_radius(screen, max(grid))
             draw_points(screen, radius, nearness, owner)
             covered = owner >= 0
             owners = owner[covered]
@@ -156,37 +181,40 @@ class Drawing:
         self._from_faces = _interpolation(
             owners[:, None], np.ones((len(owners), 1), np.float32), len(triangles) or len(points)
         )
-        self._light(unit_rows(facing), _openness(nearness, covered))
+        self._light(unit_rows(facing), _ambient_occlusion(nearness, covered))
 
-    def _light(self, normals: Array, openness: Array) -> None:
+    def _light(self, normals: Array, occlusion: Array) -> None:
         """A key light at the upper left and a softer one at the eye, gathered from the samples into pixels."""
-        lit = 0.33 + 0.42 * np.maximum(normals @ _KEY_LIGHT, 0) + 0.34 * np.sqrt(np.maximum(normals[:, 2], 0))
+        key = np.maximum(normals @ _KEY_LIGHT, 0)
+        headlight = np.sqrt(np.maximum(normals[:, 2], 0))
+        lit = _AMBIENT + _KEY * key + _HEADLIGHT * headlight
         rows, columns = np.nonzero(self._covered)
         pixel, pixels = rows // _SAMPLES * self._width + columns // _SAMPLES, self._width * self._height
         hits = np.bincount(pixel, minlength=pixels)
         share = 1 / hits[pixel]
         self._to_pixels = sparse.csc_array(
-            (share * lit * openness, pixel, np.arange(len(pixel) + 1)), (pixels, len(pixel))
+            (share * lit * occlusion, pixel, np.arange(len(pixel) + 1)), (pixels, len(pixel))
         )
-        self._glint = np.bincount(pixel, share * 0.13 * np.maximum(normals @ _GLINT, 0.5) ** 40, pixels)
+        specular = _SPECULAR * np.maximum(normals @ _HALFWAY, _LEAST_COSINE) ** _SHININESS
+        self._highlights = np.bincount(pixel, share * specular, pixels)
         self._alpha = hits / _SAMPLES**2
 
     def sample(self, values: ArrayLike) -> Array:
         """(n,) values at places spread evenly over the picture of the shape, to fit a colour range to what is seen."""
-        return (self._from_vertices @ np.asarray(values))[::5]
+        return (self._from_vertices @ np.asarray(values))[::_SAMPLE_STRIDE]
 
-    def paint(self, colors: ArrayLike = CLAY, *, face_colors: ArrayLike | None = None) -> Array:
+    def paint(self, colors: ArrayLike = CLAY, *, face_colors: ArrayLike | None = None) -> Picture:
         """A (height, width, 4) uint8 RGBA picture, clear around the shape.
 
         Colours are sRGB from 0 to 1: `colors` is one colour or (n, 3), one a vertex; `face_colors` is (m, 3).
         """
-        spread, given = (self._from_vertices, colors) if face_colors is None else (self._from_faces, face_colors)
-        wanted = (spread.shape[1], 3)
+        to_samples, given = (self._from_vertices, colors) if face_colors is None else (self._from_faces, face_colors)
+        wanted = (to_samples.shape[1], 3)
         if np.shape(given) not in (wanted, (3,)):
             raise InputError(f"the colours must have shape {wanted} or (3,), not {np.shape(given)}")
-        shaded = self._to_pixels @ (spread @ np.broadcast_to(given, wanted)) + self._glint[:, None]
+        shaded = self._to_pixels @ (to_samples @ np.broadcast_to(given, wanted)) + self._highlights[:, None]
         pixels = np.column_stack([shaded, self._alpha]).clip(0, 1) * 255 + 0.5
-        return pixels.astype(np.uint8).reshape(self._height, self._width, 4)
+        return pixels.astype(np.uint8).reshape(self._height, self._width, 4).view(Picture)
 
 
 def _interpolation(sources: Array, shares: Array, count: int) -> sparse.csr_array:
@@ -201,7 +229,11 @@ def render(
     colors: ArrayLike = CLAY,
     *,
     face_colors: ArrayLike | None = None,
-    **setting: Any,
-) -> Array:
-    """One (height, width, 4) uint8 RGBA picture. See `Drawing` for the `setting`, and `Drawing.paint` for colours."""
-    return Drawing(vertices, faces, **setting).paint(colors, face_colors=face_colors)
+    view: View | None = None,
+    size: int | tuple[int, int] = 400,
+    flat: bool = False,
+    normals: ArrayLike | None = None,
+) -> Picture:
+    """One (height, width, 4) uint8 RGBA picture. `Drawing` explains the settings, and `Drawing.paint` the colours."""
+    drawing = Drawing(vertices, faces, view=view, size=size, flat=flat, normals=normals)
+    return drawing.paint(colors, face_colors=face_colors)

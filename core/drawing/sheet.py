@@ -14,7 +14,9 @@ from ..arrays import Array
 from .colors import color_map
 
 _PAPER, _INK, _FAINT_INK = (255, 255, 255), (36, 41, 51), (104, 112, 125)
-_GAP, _TITLE, _CAPTION, _BAR = 12, 44, 26, 20
+_GAP, _TITLE, _CAPTION, _BAR = 12, 44, 26, 20  # In pixels, like the sizes of type.
+_TITLE_TYPE, _CAPTION_TYPE, _BAR_TYPE, _LEAST_TYPE = 22, 16, 12, 8
+_PAPER_INDEX = 255
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,22 +39,23 @@ class _Page:
     def write(self, text: str, at: tuple[float, float], anchor: str, size: int, room: float) -> None:
         """One line of text, made smaller if it is wider than `room`."""
         line = " ".join(text.split())
-        fitting = max(int(size * room / max(self._font(size).getlength(line), room)), 8)
-        ImageDraw.Draw(self.image).text(at, line, _INK if size > 12 else _FAINT_INK, self._font(fitting), anchor)
+        fitting = max(int(size * room / max(self._font(size).getlength(line), room)), _LEAST_TYPE)
+        ImageDraw.Draw(self.image).text(at, line, _INK if size > _BAR_TYPE else _FAINT_INK, self._font(fitting), anchor)
 
     def draw_bar(self, limits: tuple[float, float], signed: bool, middle: int, top: int, room: int) -> None:
         half = room // 5
         ramp = np.rint(255 * color_map(signed, 2 * half)).astype(np.uint8)
         self.image.paste(Image.fromarray(np.tile(ramp, (8, 1, 1))), (middle - half, top + 2))
-        self.write(f"{limits[0]:.3g}", (middle - half - 6, top + 6), "rm", 12, half * 1.3)
-        self.write(f"{limits[1]:.3g}", (middle + half + 6, top + 6), "lm", 12, half * 1.3)
+        self.write(f"{limits[0]:.3g}", (middle - half - 6, top + 6), "rm", _BAR_TYPE, half * 1.3)
+        self.write(f"{limits[1]:.3g}", (middle + half + 6, top + 6), "lm", _BAR_TYPE, half * 1.3)
 
 
 def _in_256_colors(sheet: Image.Image) -> Image.Image:
     """The paper keeps a colour of its own, which would otherwise be averaged into an off-white."""
-    reduced = sheet.quantize(255, Image.Quantize.MEDIANCUT, kmeans=2)
-    reduced.putpalette([*(reduced.getpalette() or []), *[0] * 765][:765] + list(_PAPER))
-    reduced.paste(255, mask=Image.fromarray((np.asarray(sheet) == _PAPER).all(axis=2)))
+    reduced = sheet.quantize(_PAPER_INDEX, Image.Quantize.MEDIANCUT, kmeans=2)
+    palette = bytes(reduced.getpalette() or [])[: 3 * _PAPER_INDEX]
+    reduced.putpalette(palette.ljust(3 * _PAPER_INDEX, b"\0") + bytes(_PAPER))
+    reduced.paste(_PAPER_INDEX, mask=Image.fromarray((np.asarray(sheet) == _PAPER).all(axis=2)))
     return reduced
 
 
@@ -75,12 +78,12 @@ def save_sheet(
     across, down, header = width + _GAP, height + below + _GAP, _GAP + _TITLE * bool(title)
     page = _Page(_GAP + columns * across, header + math.ceil(len(tiles) / columns) * down, font)
     sheet = page.image
-    page.write(title, (sheet.width / 2, header / 2), "mm", 22, sheet.width - 2 * _GAP)
+    page.write(title, (sheet.width / 2, header / 2), "mm", _TITLE_TYPE, sheet.width - 2 * _GAP)
     for index, tile in enumerate(tiles):
         middle, top = _GAP + index % columns * across + width // 2, header + index // columns * down
         picture = Image.fromarray(tile.pixels).convert("RGBA")
         sheet.paste(picture, (middle - picture.width // 2, top + (height - picture.height) // 2), picture)
-        page.write(tile.caption, (middle, top + height + _CAPTION / 2), "mm", 16, width)
+        page.write(tile.caption, (middle, top + height + _CAPTION / 2), "mm", _CAPTION_TYPE, width)
         if tile.limits:
             page.draw_bar(tile.limits, tile.signed, middle, top + height + below - _BAR + 2, width)
     if compact:

@@ -13,11 +13,10 @@ import numpy as np
 from ..arrays import Array
 from ..kernels import inline, kernel
 
-MOLLIFICATION = 1e-9
-"""Every triangle's two short edges exceed the long one by this share of a typical edge."""
 _COCIRCULAR = 1e-9  # Within this, as in a rectangle, either diagonal is Delaunay and the edge is left alone.
-_FLIPS_PER_HALFEDGE = 2  # Scans and models need a tenth of this.
+_FLIPS_PER_HALFEDGE = 2  # Beyond this the flips cost more than starting again.
 _FAN_VALENCE = 32  # A smaller fan is flipped quickly in any order.
+_FLATTEST_EAR = 1e-11  # The least slack in its triangle inequality, as a share, that rounding does not swamp.
 _UNLIMITED = 2**62
 
 
@@ -34,25 +33,29 @@ class _Mesh(NamedTuple):
     """For each triangle, whether it is set aside, so that its edges stay for now."""
 
 
-def flip_to_delaunay(triangles: Array, lengths: Array, twins: Array, fixed: Array) -> None:
-    """Flip, in place, until the two angles opposite each edge sum to at most pi.
+def flip_to_delaunay(triangles: Array, lengths: Array, twins: Array, fixed: Array) -> tuple[Array, Array]:
+    """New (t, 3) triangles and lengths, in which the two angles opposite each edge sum to at most pi.
 
-    `triangles` and `lengths` are contiguous (t, 3), and `twins` (3 t,). Edges between points of the mask `fixed` stay.
+    `twins` is (3 t,). Edges between two points of the mask `fixed` stay.
     """
-    mesh = _Mesh(triangles.ravel(), lengths.ravel(), twins, fixed, np.zeros(len(triangles), bool))
-    everything, stack = np.arange(len(triangles)), np.empty_like(twins)
+    everything = np.arange(len(triangles))
 
-    def legalize(seeds: Array, budget: int) -> bool:
-        return _legalize(mesh, seeds, budget, stack, np.zeros(len(twins), bool))
+    def copy() -> _Mesh:
+        return _Mesh(triangles.flatten(), lengths.flatten(), twins.copy(), fixed, np.zeros(len(triangles), bool))
 
-    if legalize(everything, _FLIPS_PER_HALFEDGE * len(twins)):
-        return
-    valences = np.bincount(mesh.corners)
-    in_fans = np.flatnonzero(valences[triangles].max(axis=1) > _FAN_VALENCE)
-    shuffled = np.random.default_rng(0).permutation(in_fans)
-    _cut_ears(mesh, shuffled, valences)
-    ears = shuffled[mesh.frozen[shuffled]]
-    legalize(np.concatenate([everything[~mesh.frozen], ears[::-1]]), _UNLIMITED)
+    def legalize(mesh: _Mesh, seeds: Array, budget: int) -> bool:
+        return _legalize(mesh, seeds, budget, np.empty_like(twins), np.zeros(len(twins), bool))
+
+    mesh = copy()
+    if not legalize(mesh, everything, _FLIPS_PER_HALFEDGE * len(twins)):
+        mesh = copy()  # Half-flipped fans are no longer fans.
+        valences = np.bincount(mesh.corners)
+        in_fans = np.flatnonzero(valences[triangles].max(axis=1) > _FAN_VALENCE)
+        shuffled = np.random.default_rng(0).permutation(in_fans)
+        _cut_ears(mesh, shuffled, valences)
+        ears = shuffled[mesh.frozen[shuffled]]
+        legalize(mesh, np.concatenate([everything[~mesh.frozen], ears[::-1]]), _UNLIMITED)
+    return mesh.corners.reshape(-1, 3), mesh.lengths.reshape(-1, 3)
 
 
 @inline
@@ -153,6 +156,6 @@ def _cut_ears(mesh: _Mesh, triangles: Array, valences: Array) -> None:
         diagonal = math.hypot(x + u - base, y + v)
         around_ear = lengths[hub] + lengths[_next(twin)]
         around_hub = lengths[_next(spoke)] + lengths[_next(_next(twin))]
-        if 0 < crossing < base and min(around_ear, around_hub) > diagonal * (1 + MOLLIFICATION):
+        if 0 < crossing < base and min(around_ear, around_hub) > diagonal * (1 + _FLATTEST_EAR):
             _flip(corners, lengths, mesh.twins, spoke, diagonal)
             mesh.frozen[triangle] = True

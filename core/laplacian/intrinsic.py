@@ -12,8 +12,9 @@ from ..geometry.halfedges import Connectivity, connect
 from ..geometry.surface import Surface
 from ..kernels import kernel, over_range
 from ..vectors import row_products, unit_rows
-from .flips import MOLLIFICATION, flip_to_delaunay, heron_area
+from .flips import flip_to_delaunay, heron_area
 
+_SLACK = 1e-9  # Every triangle's two short edges exceed the long one by this share of a typical edge.
 _ANGLE_SPAN = 8.0  # More than 2 pi, so that one key sorts by edge and then by angle.
 
 
@@ -59,7 +60,7 @@ def _find_growth(lengths: Array, typical: float) -> float:
     for t in range(len(lengths)):
         a, b, c = lengths[t, 0], lengths[t, 1], lengths[t, 2]
         longest = max(max(a, b), c)
-        growth = max(growth, MOLLIFICATION * min(longest, typical) - (a + b + c - 2 * longest))
+        growth = max(growth, _SLACK * min(longest, typical) - (a + b + c - 2 * longest))
     return growth
 
 
@@ -86,10 +87,9 @@ def _delaunay(surface: Surface, triangles: Array, lengths: Array, fixed: Array |
         twins = _tufted_twins(_next_around_edges(surface, triangles, mesh), ascending)
         triangles, lengths = (np.concatenate([front, front[:, ::-1]]) for front in (triangles, lengths))
     else:
-        triangles, lengths, twins = triangles.copy(), lengths.copy(), np.where(unglued, np.int32(-1), twins)
+        twins = np.where(unglued, np.int32(-1), twins)
     fixed = np.zeros(len(surface.points), bool) if fixed is None else fixed
-    flip_to_delaunay(triangles, lengths, twins, fixed)
-    return triangles, lengths
+    return flip_to_delaunay(triangles, lengths, twins, fixed)
 
 
 def _next_around_edges(surface: Surface, triangles: Array, mesh: Connectivity) -> Array:

@@ -102,14 +102,8 @@ def _solve_components(
             )
         values = np.concatenate([found[component][0] for component in ranking])
         cutoff = np.sort(values)[count - 1] if len(values) >= count else np.inf
-        pending = np.array(
-            [
-                component
-                for component in ranking
-                if wanted[component] < most[component] and found[component][0][-1] < cutoff
-            ],
-            int,
-        )
+        unfinished = ranking[wanted[ranking] < most[ranking]]
+        pending = np.array([component for component in unfinished if found[component][0][-1] < cutoff], int)
         wanted[pending] = np.minimum(most[pending], 2 * wanted[pending])
     owners = np.repeat(ranking, wanted[ranking])
     depths = np.concatenate([np.arange(wanted[component]) for component in ranking])

@@ -51,7 +51,7 @@ def _eliminate_nodes(
     inverse: Array,
     panels: Array,
 ) -> None:
-    """The top of a branch is eliminated by the branch's thread, but extend-added by the trunk's, so that none collide."""
+    """The top of a branch is eliminated by its own thread, but extend-added by the trunk's, so that none collide."""
     for node in nodes:
         first, size, pivots = front_of(fronts, node)
         rows, front, parent = fronts.rows[first : first + size], workspace[front_starts[node] :], parents[node]

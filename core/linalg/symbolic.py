@@ -1,8 +1,8 @@
 """Where the entries of a Cholesky factor lie, and how its work divides among threads. No values are involved.
 
-Each node of the dissection is a supernode and has a front: its own positions (the pivots), then those of its ancestors that its subtree
-touches. The factor is stored as panels of `PANEL` pivots. A panel has a row of `PANEL` numbers for each position of
-the front from its first pivot on, and is padded with zeros where the node has too few pivots.
+Each node of the dissection is a supernode, and has a front: its own positions (the pivots), then those of its
+ancestors that its subtree touches. The factor is stored as panels of `PANEL` pivots. A panel has a row of `PANEL`
+numbers for each position of the front from its first pivot on, and is padded with zeros where pivots are lacking.
 """
 
 from typing import NamedTuple

@@ -43,4 +43,4 @@ def draw_preview(data: bytes, size: int = 128) -> Array:
         return np.zeros((size, size, 4), np.uint8)
     numbers = np.frombuffer(zlib.decompress(data), np.uint8).reshape(6, -1).T.copy().view("<u2")
     points, triangles = np.split(numbers[1:], [numbers[0, 0]])
-    return render(points, triangles if len(triangles) else None, size=size)
+    return np.asarray(render(points, triangles if len(triangles) else None, size=size))

@@ -7,7 +7,7 @@ from ..arrays import Array
 from ..geometry.surface import Surface
 from ..options import expand_options
 from .heat_method import heat_distance
-from .islands import Islands, island_spectra
+from .islands import IslandSpectra, island_spectra
 from .options import DistanceOptions, IslandSpectrumOptions
 from .results import Distance
 from .signatures import distance_to_nearest, selection_notes
@@ -26,11 +26,12 @@ def compute_distance(surface: Surface, sources: ArrayLike, *, settings: Distance
         straight = distance_to_nearest(surface.points, chosen)
         inner = np.maximum(heat_distance(surface, chosen), straight)
     else:
-        inner = _biharmonic(surface, _rim(surface, chosen), settings.count)
+        inner = _biharmonic(surface, _selection_boundary(surface, chosen), settings.count)
         inner[chosen] = 0
     values = surface.to_vertices(inner * surface.scale, np.inf)
     reached = np.isfinite(values)
-    values[~reached] = greatest = values[reached].max()
+    greatest = values[reached].max()
+    values[~reached] = greatest
     notes = list(selection_notes(surface, chosen))
     if apart := np.count_nonzero(~reached):
         notes.append(
@@ -39,18 +40,18 @@ def compute_distance(surface: Surface, sources: ArrayLike, *, settings: Distance
     return Distance(values, reached, notes=tuple(notes))
 
 
-def _rim(surface: Surface, sources: Array) -> Array:
+def _selection_boundary(surface: Surface, sources: Array) -> Array:
     """(N,) whether each point is a source at the edge of the selection. Searching those inside it too would be slow."""
     is_source = np.bincount(sources, minlength=len(surface.points)) > 0
     ends = is_source[surface.edges]
-    rim = np.zeros_like(is_source)
-    rim[surface.edges[ends[:, 0] != ends[:, 1]]] = True
-    return rim & is_source
+    on_boundary = np.zeros_like(is_source)
+    on_boundary[surface.edges[ends[:, 0] != ends[:, 1]]] = True
+    return on_boundary & is_source
 
 
 def _biharmonic(surface: Surface, is_source: Array, count: int) -> Array:
     distances = np.full(len(is_source), np.inf)
-    for stack in map(Islands.cut_at_gap, island_spectra(surface, IslandSpectrumOptions(count=count))):
+    for stack in map(IslandSpectra.cut_at_gap, island_spectra(surface, IslandSpectrumOptions(count=count))):
         for row in np.flatnonzero(is_source[stack.members].any(axis=1)):
             members, embedded = stack.members[row], stack.vectors[row, :, 1:] / stack.values[row, 1:]
             distances[members] = distance_to_nearest(embedded, is_source[members])

@@ -16,6 +16,8 @@ from ..results import report_progress
 
 _FAINT = 1e-200
 """Heat below this is found again in another pass, well before it underflows."""
+_LEAST_HEAT = 1e-320  # Subnormal, but it still has a logarithm.
+_LEAST_ENERGY = 1e-12  # A triangle with less Dirichlet energy has no gradient to speak of.
 
 
 def heat_distance(surface: Surface, sources: Array) -> Array:
@@ -35,12 +37,12 @@ def heat_distance(surface: Surface, sources: Array) -> Array:
     rows = stiffness[free]
     inner = rows[:, free]
     inner.eliminate_zeros()  # As the sum below does, so that both matrices have one pattern.
-    flow = csr_array(diags_array(masses[free] / _durations(surface, mesh)[free]) + inner)
+    flow = csr_array(diags_array(masses[free] / _time_steps(surface, mesh)[free]) + inner)
     factor = factorize(flow)
-    coldness, divergence = np.zeros(len(masses)), np.zeros(len(masses))
-    coldness[free] = _coldness(flow, factor.solve, -rows[:, sources].sum(axis=1))
+    log_decay, divergence = np.zeros(len(masses)), np.zeros(len(masses))
+    log_decay[free] = _log_decay(flow, factor.solve, -rows[:, sources].sum(axis=1))
     report_progress("Measuring distance")
-    _add_divergence(mesh.triangles, mesh.cotangents, mesh.areas, coldness, divergence)
+    _add_divergence(mesh.triangles, mesh.cotangents, mesh.areas, log_decay, divergence)
     fitted = factor.refactor(inner).solve(mesh.share * divergence[free])
     distances[free] = np.minimum(fitted, distances[free])
     return distances
@@ -50,32 +52,33 @@ def _prepare(surface: Surface) -> tuple[Triangulation, csr_array, Array, csr_arr
     mesh = intrinsic_triangulation(surface, delaunay=True)
     ends = np.sort([mesh.triangles[:, [1, 2, 0]].ravel(), mesh.triangles[:, [2, 0, 1]].ravel()], axis=0)
     shape = (len(surface.points),) * 2
-    # Sides that join the same two points are summed, so the mean is taken. It is no less than the shortest.
+    # Halfedges that join the same two points are summed, so the mean is taken. It is no less than the shortest.
     paths = coo_array((mesh.lengths.ravel(), ends), shape).tocsr()
     paths.data /= coo_array((np.ones(ends.shape[1]), ends), shape).tocsr().data
     return mesh, *cotangent_laplacian(surface, mesh, "voronoi"), paths
 
 
-def _durations(surface: Surface, mesh: Triangulation) -> Array:
+def _time_steps(surface: Surface, mesh: Triangulation) -> Array:
     """(N,) how long heat flows on each point's island: the square of its mean edge length."""
     islands = surface.islands[mesh.triangles[:, 0]]
-    return ((np.bincount(islands, mesh.lengths.mean(axis=1)) / np.bincount(islands)) ** 2)[surface.islands]
+    mean_lengths = np.bincount(islands, mesh.lengths.mean(axis=1)) / np.bincount(islands)
+    return mean_lengths[surface.islands] ** 2
 
 
-def _coldness(flow: csr_array, solve: Callable[[Array], Array], supply: Array) -> Array:
-    """Minus the logarithm of the heat that solves `flow @ heat = supply`, however small that heat is.
+def _log_decay(flow: csr_array, solve: Callable[[Array], Array], rhs: Array) -> Array:
+    """Minus the logarithm of the heat that solves `flow @ heat = rhs`, however small that heat is.
 
     Heat falls about threefold with each edge, so it underflows some 700 edges away. The part that is still faint
-    solves the same system, with a supply along its front that can be scaled up.
+    solves the same system, with a source along its front that can be scaled up.
     """
-    coldness, pending, gain = np.empty(len(supply)), np.ones(len(supply), bool), 0.0
+    log_decay, pending, gain = np.empty(len(rhs)), np.ones(len(rhs), bool), 0.0
     while True:
-        heat = np.where(pending, np.maximum(solve(supply), 1e-320), 0)
-        coldness[pending] = gain - np.log(heat[pending])
+        heat = np.where(pending, np.maximum(solve(rhs), _LEAST_HEAT), 0)
+        log_decay[pending] = gain - np.log(heat[pending])
         faint = pending & (heat < _FAINT)
         if not faint.any() or faint.sum() == pending.sum():
-            return coldness
-        supply = np.where(faint, -(flow @ (heat * ~faint)), flow @ (heat * faint)) / _FAINT
+            return log_decay
+        rhs = np.where(faint, -(flow @ (heat * ~faint)), flow @ (heat * faint)) / _FAINT
         pending, gain = faint, gain - math.log(_FAINT)
 
 
@@ -87,7 +90,7 @@ def _add_divergence(triangles: Array, cotangents: Array, areas: Array, field: Ar
         for k in range(3):
             step = field[triangles[t, (k + 1) % 3]] - field[triangles[t, (k + 2) % 3]]
             energy += cotangents[t, k] * step * step / 2
-        if energy > 1e-12:
+        if energy > _LEAST_ENERGY:
             for k in range(3):
                 a, b = triangles[t, (k + 1) % 3], triangles[t, (k + 2) % 3]
                 flux = cotangents[t, k] * (field[a] - field[b]) / 2 * math.sqrt(areas[t] / energy)

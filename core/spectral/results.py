@@ -9,11 +9,18 @@ from ..results import Result
 @dataclass(frozen=True, eq=False)
 class Spectrum(Result):
     values: Array
-    """(k,) ascending, in 1/length^2 for cotangent weights. Each island without a fixed border gives one exact zero."""
+    """(k,) ascending, in 1/length^2 for cotangent weights. Each island that is not fixed gives one exact zero."""
     vectors: Array
     """(n, k) orthonormal under the mass matrix. Each lives on one island, and is 0 at loose vertices."""
     residuals: Array
     """(k,) the length of M^-1 L phi - lambda phi under the mass matrix, as a share of the largest eigenvalue."""
+    island_masses: Array
+    """(k,) the mass of the island that each vector lives on: its area, for cotangent weights."""
+
+    @property
+    def eigenfunctions(self) -> Array:
+        """(n, k) the vectors scaled to a mean square of 1 over their islands, which leaves them without units."""
+        return self.vectors * self.island_masses**0.5
 
 
 @dataclass(frozen=True, eq=False)

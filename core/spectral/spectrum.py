@@ -15,6 +15,7 @@ from .spectrum_options import SpectrumOptions
 
 DOUBTFUL_RESIDUAL = 1e-3
 """The residual above which a pair is reported to the user."""
+_GRAIN = 1000  # Rows of eigenvectors for one thread.
 
 
 @expand_options("count")
@@ -24,13 +25,15 @@ def compute_spectrum(surface: Surface, *, settings: SpectrumOptions) -> Spectrum
     A repeated eigenvalue appears as often as it is repeated. Each vector's sign makes the integral of its cube
     positive, which does not depend on position, scale or vertex order.
     """
-    spectrum, unit = joined_spectrum(surface, settings), mass_unit(surface, settings)
+    spectrum, unit = welded_spectrum(surface, settings), mass_unit(surface, settings)
     vectors = surface.to_vertices(spectrum.vectors)
     vectors *= unit**-0.5
-    return Spectrum(spectrum.values / unit, vectors, spectrum.residuals.copy(), notes=spectrum.notes)
+    return Spectrum(
+        spectrum.values / unit, vectors, spectrum.residuals.copy(), spectrum.island_masses * unit, notes=spectrum.notes
+    )
 
 
-def joined_spectrum(surface: Surface, options: SpectrumOptions) -> Spectrum:
+def welded_spectrum(surface: Surface, options: SpectrumOptions) -> Spectrum:
     """The spectrum on `surface.points` and in their units, remembered by the surface: do not change its arrays."""
     settings = SpectrumOptions.among(options)
     return surface.remember(settings, lambda: _solve(surface, settings))
@@ -38,6 +41,7 @@ def joined_spectrum(surface: Surface, options: SpectrumOptions) -> Spectrum:
 
 def _solve(surface: Surface, settings: SpectrumOptions) -> Spectrum:
     stiffness, masses = weak_laplacian(surface, settings)
+    island_masses = np.bincount(surface.islands, masses)
     notes = []
     pinned = settings.border == "fixed" and surface.boundary.any()
     if pinned:
@@ -58,7 +62,14 @@ def _solve(surface: Surface, settings: SpectrumOptions) -> Spectrum:
         notes.append(f"All {len(values)} eigenvalues are zero, one for each island: ask for more to see vibrations.")
     if doubtful := np.count_nonzero(residuals > DOUBTFUL_RESIDUAL):
         notes.append(f"Nearly flat triangles limit {doubtful} eigenpairs to a residual of {residuals.max():.0e}.")
-    return Spectrum(values, vectors, residuals, notes=tuple(notes))
+    return Spectrum(values, vectors, residuals, island_masses[_islands_of(surface, vectors)], notes=tuple(notes))
+
+
+def _islands_of(surface: Surface, vectors: Array) -> Array:
+    """(k,) the island on which each of the (N, k) vectors is not zero."""
+    if surface.island_count == 1:
+        return np.zeros(vectors.shape[1], int)
+    return surface.islands[(vectors != 0).argmax(axis=0)]
 
 
 def _measure_residuals(stiffness: csr_array, masses: Array, values: Array, vectors: Array) -> Array:
@@ -69,4 +80,4 @@ def _measure_residuals(stiffness: csr_array, masses: Array, values: Array, vecto
 
     if not values.any():
         return np.zeros(len(values))
-    return np.sqrt(sum(over_range(squares, len(masses), grain=1000))) / values[-1]
+    return np.sqrt(sum(over_range(squares, len(masses), grain=_GRAIN))) / values[-1]

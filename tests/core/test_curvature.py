@@ -125,3 +125,10 @@ def test_loose_vertices_and_a_lone_triangle_get_zeros():
     found = curvature([[0, 0, 0], [1, 0, 0], [0, 1, 0], [5, 5, 5]], [[0, 1, 2]])
     assert not np.any([found.k1, found.k2])
     assert np.allclose(np.linalg.norm(found.direction1, axis=1), [1, 1, 1, 0])
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_cloud_takes_its_sign_from_the_given_normals(side):
+    points = np.random.default_rng(0).normal(size=(1500, 3))
+    points /= np.linalg.norm(points, axis=1, keepdims=True)
+    assert np.median(em.compute_curvature(em.Surface(points, normals=side * points)).mean) == pytest.approx(side, 0.02)

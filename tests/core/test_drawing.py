@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -74,3 +76,15 @@ def test_a_sheet_holds_its_tiles_on_white(tmp_path, compact):
 
 def test_a_weight_keeps_its_whole_range():
     assert em.color_field(np.linspace(0, 1, 1000) ** 200)[1:] == (0, 1)
+
+
+def test_a_picture_shows_itself_in_a_notebook():
+    picture = em.render(*samples.box(), size=(40, 30))
+    assert np.array_equal(Image.open(io.BytesIO(picture._repr_png_())), picture)
+    assert picture[0]._repr_png_() is None
+    assert type(picture.max()) is np.uint8
+
+
+def test_a_stray_point_does_not_shrink_the_picture():
+    points = np.random.default_rng(0).random((500, 3))
+    assert em.View.of(np.vstack([points, [1e5, 0, 0]])).high == pytest.approx(em.View.of(points).high)

@@ -1,11 +1,13 @@
 import subprocess
 import sys
 
+import awkward
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
 from eigenmesh.core import InputError
+from eigenmesh.core.analysis import analyze
 from eigenmesh.core.geometry import samples
 from eigenmesh.core.geometry.surface import Surface
 from eigenmesh.core.laplacian.matrices import build_laplacian
@@ -121,3 +123,14 @@ eigen.lowest_eigenpairs(matrix, np.ones(600), 50)
 assert not dissection._split.signatures
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_analyze_and_spectrum_scale_eigenfunctions_alike():
+    vertices, faces = awkward.globe(12, 9)
+    egg = vertices * [3, 5, 8] * (1 + 0.2 * vertices.sum(axis=1, keepdims=True))
+    surface = Surface(egg, faces)
+    assert compute_spectrum(surface, 4).eigenfunctions[:, 1:] == pytest.approx(
+        analyze(surface, modes=3).eigenfunctions, abs=1e-4
+    )
+    pair = Surface(*awkward.together((egg, faces), (vertices + 50, faces)))
+    assert compute_spectrum(pair, 2).eigenfunctions.sum(axis=1) == pytest.approx(1)
