@@ -1,5 +1,6 @@
 """Enabling and disabling the extension."""
 
+import atexit
 import os
 import pkgutil
 from collections.abc import Iterator
@@ -70,6 +71,9 @@ def register() -> None:
     if PACKAGE.startswith("bl_ext."):  # An extension may not write into its own folder.
         os.environ["EIGENMESH_KERNELS"] = bpy.utils.extension_path_user(PACKAGE, path="kernels")
         _undo.callback(os.environ.pop, "EIGENMESH_KERNELS", None)
+    if not bpy.app.binary_path:  # As a module, Blender hangs or crashes at exit while anything is still registered.
+        atexit.register(unregister)
+        _undo.callback(atexit.unregister, unregister)
     _undo.callback(client.shut_down)
     for tool in all_tools():
         _register_class(operators.make_operator(tool))

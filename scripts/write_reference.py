@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from eigenmesh.addon.batch.options import OutputOptions, RunOptions, SelectionOptions
+from eigenmesh.addon.batch.options import BatchOptions, RunOptions, SelectionOptions
 from eigenmesh.addon.cli.commands import find_commands
 from eigenmesh.addon.tools.catalog import all_tools
 from eigenmesh.core.options import AUTO, Options, Spec
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "options.md"
-SHARED = {"selection": SelectionOptions, "outputs": OutputOptions, "running": RunOptions}
+SHARED = {"selection": SelectionOptions, "outputs": BatchOptions, "running": RunOptions}
 INTRODUCTION = f"""# Options
 
 An option has one name. `keep_volume` is the recipe key, the keyword in Python and in `bpy.ops`, the flag

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import bpy
 import numpy as np
+from bpy.types import Object
 
 from ...core.arrays import Array
 from ...core.drawing.colors import color_field, color_labels, field_range
@@ -13,6 +13,7 @@ from ...core.drawing.render import Drawing, View, drawn_points
 from ...core.drawing.sheet import Tile, save_sheet
 from ..bridge.assembly import read_assembly
 from ..bridge.attributes import read_attribute, stored_name
+from ..bridge.blender import geometry_of
 from ..bridge.meshes import read_triangles
 from ..bridge.parts import PART
 from ..bridge.points import is_cloud
@@ -29,7 +30,7 @@ _FIELDS = {
 }
 
 
-def draw_sheet(path: Path, objects: Sequence[Any], title: str, up: str) -> Array:
+def draw_sheet(path: Path, objects: Sequence[Object], title: str, up: str) -> Array:
     """Write the sheet of the analysed `objects`, and return its picture of the parts."""
     shape = read_assembly(objects)
     vertices, faces = shape["vertices"], shape["faces"]
@@ -46,17 +47,19 @@ def draw_sheet(path: Path, objects: Sequence[Any], title: str, up: str) -> Array
     return parts
 
 
-def _field(obj: Any, wanted: str) -> Array:
+def _field(obj: Object, wanted: str) -> Array:
     """Zeros for an object that is too small to have this result."""
     name = stored_name(obj, wanted)
-    return read_attribute(obj.data, name) if name else np.zeros(obj.data.attributes.domain_size("POINT"))
+    return (
+        read_attribute(geometry_of(obj), name) if name else np.zeros(geometry_of(obj).attributes.domain_size("POINT"))
+    )
 
 
-def _parts(objects: Sequence[Any]) -> Array:
+def _parts(objects: Sequence[Object]) -> Array:
     """A label for each triangle or point, numbered on from one object to the next."""
     labels, first = [], 0
     for obj in objects:
-        own, polygons = _field(obj, PART), read_triangles(obj.data)[1]
+        own, polygons = _field(obj, PART), read_triangles(geometry_of(obj))[1]
         labels.append(first + (own if polygons is None else own[polygons]))
         first += own.max() + 1
     return np.concatenate(labels)

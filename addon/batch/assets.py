@@ -4,65 +4,82 @@ import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict, TypeVar
 
 import bpy
+from bpy.types import Context, Object
 
+from ...core.arrays import Array
 from ...core.errors import InputError
 from ...core.formats.catalog import SCENE_SUFFIXES, suffix_of
 from ...core.formats.files import read_shape
 from ...core.geometry.surface import Surface
 from ...core.retrieval.features import extract_features
-from ...core.retrieval.library import prepare_asset
+from ...core.retrieval.library import PreparedAsset, prepare_asset
 from ...core.retrieval.sources import digest_of
+from ..bridge.blender import scene_of, view_layer
 from ..bridge.evaluated import VisibleScene
 from ..files.loading import load
 
+T = TypeVar("T")
+
+_MOST_ERRORS = 5
+
 
 class Found(NamedTuple):
-    read: Callable[[], dict[str, Any]]
+    read: Callable[[], dict[str, Array]]
     name: str = ""
     kind: str = "file"
     children: tuple[str, ...] = ()
 
 
-def index_file(source: Path) -> dict[str, Any]:
-    """The runner's task for `index`: the file's "digest", its "assets" for `Library.store`, and any "error"."""
+class FileAssets(TypedDict):
+    """The arguments of `Library.store`. Plain values, so that a cluster's worker can pass them on without Blender."""
+
+    digest: str
+    assets: list[PreparedAsset]
+    error: str
+
+
+def index_file(source: Path) -> FileAssets:
+    """The task of `index`."""
     up = "y" if suffix_of(source) == ".obj" else "z"
     digest = digest_of(source)
-    return {"digest": digest} | _each(source, lambda shape, found: prepare_asset(Surface(**shape), *found[1:], up))
+    assets, error = _each(source, lambda found: prepare_asset(Surface(**found.read()), *found[1:], up))
+    return FileAssets(digest=digest, assets=assets, error=error)
 
 
-def measure_file(source: Path, turn: bool = False) -> dict[str, Any]:
-    """The runner's task for queries: the "name" and "features" of each of its "assets", and any "error"."""
+def measure_file(source: Path, turn: bool) -> tuple[list[tuple[str, bytes]], str]:
+    """The task of a query: the name and features of each asset, and any error."""
 
-    def measure(shape: dict[str, Any], found: Found) -> dict[str, Any]:
+    def measure(found: Found) -> tuple[str, bytes]:
+        shape = found.read()
         if turn:
             from scipy.spatial.transform import Rotation
 
             rotation = Rotation.random(None, zlib.crc32(ascii(source.name + found.name).encode()))
             shape = shape | {"vertices": rotation.apply(shape["vertices"])}
-        return {"name": found.name, "features": extract_features(Surface(**shape)).to_bytes()}
+        return found.name, extract_features(Surface(**shape)).to_bytes()
 
     return _each(source, measure)
 
 
-def _each(source: Path, describe: Callable[[dict[str, Any], Found], Any]) -> dict[str, Any]:
+def _each(source: Path, describe: Callable[[Found], T]) -> tuple[list[T], str]:
     """One bad asset does not cost the others in its file."""
     assets, errors = [], []
     try:
         for found in _find_assets(source):
             try:
-                assets.append(describe(found.read(), found))
+                assets.append(describe(found))
             except InputError as error:
                 errors.append(f"{found.name}: {error}" if found.name else str(error))
     except InputError as error:
         errors.append(str(error))
-    more = [f"and {len(errors) - 5} more"] * (len(errors) > 5)
-    return {
-        "assets": assets,
-        "error": "; ".join(errors[:5] + more) if assets or errors else "it holds no visible shape",
-    }
+    if not assets and not errors:
+        errors.append("it holds no visible shape")
+    if len(errors) > _MOST_ERRORS:
+        errors[_MOST_ERRORS:] = [f"and {len(errors) - _MOST_ERRORS} more"]
+    return assets, "; ".join(errors)
 
 
 def _find_assets(source: Path) -> Iterator[Found]:
@@ -79,7 +96,7 @@ def _find_assets(source: Path) -> Iterator[Found]:
         yield Found(partial(scene.read, scene.outermost(), upright=True))
 
 
-def _blend_assets(context: Any) -> Iterator[Found]:
+def _blend_assets(context: Context) -> Iterator[Found]:
     """The marked objects and collections or, if there are none, each visible object that has no parent."""
     objects = [obj for obj in bpy.data.objects if obj.asset_data and not obj.library]
     collections = [group for group in bpy.data.collections if group.asset_data and not group.library]
@@ -103,10 +120,10 @@ def _blend_assets(context: Any) -> Iterator[Found]:
         yield Found(partial(scene.read, list(group.all_objects), upright=True), group.name, "collection")
 
 
-def _bring_into_view(context: Any, objects: list[Any]) -> None:
+def _bring_into_view(context: Context, objects: list[Object]) -> None:
     """An asset may be in no scene, or in a hidden collection. Blender evaluates only what is in view."""
     shelf = bpy.data.collections.new("Assets")
-    context.scene.collection.children.link(shelf)
+    scene_of(context).collection.children.link(shelf)
     for obj in {member for root in objects for member in (root, *root.children_recursive)}:
         shelf.objects.link(obj)
-    context.view_layer.update()
+    view_layer().update()

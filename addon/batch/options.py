@@ -27,11 +27,12 @@ class RunOptions(Options):
 
 
 @dataclass(frozen=True)
-class OutputOptions(Options):
+class BatchOptions(Options):
     format: str = option(
         "", "Suffix of the files written into an output folder, such as ply. By default each input's own"
     )
     overwrite: bool = option(False, "Replace existing files that this command did not write. Inputs are never replaced")
+    copy_outside: bool = option(False, "Also copy or embed the pictures and buffers outside the inputs' folders")
     redo: bool = option(False, "Do files again even if they are done and unchanged")
     dry_run: bool = option(False, "List what would happen to each file, and change nothing")
     record: str = option("", "Folder for the record and the report. By default the output folder", names="folder")

@@ -1,21 +1,28 @@
 """The terminal's progress bar, and lines of text that do not collide with it."""
 
-import shutil
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
-from ...core.results import listener
+from tqdm import tqdm
 
-_BAR_WIDTH = 24
-_SECONDS_BETWEEN_DRAWINGS = 0.1
+from ...core.results import listener, report_progress
+
 _SECONDS_BETWEEN_LOG_LINES = 10.0
+_SECONDS_BEFORE_BAR = 0.1
+
+tqdm.monitor_interval = 0  # Progress is reported several times a second, so no thread need watch for stalls.
+tqdm.set_lock(threading.RLock())  # Its own lock would start a process to track it.
 
 
 def duration(seconds: float) -> str:
+    if seconds < 10:
+        return f"{seconds:.1f} s"
     if seconds < 90:
-        return f"{seconds:.1f} s" if seconds < 9.95 else f"{seconds:.0f} s"
+        return f"{seconds:.0f} s"
     minutes = round(seconds / 60)
     return f"{minutes} min" if minutes < 90 else f"{minutes // 60} h {minutes % 60} min"
 
@@ -25,44 +32,47 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() or letter == "\n" else ascii(letter)[1:-1] for letter in text)
 
 
+def short_path(path: Path) -> str:
+    """From the current folder, if it lies there."""
+    here = Path.cwd()
+    return str(path.relative_to(here) if path.is_relative_to(here) else path)
+
+
 def say(text: str, *, error: bool = False) -> None:
-    """Print a line in place of the bar, whatever the stream's encoding."""
-    _erase_bar()
+    """Print a line above the bar, whatever the stream's encoding."""
     stream = sys.stderr if error else sys.stdout
     encoding = stream.encoding or "utf-8"
-    print(printable(text).encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+    tqdm.write(printable(text).encode(encoding, "backslashreplace").decode(encoding), file=stream)
+    stream.flush()
+
+
+def report_files(count: int, total: int, seconds_since_first: float) -> None:
+    """The first file also pays for starting Blender, so the time left is judged by the others."""
+    form = "{n:,} of {total:,} files, {remaining} left" if count > 1 else "{n:,} of {total:,} files"
+    report_progress(tqdm.format_meter(count, total, seconds_since_first, bar_format=form, initial=1), count / total)
 
 
 @contextmanager
 def progress_bar() -> Iterator[None]:
     """Show `report_progress` calls, unless somebody listens already: as a bar, or in a log as occasional lines."""
-    terminal = sys.stderr.isatty()
-    shown_at = time.monotonic()
+    bar = tqdm(
+        total=1.0, bar_format="|{bar:24}| {desc}", miniters=0, delay=_SECONDS_BEFORE_BAR, leave=False, disable=None
+    )
+    logged_at = time.monotonic()
 
     def show(stage: str, fraction: float) -> None:
-        nonlocal shown_at
-        if time.monotonic() - shown_at < (_SECONDS_BETWEEN_DRAWINGS if terminal else _SECONDS_BETWEEN_LOG_LINES):
-            return
-        shown_at = time.monotonic()
-        line = f"[{'#' * round(fraction * _BAR_WIDTH):.<{_BAR_WIDTH}}] {stage}"
-        if terminal:
-            _draw(line)
-        else:
-            say(line, error=True)
+        nonlocal logged_at
+        if not bar.disable:
+            bar.set_description_str(stage, refresh=False)
+            bar.n = fraction
+            bar.update(0)
+        elif time.monotonic() - logged_at > _SECONDS_BETWEEN_LOG_LINES:
+            logged_at = time.monotonic()
+            say(stage, error=True)
 
     token = listener.set(listener.get() or show)
     try:
         yield
     finally:
         listener.reset(token)
-        _erase_bar()
-
-
-def _draw(line: str) -> None:
-    width = shutil.get_terminal_size().columns - 1
-    print(f"\r{line[:width]:<{width}}\r", end="", file=sys.stderr, flush=True)
-
-
-def _erase_bar() -> None:
-    if sys.stderr.isatty():
-        _draw("")
+        bar.close()

@@ -4,26 +4,70 @@ A line is written before its outputs are moved into place, and holds the size an
 So whenever a run is killed, each output either is as some line describes it or has not arrived.
 """
 
+import hashlib
 import json
 import os
-from collections.abc import Iterator, Mapping
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Literal, TypeAlias, TypedDict
 
 RECORD_NAME = "eigenmesh-record.jsonl"
 
-Line = dict[str, Any]
+Json: TypeAlias = "bool | int | float | str | Sequence[Json] | Mapping[str, Json] | None"
+Status: TypeAlias = Literal["failed", "done", "skipped"]
+Stamps: TypeAlias = dict[str, list[int] | None]
+"""For each path, what tells whether the file has changed: its size and its time in nanoseconds. None if missing."""
+
+
+class Line(TypedDict, total=False):
+    """docs/batch.md says what each key holds, and when it is present."""
+
+    time: str
+    status: Status
+    command: str
+    source: str
+    output: str
+    error: str
+    details: str
+    seconds: float
+    megabytes: int
+    version: str
+    settings: Mapping[str, Json]
+    messages: list[str]
+    notes: list[str]
+    figures: dict[str, Json]
+    read: Stamps
+    outside: list[str]
+    written: Stamps
+    thumbnail: str
 
 
 def stamp(path: str | Path) -> list[int] | None:
-    """What tells whether a file has changed: its size and its time in nanoseconds. None if it is missing."""
     try:
         status = Path(path).stat()
     except OSError:
         return None
     return [status.st_size, status.st_mtime_ns]
+
+
+def stamps(paths: Iterable[Path]) -> Stamps:
+    return {str(path): stamp(path) for path in paths}
+
+
+@cache
+def version() -> str:
+    """The release, and a digest of its code and weights, since installs from git differ under one number."""
+    root = Path(__file__).parents[2]
+    release = tomllib.loads((root / "blender_manifest.toml").read_text("utf-8"))["version"].partition("+")[0]
+    digest = hashlib.sha256()
+    for pattern in ("addon/**/*.py", "core/**/*.py", "core/**/*.npz"):
+        for path in sorted(root.glob(pattern), key=Path.as_posix):
+            digest.update(path.read_bytes())
+    return f"{release}+{digest.hexdigest()[:12]}"
 
 
 class Record:
@@ -32,7 +76,7 @@ class Record:
     def __init__(self, folder: Path | None) -> None:
         self.path = folder / RECORD_NAME if folder else None
         self._done: dict[str, int] = {}
-        self._written: dict[str, set[tuple[Any, ...]]] = {}
+        self._written: dict[str, set[tuple[str | int, ...]]] = {}
         self._ends_midline = False
         if self.path and self.path.exists():
             with self.path.open("rb") as file:
@@ -46,7 +90,7 @@ class Record:
     def _remember(self, line: Line, offset: int) -> None:
         if line["status"] == "done":
             for path, mark in line["written"].items():
-                self._written.setdefault(path, set()).add((line["source"], line["command"], *mark))
+                self._written.setdefault(path, set()).add((line["source"], line["command"], *(mark or ())))
             self._done[line["output"]] = offset
 
     def append(self, line: Line) -> int:
@@ -55,11 +99,11 @@ class Record:
             return 0
         text = json.dumps({"time": datetime.now().astimezone().isoformat(timespec="seconds"), **line})
         data = f"{text}\n".encode()
+        start = b"\n" if self._ends_midline else b""
         with self.path.open("ab", buffering=0) as file:  # A single write, so that runs side by side do not interleave.
-            if file.write(b"\n" * self._ends_midline + data) < len(data):
-                self._ends_midline = True
+            self._ends_midline = file.write(start + data) < len(start + data)
+            if self._ends_midline:
                 raise OSError(f"the disk is too full to write {self.path}")
-            self._ends_midline = False
             return file.tell() - len(data)
 
     def read(self, offsets: list[int]) -> Iterator[Line]:
@@ -69,16 +113,17 @@ class Record:
                 file.seek(offset)
                 yield json.loads(file.readline())
 
-    def find_done(self, source: Path, output: Path, command: str, settings: Mapping[str, Any]) -> int | None:
-        """The offset of the line that made `output` in this very way, if no file of it has changed since."""
-        if (offset := self._done.get(str(output))) is None:
+    def find_done(self, asked: Line) -> tuple[int, Line] | None:
+        """The line that agrees with all of `asked`, and its offset, if no file of it has changed since."""
+        offset = self._done.get(asked["output"])
+        if offset is None:
             return None
         (line,) = self.read([offset])
-        asked = [str(source), command, json.loads(json.dumps(settings))]
-        if [line["source"], line["command"], line.get("settings")] != asked:
+        if any(line.get(key) != value for key, value in json.loads(json.dumps(asked)).items()):
             return None
-        stamps = line.get("read", {}) | line["written"]
-        return offset if all(stamp(path) == mark for path, mark in stamps.items()) else None
+        if any(stamp(path) != mark for path, mark in (line["read"] | line["written"]).items()):
+            return None
+        return offset, line
 
     def is_output(self, path: Path) -> bool:
         return str(path) in self._written

@@ -1,105 +1,126 @@
-"""The HTML report of a run: one file, with no script and nothing to fetch. It is streamed from the record."""
+"""The HTML report of a run, streamed from the record. It is made to be mailed: one file, with no script, nothing to
+fetch and no absolute path."""
 
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from html import escape
 from pathlib import Path
 from string import Template
-from typing import Any
 from urllib.parse import quote_from_bytes
 
+from ...core.formats.atomic import staged
 from .progress import duration, printable
-from .record import Line, Record
-from .staging import new_staging_folder, staging_prefix, sweep
+from .record import Json, Line, Record, Status
 
 REPORT_NAME = "eigenmesh-report.html"
-_HEADINGS = {"failed": "Failed", "done": "Done", "skipped": "Done in an earlier run"}
+_HEADINGS: dict[Status, str] = {"failed": "Failed", "done": "Done", "skipped": "Done in an earlier run"}
+_MOST_ITEMS = 6
+_ABSOLUTE_FOLDERS = re.compile(
+    r"""
+    (?<![\w.)\]/\\]) (?:[A-Za-z]:)? [/\\]+ (?=\S)   # The root, where it does not continue a relative path.
+    (?: [^/\\\n"]* [^/\\\s"'(=:] [/\\]+ )*          # Folders, whose names may hold spaces.
+    """,
+    re.VERBOSE,
+)
 
 
-def write_report(
-    path: Path,
-    record: Record,
-    offsets: Mapping[str, list[int]],
-    counts: Mapping[str, int],
-    command: str,
-    settings: Mapping[str, Any],
-    seconds: float,
-) -> None:
-    """Report on the lines of `record` at `offsets`, which are listed by status."""
-    sources = {
-        offset: line["source"]
-        for group in offsets.values()
-        for offset, line in zip(group, record.read(group), strict=True)
-    }
-    root = ""
-    with suppress(ValueError):  # On several drives.
-        root = os.path.commonpath({Path(source).parent for source in sources.values()}).rstrip(os.sep) + os.sep
-    head = Template(Path(__file__).with_name("report.html").read_text(encoding="utf-8")).substitute(
-        title=_text(f"Eigenmesh {command}"),
-        subtitle=_text(f"{root} · finished {datetime.now():%Y-%m-%d %H:%M} · took {duration(seconds)}"),
-        counts="".join(
-            f'<div class="{state}"><b>{count:,}</b>{state}</div>' for state, count in counts.items() if count
-        ),
-        settings=_table(settings),
-    )
-    staged = new_staging_folder(staging_prefix(path.parent)) / path.name
-    staged.parent.mkdir()
-    try:
-        with staged.open("w", encoding="utf-8") as page:
-            page.write(head)
-            for state, heading in _HEADINGS.items():
-                if offsets[state]:
-                    page.write(f'<h2>{heading}</h2>\n<section class="{state}">\n')
-                    for line in record.read(sorted(offsets[state], key=sources.__getitem__)):
-                        page.write(f"<article>{''.join(_card(line, root, path.parent))}</div></article>\n")
-                    page.write("</section>\n")
-            page.write("</body>\n</html>\n")
-        staged.replace(path)
-    finally:
-        sweep(path.parent)
+def without_folders(text: str) -> str:
+    """`text` with each absolute path cut down to its last name."""
+    return _ABSOLUTE_FOLDERS.sub("", text)
 
 
-def _card(line: Line, root: str, folder: Path) -> Iterator[str]:
-    if line.get("thumbnail"):
-        yield f'<img alt="" loading="lazy" src="data:image/jpeg;base64,{_text(line["thumbnail"])}">'
-    yield f"<div><h3>{_text(line['source'].removeprefix(root))}</h3>"
-    if line["status"] == "failed":
-        yield f"<p>{_text(line['error'])}</p>"
-        if line["details"]:
-            yield f"<details><summary>Details</summary><pre>{_text(line['details'])}</pre></details>"
-        return
-    yield from (f"<p>{_text(message)}</p>" for message in line["messages"])
-    yield from (f'<p class="note">{_text(note)}</p>' for note in line["notes"])
-    yield _table(line["figures"])
-    links = " ".join(_link(Path(path), folder) for path in reversed(line["written"]))
-    yield f'<p class="faint">{links} · {line["seconds"]:.2f} s · {line["megabytes"]:,} MB</p>'
+@dataclass(frozen=True)
+class Report:
+    path: Path
+    record: Record
+    names: Mapping[str, str]
+    """What each source is called on the page."""
+
+    def write(
+        self,
+        command: str,
+        settings: Mapping[str, Json],
+        offsets: Mapping[Status, list[int]],
+        counts: Mapping[str, int],
+        seconds: float,
+    ) -> None:
+        """Report on the record's lines at `offsets`."""
+        boxes = (f'<div class="{state}"><b>{count:,}</b>{state}</div>' for state, count in counts.items() if count)
+        head = Template(Path(__file__).with_name("report.html").read_text(encoding="utf-8")).substitute(
+            title=_text(f"Eigenmesh {command}"),
+            subtitle=_text(f"Finished {datetime.now():%Y-%m-%d %H:%M} · took {duration(seconds)}"),
+            counts="".join(boxes),
+            settings=_table(settings),
+        )
+        with staged(self.path, overwrite=True) as staging:
+            with staging.path.open("w", encoding="utf-8") as page:
+                page.write(head)
+                for state in _HEADINGS:
+                    page.writelines(self._section(state, offsets[state]))
+                page.write("</body>\n</html>\n")
+            staging.publish()
+
+    def _section(self, state: Status, offsets: list[int]) -> Iterator[str]:
+        if not offsets:
+            return
+        sources = {offset: line["source"] for offset, line in zip(offsets, self.record.read(offsets), strict=True)}
+        yield f'<h2>{_HEADINGS[state]}</h2>\n<section class="{state}">\n'
+        for line in self.record.read(sorted(offsets, key=sources.__getitem__)):
+            yield f"<article>{''.join(self._card(line))}</div></article>\n"
+        yield "</section>\n"
+
+    def _card(self, line: Line) -> Iterator[str]:
+        if line.get("thumbnail"):
+            yield f'<img alt="" loading="lazy" src="data:image/jpeg;base64,{escape(line["thumbnail"])}">'
+        yield f"<div><h3>{escape(printable(self.names[line['source']]))}</h3>"
+        if line["status"] == "failed":
+            yield f"<p>{_text(line['error'])}</p>"
+            if line["details"]:
+                yield f"<details><summary>Details</summary><pre>{_text(line['details'])}</pre></details>"
+            return
+        yield from (f"<p>{_text(message)}</p>" for message in line["messages"])
+        yield from (f'<p class="note">{_text(note)}</p>' for note in line["notes"])
+        yield _table(line["figures"])
+        links = " ".join(self._link(Path(path)) for path in reversed(line["written"]))
+        yield f'<p class="faint">{links} · {line["seconds"]:.2f} s · {line["megabytes"]:,} MB</p>'
+
+    def _link(self, path: Path) -> str:
+        """Only to a file below the report. The way to any other would spell out where it lies."""
+        if not path.is_relative_to(self.path.parent):
+            return _text(path.name)
+        address = quote_from_bytes(os.fsencode(path.relative_to(self.path.parent).as_posix()))
+        return f'<a href="{escape(address)}">{_text(path.name)}</a>'
 
 
-def _link(path: Path, folder: Path) -> str:
-    address = path.as_uri()
-    if path.is_relative_to(folder):
-        address = quote_from_bytes(os.fsencode(path.relative_to(folder).as_posix()))
-    return f'<a href="{_text(address)}">{_text(path.name)}</a>'
-
-
-def _table(values: Mapping[str, Any]) -> str:
+def _table(values: Mapping[str, Json]) -> str:
     rows = (f"<dt>{_text(name.replace('_', ' '))}</dt><dd>{_value(value)}</dd>" for name, value in values.items())
     return f"<dl>{''.join(rows)}</dl>"
 
 
-def _value(value: Any) -> str:
-    if isinstance(value, dict):
-        return _table(value)
-    if isinstance(value, list | tuple):
-        if value and isinstance(value[0], dict):
-            return "".join(map(_value, value))
-        return ", ".join([*map(_value, value[:6]), *["…"] * (len(value) > 6)])
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return f"{value:,}" if isinstance(value, int) else f"{value:.4g}" if isinstance(value, float) else _text(str(value))
+def _value(value: Json) -> str:
+    match value:
+        case bool():
+            return "yes" if value else "no"
+        case int():
+            return f"{value:,}"
+        case float():
+            return f"{value:.4g}"
+        case str() | None:
+            return _text(str(value))
+        case Mapping():
+            return _table(value)
+    return _list(value)
+
+
+def _list(values: Sequence[Json]) -> str:
+    if all(isinstance(value, Mapping) for value in values):
+        return "".join(map(_value, values))
+    shown = ", ".join(map(_value, values[:_MOST_ITEMS]))
+    return f"{shown}, …" if len(values) > _MOST_ITEMS else shown
 
 
 def _text(text: str) -> str:
-    return escape(printable(text))
+    return escape(printable(without_folders(text)))

@@ -3,9 +3,9 @@
 import base64
 import io
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
+from bpy.types import Object
 from PIL import Image
 
 from ...core.arrays import Array
@@ -14,6 +14,7 @@ from ...core.errors import InputError
 from ..bridge import records
 from ..bridge.assembly import read_assembly
 from ..bridge.attributes import read_attribute
+from ..bridge.blender import Geometry, geometry_of
 from ..bridge.display import COLOR
 from ..bridge.meshes import get_array
 
@@ -31,21 +32,21 @@ def encode(pixels: Array) -> str:
     return base64.b64encode(stream.getvalue()).decode()
 
 
-def draw_objects(objects: Sequence[Any], up: str) -> Array | None:
+def draw_objects(objects: Sequence[Object], up: str) -> Array | None:
     """The objects together, in the colours that the last tool gave them. None if they cannot be drawn."""
-    objects = [obj for obj in objects if obj.data.attributes.domain_size("POINT")]
+    objects = [obj for obj in objects if geometry_of(obj).attributes.domain_size("POINT")]
     if not objects:
         return None
     try:
         shape = read_assembly(objects)
         points, faces = shape["vertices"], shape["faces"]
-        colors = np.concatenate([_vertex_colors(obj.data) for obj in objects])
+        colors = np.concatenate([_vertex_colors(geometry_of(obj)) for obj in objects])
         return render(points, faces, colors, view=View.of(drawn_points(points, faces), up=up), size=_SIZE)
     except InputError:  # An object that the tool skipped, such as one without finite coordinates.
         return None
 
 
-def _vertex_colors(data: Any) -> Array:
+def _vertex_colors(data: Geometry) -> Array:
     colors = np.tile(np.array(CLAY, np.float32), (data.attributes.domain_size("POINT"), 1))
     if attribute := data.attributes.get(records.own_name(data, "attribute", COLOR) or COLOR):
         places = read_attribute(data, ".corner_vert") if attribute.domain == "CORNER" else slice(None)

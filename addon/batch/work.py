@@ -1,53 +1,120 @@
 """One input on its way through a child Blender: loading it, applying tools through their operators, and saving."""
 
-from collections.abc import Mapping
-from functools import cache
+import math
+import pickle
+from collections import deque
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import bpy
+from bpy.types import Mesh, Object
 
 from ...core import dispatch
 from ...core.arrays import Array
-from ...core.formats.sidecars import sidecars
+from ...core.errors import InputError
+from ...core.formats import catalog
+from ...core.formats.atomic import new_staging_folder
+from ...core.formats.sidecars import InputScope, sidecars
+from ..bridge.blender import geometry_of
 from ..bridge.objects import chosen, one_for_each_mesh
 from ..files.loading import Loaded, empty_scene, load
 from ..files.saving import save
-from ..processes import serve
 from ..run import press
 from ..tools.catalog import command_tools
-from ..tools.tool import AnyTool
+from ..tools.tool import Chosen, Settings
+from .dependencies import linked_files
 from .options import SelectionOptions
-from .record import stamp
+from .record import Json, Line, Stamps, stamps
 from .selection import selecting
-from .staging import new_staging_folder
 
 _MOST_LINES = 8
 """Of the messages, or the notes, that one tool gives on one file."""
 
+uncollected: deque[Path] = deque(maxlen=8)
+"""The staging folders of the latest tasks, to be removed if the parent goes away before it has published them."""
 
-@cache
-def find_tools() -> dict[str, AnyTool]:
-    return command_tools()
+
+class Step(NamedTuple):
+    tool: str
+    settings: Settings
+
+
+def apply_steps(work: "Work") -> None:
+    """Load the file, press each step's button, and save."""
+    work.load()
+    steps = work.procedure.steps
+    for number, step in enumerate(steps, 1):
+        try:
+            work.apply(step.tool, step.settings)
+        except InputError as error:
+            raise InputError(f"step {number} ({step.tool}): {error}" if len(steps) > 1 else str(error)) from None
+    work.save()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Procedure:
+    """What a batch does to each file."""
+
+    name: str
+    process: Callable[["Work"], None] = apply_steps
+    """Makes one input's outputs in a child Blender, so it is defined at the top of a module."""
+    reads: tuple[str, ...] = catalog.READ
+    writes: tuple[str, ...] = catalog.WRITTEN
+    """The suffixes that the main output may have. Without `steps`, the first is the default."""
+    companions: tuple[str, ...] = ()
+    """The suffixes of further outputs with the same stem."""
+    settings: Settings = field(default_factory=dict)
+    steps: tuple[Step, ...] = ()
+    is_recipe: bool = False
+
+    @property
+    def recorded_settings(self) -> Mapping[str, Json]:
+        if self.is_recipe:
+            return {"steps": [{"tool": step.tool, **step.settings} for step in self.steps]}
+        return self.settings
+
+    def result_kinds(self) -> tuple[str, ...]:
+        tools = command_tools()
+        return tuple(
+            dict.fromkeys(kind for step in self.steps for kind in tools[step.tool].result_kinds(step.settings))
+        )
+
+    def named_files(self) -> list[Path]:
+        """Those that its options name, such as a shape library."""
+        return [
+            Path(str(step.settings[name]))
+            for step in self.steps
+            for name, spec in command_tools()[step.tool].specs().items()
+            if spec.names == "file" and step.settings[name]
+        ]
 
 
 class Work:
-    """What a command's `process` is given. Nothing reaches `destination` unless `process` returns."""
+    """What a procedure's `process` is given. Nothing reaches `destination` unless `process` returns."""
 
-    def __init__(self, source: Path, destination: Path, settings: Mapping[str, Any], staging: Path) -> None:
-        self.source, self.destination, self.settings = source, destination, settings
+    def __init__(self, procedure: Procedure, source: Path, destination: Path, staging: Path, scope: InputScope) -> None:
+        self.procedure, self.source, self.destination = procedure, source, destination
+        self.settings = procedure.settings
         self.messages: list[str] = []
         self.notes: list[str] = []
-        self.figures: dict[str, Any] = {}
+        self.figures: dict[str, Json] = {}
+        self.read: Stamps = stamps([source, *sidecars(source), *procedure.named_files()])
         self.picture: Array | None = None
         """(h, w, 3 or 4) uint8 pixels for the report, in place of a drawing of the objects."""
         self.loaded: Loaded | None = None
-        self._staging = staging
+        self._staging, self._scope = staging, scope
 
     @property
-    def objects(self) -> list[Any]:
+    def objects(self) -> list[Object]:
         """The meshes and clouds that the next tool will work on."""
         return [obj for obj in chosen(bpy.context) if obj.type in ("MESH", "POINTCLOUD")]
+
+    def options(self, declaration: type[Chosen]) -> Chosen:
+        """One of the command's sets of options, or a base class of one."""
+        return declaration.of({name: self.settings[name] for name in declaration.specs()})
 
     def output(self, suffix: str) -> Path:
         """Where to write the output that has the destination's stem and this suffix."""
@@ -55,36 +122,35 @@ class Work:
         own = self.destination.suffix.lower() == suffix.lower()
         return self._staging / (self.destination.name if own else self.destination.stem + suffix)
 
-    def load(self) -> list[Any]:
+    def load(self) -> list[Object]:
         """Read the source into the scene, and return its meshes and clouds, which are selected."""
         self.loaded = load(self.source)
+        self.read = stamps(linked_files(self.source)) | self.read
         self.notes += self.loaded.notes
-        meshes = [obj.data for obj in one_for_each_mesh(self.loaded.objects)]
+        geometry = [geometry_of(obj) for obj in one_for_each_mesh(self.loaded.objects)]
         self.figures["objects"] = len(self.loaded.objects)
-        self.figures["vertices"] = sum(data.attributes.domain_size("POINT") for data in meshes)
-        self.figures["faces"] = sum(len(getattr(data, "polygons", ())) for data in meshes)
+        self.figures["vertices"] = sum(data.attributes.domain_size("POINT") for data in geometry)
+        self.figures["faces"] = sum(len(data.polygons) for data in geometry if isinstance(data, Mesh))
         return list(self.loaded.objects)
 
-    def apply(self, name: str, **settings: Any) -> str:
-        """Press a tool's button, and return what it says. Objects that it skips are noted, unless it skips them all."""
-        kind = find_tools()[name]
-        selection = SelectionOptions.of({key: settings.pop(key) for key in SelectionOptions.specs() if key in settings})
-        with selecting(self.objects, selection):
-            outcomes = press(kind, settings)
+    def apply(self, tool: str, settings: Settings) -> None:
+        """Press a tool's button. Objects that it skips are noted, unless it skips them all."""
+        of_selection = {name: value for name, value in settings.items() if name in SelectionOptions.specs()}
+        of_tool = {name: value for name, value in settings.items() if name not in of_selection}
+        with selecting(self.objects, SelectionOptions.of(of_selection)):
+            outcomes = press(command_tools()[tool], of_tool)
         done = [outcome for outcome in outcomes if not outcome.error]
-        messages = _shortened([f"{outcome.name}: {outcome.message}" for outcome in done])
-        self.messages += messages
+        self.messages += _shortened([f"{outcome.name}: {outcome.message}" for outcome in done])
         self.notes += _shortened([f"Skipped {outcome.name}: {outcome.error}" for outcome in outcomes if outcome.error])
         self.notes += _shortened(list(dict.fromkeys(note for outcome in done for note in outcome.notes)))
         if len(done) == 1 and done[0].results:
             self.figures |= _plain_fields(done[0].results[0])
-        return ". ".join(messages)
 
     def save(self) -> None:
         """Write the scene in the destination's format."""
         assert self.loaded
         self._staging.mkdir(parents=True, exist_ok=True)
-        self.notes += save(self.loaded, self.destination, staging=self._staging).notes
+        self.notes += save(self.loaded, self.destination, staging=self._staging, scope=self._scope).notes
 
 
 def _shortened(lines: list[str]) -> list[str]:
@@ -92,38 +158,52 @@ def _shortened(lines: list[str]) -> list[str]:
     return [*lines[:_MOST_LINES], f"... and {rest:,} more"] if rest > 1 else lines
 
 
-def _plain_fields(result: Any) -> dict[str, Any]:
+def _plain_fields(result: object) -> dict[str, Json]:
     """The single numbers and words of a result. JSON has no NaN or infinity."""
     return {
         name: value
-        for name, value in vars(result).items()
-        if isinstance(value, str) or (isinstance(value, int | float) and abs(value) < float("inf"))
+        for name, value in getattr(result, "__dict__", {}).items()
+        if isinstance(value, str) or (isinstance(value, int | float) and math.isfinite(value))
     }
 
 
-def process_file(
-    source: Path, command: str, destination: str, settings: Mapping[str, Any], prefix: str, thumbnail: bool
-) -> dict[str, Any]:
-    """The runner's task for a `FileCommand`. It leaves its outputs in a staging folder, for the parent to move."""
-    from ..cli.commands import find_commands
+@dataclass(frozen=True)
+class Assignment:
+    """What all the tasks of one batch share."""
 
-    staging = new_staging_folder(prefix)
-    serve.unfinished.append(staging)
-    read = {str(path): stamp(path) for path in (source, *sidecars(source))}
-    work = Work(source, Path(destination), settings, staging)
-    chosen_command: Any = find_commands()[command]
-    chosen_command.process(work)
-    told = {"messages": work.messages, "notes": list(dict.fromkeys(work.notes)), "figures": work.figures, "read": read}
-    if thumbnail:
-        from .thumbnail import draw_objects, encode
+    procedure: Procedure
+    scope: InputScope
+    outputs_file: Path | None
+    """Holds the scope's `outputs`. Sending them with every task would cost the square of their number."""
+    staging_prefix: str
+    has_thumbnails: bool
 
-        picture = work.picture
-        if picture is None and work.loaded:
-            picture = draw_objects(work.objects, work.loaded.up.lower())
-        told["thumbnail"] = "" if picture is None else encode(picture)
-    files = [path.relative_to(staging).as_posix() for path in staging.rglob("*") if path.is_file()]
-    assert work.destination.name in files, f"{command} wrote no {work.destination.name}"
-    return {**told, "staging": str(staging), "files": files}
+
+@lru_cache(maxsize=1)
+def _read_outputs(file: Path | None) -> Mapping[Path, Path]:
+    return pickle.loads(file.read_bytes()) if file else {}
+
+
+def process_file(assignment: Assignment, source: Path, destination: Path) -> tuple[Path, Line]:
+    """A batch's task. Returns the staging folder, for the parent to publish, and its own part of the record's line."""
+    staging = new_staging_folder(assignment.staging_prefix)
+    uncollected.append(staging)
+    scope = replace(assignment.scope, outputs=_read_outputs(assignment.outputs_file))
+    work = Work(assignment.procedure, source, destination, staging, scope)
+    assignment.procedure.process(work)
+    line = Line(messages=work.messages, notes=list(dict.fromkeys(work.notes)), figures=work.figures, read=work.read)
+    if assignment.has_thumbnails:
+        line["thumbnail"] = _thumbnail(work)
+    return staging, line
+
+
+def _thumbnail(work: Work) -> str:
+    from .thumbnail import draw_objects, encode
+
+    picture = work.picture
+    if picture is None and work.loaded:
+        picture = draw_objects(work.objects, work.loaded.up.lower())
+    return "" if picture is None else encode(picture)
 
 
 def start_afresh() -> None:

@@ -3,21 +3,22 @@
 import argparse
 import re
 import textwrap
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
-from ...core.options import AUTO, Options, Spec
+from ...core.options import AUTO, Options, Spec, Value
+
+_UNUSUAL_NEGATIVE = re.compile(r"-(\d+\.|[\d.]+[eE][-+]?\d+)")
 
 
 class HelpFormatter(argparse.RawDescriptionHelpFormatter):
     """Wraps help, and keeps the line breaks between an option's choices."""
 
     def _split_lines(self, text: str, width: int) -> list[str]:
-        return [
-            part
-            for line in text.splitlines()
-            for part in textwrap.wrap(line, width, subsequent_indent="    " * line.startswith(" "))
-        ]
+        lines = []
+        for line in text.splitlines():
+            lines += textwrap.wrap(line, width, subsequent_indent="    " if line.startswith(" ") else "")
+        return lines
 
 
 def flag(name: str) -> str:
@@ -26,24 +27,33 @@ def flag(name: str) -> str:
 
 def add_flags(parser: argparse.ArgumentParser, title: str, declarations: Iterable[type[Options]]) -> None:
     """A flag for each option. Values are only converted here; the declaration checks them."""
-    parser._negative_number_matcher = re.compile(r"-\.?\d")  # Before Python 3.14, -1e3 is taken for a flag.
     group = parser.add_argument_group(title)
     specs = {name: spec for declaration in declarations for name, spec in declaration.specs().items()}
     for name, spec in specs.items():
-        group.add_argument(flag(name), default=spec.default, help=_help(spec).replace("%", "%%"), **_form(name, spec))
+        _add_flag(group.add_argument, name, spec)
 
 
-def _form(name: str, spec: Spec) -> dict[str, Any]:
-    if isinstance(spec.default, bool):
-        return {"action": argparse.BooleanOptionalAction if spec.default else "store_true"}
-    if isinstance(spec.default, tuple):
-        return {"type": float, "nargs": 3, "metavar": ("X", "Y", "Z")}
-    if isinstance(spec.default, str):
-        return {"metavar": (spec.names or name).rpartition("_")[2].upper()}
-    return {"type": type(spec.default), "metavar": "N" if isinstance(spec.default, int) else "NUMBER"}
+def _add_flag(add: Callable[..., object], name: str, spec: Spec) -> None:
+    add = partial(add, flag(name), default=spec.default, help=_help(spec).replace("%", "%%"))
+    match spec.default:
+        case bool(is_on):
+            add(action=argparse.BooleanOptionalAction if is_on else "store_true")
+        case tuple():
+            add(type=float, nargs=3, metavar=("X", "Y", "Z"))
+        case str():
+            add(metavar=(spec.names or name).rpartition("_")[2].upper())
+        case int():
+            add(type=int, metavar="N")
+        case float():
+            add(type=float, metavar="NUMBER")
 
 
-def _shown(value: Any) -> str:
+def shield_numbers(arguments: Sequence[str]) -> list[str]:
+    """Before Python 3.14, argparse takes -1e3 for a flag. After a space it is a value, and reads as the same number."""
+    return [f" {argument}" if _UNUSUAL_NEGATIVE.fullmatch(argument) else argument for argument in arguments]
+
+
+def _shown(value: Value) -> str:
     if isinstance(value, bool):
         return "on" if value else "off"
     if isinstance(value, tuple):
@@ -55,7 +65,9 @@ def _help(spec: Spec) -> str:
     remarks = [f"with {flag(name)} {' or '.join(map(_shown, values))}" for name, values in (spec.when or {}).items()]
     if spec.auto and spec.default == AUTO:
         remarks.append(f"default: {AUTO}, automatic")
+    elif spec.auto:
+        remarks.append(f"default: {_shown(spec.default)}; {AUTO} is automatic")
     elif spec.default != "":
-        remarks.append(f"default: {_shown(spec.default)}" + f"; {AUTO} is automatic" * spec.auto)
+        remarks.append(f"default: {_shown(spec.default)}")
     choices = [f"  {choice}: {meaning}" for choice, meaning in (spec.choices or {}).items()]
     return "\n".join([spec.help + (f" ({'; '.join(remarks)})" if remarks else ""), *choices])

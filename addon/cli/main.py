@@ -1,22 +1,28 @@
 """The `eigenmesh` command. Exit status: 0 all done, 1 some input failed, 2 wrong usage, 130 interrupted."""
 
 import argparse
+import os
 import sys
 import textwrap
 from collections.abc import Sequence
 from importlib import import_module
+from importlib.util import find_spec
 from typing import NoReturn
 
 from ...core.errors import InputError
 from ..batch.interrupts import interruptible
 from ..batch.progress import progress_bar, say
-from ..processes.child import CannotStart, end_idle_children, start_early
+from ..batch.supervisor import CannotStart, start_early
 from ..processes.entry import PACKAGE
-from .flags import HelpFormatter
+from ..processes.process import WITHOUT_DESKTOP_EXTENSIONS
+from .flags import HelpFormatter, shield_numbers
 
 _INTERRUPTED = 130
-_SIGNS_OF_WORK = {"-o", "--output", "analyze", "index", "search", "evaluate"}
-"""Arguments that suggest, before Blender is loaded and they can be parsed, that a child will be needed."""
+_NEEDING_NO_CHILD = {"-h", "--help", "help", "--dry-run", "--cluster"}
+_NO_BLENDER = """\
+eigenmesh: the command needs Blender's `bpy` module, and this Python ({}.{}) does not have it.
+It exists for Python 3.11 and 3.13: install eigenmesh with one of those, and it comes along.
+The library works here as it is: `from eigenmesh import core`."""
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -38,28 +44,21 @@ def main(arguments: Sequence[str]) -> int:
         return _INTERRUPTED
 
 
-def run(arguments: Sequence[str] | None = None) -> NoReturn:
+def run() -> NoReturn:
     """The console entry: load Blender, register the add-on, run the command and exit."""
-    arguments = sys.argv[1:] if arguments is None else arguments
-    given = {argument.partition("=")[0] for argument in arguments}
-    if given & _SIGNS_OF_WORK and not given & {
-        "-h",
-        "--help",
-        "--dry-run",
-        "--cluster",
-    }:
+    if not find_spec("bpy"):
+        say(_NO_BLENDER.format(*sys.version_info), error=True)
+        sys.exit(2)
+    os.environ.update(WITHOUT_DESKTOP_EXTENSIONS)
+    arguments = sys.argv[1:]
+    if arguments and _NEEDING_NO_CHILD.isdisjoint(argument.partition("=")[0] for argument in arguments):
         start_early()
-    package = import_module(PACKAGE)
     try:
-        import_module("numpy")  # Before bpy, for the reason given in `launch`.
-        package.register()
+        import_module("numpy")  # Before bpy, for the reason given in `processes.process`.
+        import_module(PACKAGE).register()
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)
-    try:
-        sys.exit(main(arguments))
-    finally:
-        end_idle_children()
-        package.unregister()  # Blender 4.5 as a module hangs at exit otherwise.
+    sys.exit(main(arguments))
 
 
 def parse(arguments: list[str]) -> argparse.Namespace:
@@ -92,7 +91,8 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     )
     parser.set_defaults(chosen_command=command)
     command.configure(parser)
-    return parser.parse_intermixed_args(arguments[1:]) if "--" not in arguments else parser.parse_args(arguments[1:])
+    rest = shield_numbers(arguments[1:])
+    return parser.parse_args(rest) if "--" in rest else parser.parse_intermixed_args(rest)
 
 
 class _Parser(argparse.ArgumentParser):

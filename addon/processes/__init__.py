@@ -1,1 +1,1 @@
-"""Child processes: the compute worker, and the Blenders of a batch."""
+"""Child processes and the one channel to them: for the compute worker, a background job and the Blenders of a batch."""

@@ -1,16 +1,18 @@
 """The one way from an operator to `core`: through the compute process with a window, and in place without one."""
 
-import time
+import sys
 from collections.abc import Callable, Generator, Mapping
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar, cast
+from functools import partial
+from typing import TYPE_CHECKING, Generic, TypeVar, cast
 
 import bpy
 
 from ...core import dispatch
-from ...core.errors import InputError
 from ...core.options import Options
-from .process import Worker, WorkerError
+from .channel import Answer, Progress
+from .process import ChildProcess
+from .worker import start_worker
 
 R = TypeVar("R", covariant=True)
 T = TypeVar("T")
@@ -19,8 +21,8 @@ POLL_SECONDS = 0.01
 """The longest that one step of a job waits."""
 
 in_place: bool = bpy.app.background
-_idle: list[Worker] = []
-_busy: list[Worker] = []
+_idle: list[ChildProcess] = []
+_busy: list[ChildProcess] = []
 
 
 @dataclass(frozen=True)
@@ -42,12 +44,6 @@ if TYPE_CHECKING:
     remote = core
 else:
     remote = _Remote()
-
-
-class Progress(NamedTuple):
-    stage: str = ""
-    fraction: float = 0.0
-    """How much of the stage is done, or 0 if that is not known."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,22 +75,22 @@ class Pending(Generic[T]):
     """A job under way. One that starts while another runs gets a process of its own for that time."""
 
     def __init__(self, job: Job[T]) -> None:
-        self._progress = Progress()
-        self._compiling = 0
-        self._worker: Worker | None = None
+        self._worker: ChildProcess | None = None
         self._result: object = None
         if in_place:
             self._result = dispatch.invoke(*job.request)
             return
         if _idle and not _idle[0].is_alive:
             _idle.pop().stop()
-        self._worker = _idle.pop() if _idle else Worker()
-        self._worker.send(job.request)
+        self._worker = _idle.pop() if _idle else start_worker()
+        self._worker.send(partial(dispatch.call, *job.request))
         _busy.append(self._worker)
 
     @property
     def progress(self) -> Progress:
-        return Progress("Compiling, on first use only") if self._compiling else self._progress
+        if not self._worker:
+            return Progress()
+        return Progress("Compiling, on first use only") if self._worker.compiling else self._worker.progress
 
     @property
     def result(self) -> T:
@@ -103,16 +99,13 @@ class Pending(Generic[T]):
 
     def wait(self, timeout: float | None = None) -> bool:
         """Whether the result came within `timeout` seconds. Raises `InputError` and `WorkerError`."""
-        start = time.monotonic()
-        while self._worker:
-            try:
-                message = self._worker.receive(timeout and max(start + timeout - time.monotonic(), 0))
-            except BaseException:
-                self.cancel()
-                raise
-            if message is None:
-                break
-            self._take(*message)
+        try:
+            answer = self._worker.wait(timeout) if self._worker else None
+        except BaseException:
+            self.cancel()
+            raise
+        if answer:
+            self._take(answer)
         return self._worker is None
 
     def cancel(self) -> None:
@@ -120,22 +113,17 @@ class Pending(Generic[T]):
         if worker := self._release():
             worker.stop()
 
-    def _release(self) -> Worker | None:
+    def _release(self) -> ChildProcess | None:
         worker, self._worker = self._worker, None
         if worker in _busy:
             _busy.remove(worker)
         return worker
 
-    def _take(self, kind: str, content: object) -> None:
-        if kind == "progress":
-            self._progress = Progress(*cast(tuple[str, float], content))
-        elif kind == "compiling":
-            self._compiling += 1 if content else -1
-        elif worker := self._release():
+    def _take(self, answer: Answer[object]) -> None:
+        if worker := self._release():
             worker.stop() if _idle else _idle.append(worker)
-            if kind != "result":
-                raise (InputError if kind == "refusal" else WorkerError)(content)
-            self._result = dispatch.unpack(content)
+        print(answer.details, end="", file=sys.stderr)
+        self._result = dispatch.unpack(answer.unwrap())
 
 
 def compute(job: Job[T]) -> T:

@@ -2,43 +2,40 @@
 
 import json
 import os
+import shutil
 import sys
-from collections.abc import Sequence
+import traceback
+from collections.abc import Callable
 from importlib import import_module, util
 from pathlib import Path
 from types import ModuleType
-from typing import Any, BinaryIO
 
 PACKAGE = __name__.removesuffix(".addon.processes.entry")
 """`eigenmesh` under pip, `bl_ext.<repository>.eigenmesh` in Blender."""
 SCRIPT = __file__
-_VARIABLE = "EIGENMESH_ENTRY"
+VARIABLE = "EIGENMESH_ENTRY"
+SCRATCH_VARIABLE = "EIGENMESH_SCRATCH"
 
 
-def environment_for(function: str, arguments: Sequence[str] = ()) -> dict[str, str]:
-    """The variables under which `SCRIPT` calls a function, such as ".addon.processes.server:serve"."""
-    return {**os.environ, _VARIABLE: json.dumps([PACKAGE, list(map(str, sys.path)), function, list(arguments)])}
-
-
-def resolve(name: str, package: str = PACKAGE) -> Any:
-    """The function that "module:function" names. A module with a leading dot lies within this package."""
+def resolve(name: str, package: str = PACKAGE) -> Callable[..., object]:
+    """The function that ".module:function" names within this package."""
     module, _, function = name.partition(":")
     return getattr(import_module(module, package), function)
 
 
-def take_input() -> BinaryIO:
-    """The pipe from the parent, which closes when that ends, however it ends.
+def remove_scratch() -> None:
+    """For a child Blender whose parent is no longer there to do it."""
+    shutil.rmtree(os.environ[SCRATCH_VARIABLE], ignore_errors=True)
 
-    It is moved off standard input, because on Windows a pending read there keeps DLLs from loading.
-    """
-    pipe = os.fdopen(os.dup(0), "rb")
-    with Path(os.devnull).open("rb") as nothing:
-        os.dup2(nothing.fileno(), 0)
-    return pipe
+
+def runtime_folders(executable: str) -> list[Path]:
+    """Where Blender for Windows keeps MSVCP140.dll. Numba needs it, and Blender's python.exe does not look there."""
+    candidates = (folder / "blender.crt" for folder in Path(executable).parents)
+    return [folder for folder in candidates if folder.is_dir()]
 
 
 def _load_package(name: str) -> None:
-    """Import this source tree under the name that the parent uses, since compiled kernels are cached by that name."""
+    """Import this source tree under the name that the parent uses, since pickles and cached kernels hold that name."""
     parent = name
     while parent := parent.rpartition(".")[0]:
         sys.modules.setdefault(parent, ModuleType(parent))
@@ -49,11 +46,18 @@ def _load_package(name: str) -> None:
 
 
 def _enter() -> None:
-    package, path, function, arguments = json.loads(os.environ.pop(_VARIABLE))
+    package, path, function = json.loads(os.environ.pop(VARIABLE))
+    if sys.platform == "win32":
+        for folder in runtime_folders(sys.executable):
+            os.add_dll_directory(str(folder))
     sys.path[:] = dict.fromkeys(path + sys.path)
     _load_package(package)
-    resolve(function, package)(*arguments)
+    resolve(function, package)()
 
 
 if __name__ == "__main__":
-    _enter()
+    try:
+        _enter()
+    except BaseException:
+        traceback.print_exc()
+        os._exit(1)  # An orderly exit can hang in Blender.

@@ -14,8 +14,8 @@ from ..bridge.objects import chosen, object_mode
 from ..files.building import OFFSET
 from ..files.gathering import gather, shows_result
 from ..files.loading import add_with_notes
+from ..processes.channel import WorkerError
 from ..processes.client import Job, compute, remote
-from ..processes.process import WorkerError
 
 SUFFIXES = (".ply", *POINT_SUFFIXES, ".off")
 _FILTER = ";".join(f"*{suffix}" for suffix in SUFFIXES)

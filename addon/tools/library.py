@@ -1,8 +1,6 @@
 """Building a library from the window, and bringing its assets into the scene."""
 
 import json
-import time
-from collections.abc import Generator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,14 +15,11 @@ from ...core.options import Options, option
 from ...core.retrieval.options import IndexOptions
 from ..bridge import listing
 from ..files.loading import add_to_scene
-from ..processes.background import BackgroundCommand
-from ..processes.client import POLL_SECONDS, Progress
-from ..processes.process import WorkerError
+from ..processes.background import BackgroundJob
+from ..processes.channel import WorkerError
 from .options import LibraryChoice
 from .scopes import the_scene
 from .tool import Request, Scope, Tool
-
-_MOST_PROBLEMS = 20
 
 
 @dataclass(frozen=True)
@@ -33,33 +28,7 @@ class FolderChoice(Options):
     asset_library: str = option("", "The name of one of Blender's asset libraries to add", advanced=True)
 
 
-@dataclass(frozen=True)
-class Indexed:
-    summary: str
-    notes: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Indexing:
-    """The `index` command, in a Blender of its own, which opens the files."""
-
-    arguments: tuple[str, ...]
-
-    def steps(self) -> Generator[Progress, None, Indexed]:
-        command = BackgroundCommand(self.arguments)
-        try:
-            while (status := command.poll()) is None:
-                time.sleep(POLL_SECONDS)
-                yield Progress(*command.progress)
-        finally:
-            command.stop()
-        *problems, summary = command.output.splitlines() or [f"Indexing ended with status {status}"]
-        if status not in (0, 1) or " holds " not in summary:
-            raise InputError(summary.removeprefix("eigenmesh: "))
-        return Indexed(summary, tuple(problems[-_MOST_PROBLEMS:]) if status else ())
-
-
-def read_folders(scene: Scene, request: Request) -> Indexing:
+def read_folders(scene: Scene, request: Request) -> BackgroundJob:
     assert bpy.context.preferences
     choice, shelves = request.options(FolderChoice), bpy.context.preferences.filepaths.asset_libraries
     folders = [choice.folder] if choice.folder else []
@@ -70,8 +39,8 @@ def read_folders(scene: Scene, request: Request) -> Indexing:
     library = listing.library_path(bpy.context, request.options(LibraryChoice).library)
     if not folders and not Path(library).is_file():
         raise InputError("There is no library yet: use Add to Library first")
-    flags = [f"--{name}" for name in IndexOptions.specs() if request.settings[name]]
-    return Indexing(("index", *flags, f"--library={library}", "--", *map(bpy.path.abspath, folders)))
+    arguments = library, [bpy.path.abspath(folder) for folder in folders], request.options(IndexOptions)
+    return BackgroundJob(".addon.batch.indexing:update_in_background", arguments)
 
 
 def _draw_library(layout: UILayout, context: Context) -> None:
@@ -91,7 +60,7 @@ UPDATE_LIBRARY = Tool(
         LibraryChoice,
     ),
     read=read_folders,
-    write=lambda scene, result, request: result.summary,
+    write=lambda scene, result, request: result.text,
     panel="Library",
     order=0,
     icon="ASSET_MANAGER",

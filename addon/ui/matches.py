@@ -14,8 +14,8 @@ from bpy.types import Context, UILayout
 from ...core.arrays import Array
 from ...core.errors import InputError
 from ..bridge import listing
+from ..processes.channel import WorkerError
 from ..processes.client import Job, Pending, remote
-from ..processes.process import WorkerError
 from .menus import layout_of
 from .panels import SidebarPanel, order_of
 

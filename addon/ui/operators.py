@@ -9,7 +9,7 @@ from bpy.types import Context, Event, Operator, OperatorProperties
 
 from ...core.errors import InputError
 from ...core.options import AUTO, Value
-from ..processes.process import WorkerError
+from ..processes.channel import WorkerError
 from ..run import Outcome, Run, announce, run, summarize
 from ..tools.tool import AnyTool
 from .dragging import Drag

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from eigenmesh.addon.batch.inputs import find_inputs
 from eigenmesh.addon.batch.options import SelectionOptions
-from eigenmesh.addon.batch.staging import new_staging_folder, staging_prefix, sweep
+from eigenmesh.addon.batch.report import without_folders
 from eigenmesh.core import InputError
+from eigenmesh.core.formats.atomic import new_staging_folder, staging_prefix, sweep
 
 RECIPE = (
     '[[step]]\ntool = "smooth"\nmethod = "taubin"\niterations = 4\nselect = "1,2"\n\n[[step]]\ntool = "curvature"\n'
@@ -40,7 +41,7 @@ def read(enabled, tmp_path):
 def test_a_recipe_reads_the_same_however_it_was_saved(read, variant):
     steps = read(variant)
     assert steps == read(RECIPE)
-    assert [step["tool"] for step in steps] == ["smooth", "curvature"] and steps[0]["iterations"] == 4
+    assert [step.tool for step in steps] == ["smooth", "curvature"] and steps[0].settings["iterations"] == 4
 
 
 @pytest.mark.parametrize(
@@ -66,9 +67,9 @@ def test_a_faulty_recipe_is_refused_with_the_place_and_cause(read, content, caus
 
 
 def test_any_value_of_any_option_is_accepted_or_refused_cleanly(read):
-    from eigenmesh.addon.batch.work import find_tools
+    from eigenmesh.addon.tools.catalog import command_tools
 
-    for name, tool in find_tools().items():
+    for name, tool in command_tools().items():
         one_of_each_type = {type(spec.default): key for key, spec in tool.specs().items()}
         for key in [*one_of_each_type.values(), "select"]:
             for value in ("-1", "nan", "1e400", "true", '"x"', "[1, 2]", "[[1], 2, 3]", "{a = 1}", "1979-05-27"):
@@ -77,7 +78,7 @@ def test_any_value_of_any_option_is_accepted_or_refused_cleanly(read):
                 except InputError as error:
                     assert "step 1" in str(error)
                 else:
-                    assert isinstance(step[key], bool | int | float | str | tuple)
+                    assert isinstance(step.settings[key], bool | int | float | str | tuple)
 
 
 @given(st.lists(st.tuples(st.integers(0, 99), st.integers(0, 9)), min_size=1), st.sampled_from([",", ", ", " "]))
@@ -124,6 +125,32 @@ def test_links_are_followed_but_not_in_circles(found):
     Path("a/b/up").symlink_to("..")
     Path("a/more").symlink_to("../c")
     assert found("a") == ["b/Y.OBJ", "more/x.obj", "x.obj"]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="links need a privilege there")
+@pytest.mark.parametrize("argument", ["web", "web/**/*.obj", "web/**/**/m.obj", "web/*/**"])
+def test_folders_that_all_link_to_each_other_give_each_file_once_by_its_own_name(found, argument):
+    names = [f"{number:02}" for number in range(15)]
+    for name in names:
+        Path("web", name).mkdir(parents=True)
+        Path("web", name, "m.obj").touch()
+        for other in (*names, ".."):
+            Path("web", name, f"to {other}").symlink_to("." if other == ".." else f"../{other}")
+    assert found(argument) == [f"{name}/m.obj" for name in names]
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("/home/Jo Smith/scans/a.obj exists; pass --overwrite", "a.obj exists; pass --overwrite"),
+        (r'File "C:\Users\Jo Smith\work.py", line 3', 'File "work.py", line 3'),
+        (r"no \\farm\share\a.png", "no a.png"),
+        ("[Errno 28] No space: '/mnt/a/b.obj' -> '/mnt/c/d.obj'", "[Errno 28] No space: 'b.obj' -> 'd.obj'"),
+        ("out/deep/a.obj is 1 / 2 of ../b.obj", "out/deep/a.obj is 1 / 2 of ../b.obj"),
+    ],
+)
+def test_the_report_cuts_absolute_paths_down_to_names(text, shown):
+    assert without_folders(text) == shown
 
 
 def test_leftovers_of_a_dead_run_are_swept_and_those_of_a_live_one_kept(tmp_path):

@@ -6,8 +6,8 @@ import psutil
 import pytest
 
 from eigenmesh import core as em
+from eigenmesh.addon.processes.channel import WorkerError
 from eigenmesh.addon.processes.client import Job, Pending, compute, remote
-from eigenmesh.addon.processes.process import WorkerError
 from eigenmesh.core.geometry import samples
 
 CUBE = dict(zip(("vertices", "faces"), samples.box(), strict=True))

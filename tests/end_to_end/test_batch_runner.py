@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,52 +12,52 @@ import psutil
 import pytest
 from batch_tasks import behave, has_ended, recorded, tree, wait_until, write_obj
 
-from eigenmesh.addon.batch import runner
+from eigenmesh.addon.batch import machine
 from eigenmesh.addon.batch.options import RunOptions
-from eigenmesh.addon.batch.runner import Task, run_tasks, share_cores
+from eigenmesh.addon.batch.runner import run_tasks
+from eigenmesh.addon.batch.supervisor import end_idle_children
 from eigenmesh.addon.cli.main import main
-from eigenmesh.addon.processes.child import end_idle_children
 from eigenmesh.core.results import listener
 
 
-def outcomes_of(folder, names, **options):
-    tasks = [Task(behave, folder / name) for name in names]
-    return {outcome.task.source.name: outcome for outcome in run_tasks(tasks, RunOptions(**options))}
+def attempts_of(folder, names, **options):
+    tasks = {folder / name: partial(behave, folder / name) for name in names}
+    return {source.name: attempt for source, attempt in run_tasks(tasks, RunOptions(**options))}
 
 
 def test_one_child_serves_many_files_each_in_an_empty_scene_and_survives_their_errors(tmp_path):
     heard = []
     token = listener.set(lambda stage, fraction: heard.append((stage, fraction)))
-    outcomes = outcomes_of(tmp_path, ["first", "refuse", "fault", "last"], jobs=1)
+    attempts = attempts_of(tmp_path, ["first", "refuse", "fault", "last"], jobs=1)
     listener.reset(token)
-    assert outcomes["first"].value["pid"] == outcomes["last"].value["pid"] != os.getpid()
-    assert outcomes["last"].value["objects"] == 0
-    assert np.array_equal(outcomes["last"].value["array"], np.arange(9e4))
-    assert (outcomes["refuse"].error, outcomes["refuse"].details) == ("not my kind of file", "")
-    assert "KeyError" in outcomes["fault"].error and "in behave" in outcomes["fault"].details
-    assert heard[-1] == ("4 of 4 files, 0.0 s left", 1.0)
+    assert attempts["first"].answer.value["pid"] == attempts["last"].answer.value["pid"] != os.getpid()
+    assert attempts["last"].answer.value["objects"] == 0
+    assert np.array_equal(attempts["last"].answer.value["array"], np.arange(9e4))
+    assert (attempts["refuse"].answer.error, attempts["refuse"].answer.details) == ("not my kind of file", "")
+    assert "KeyError" in attempts["fault"].answer.error and "in behave" in attempts["fault"].answer.details
+    assert heard[-1] == ("4 of 4 files, 00:00 left", 1.0)
 
 
 def test_a_crash_or_a_hang_costs_its_own_file_alone(tmp_path):
-    outcomes = outcomes_of(tmp_path, ["crash", "hang", "crash once", "good"], jobs=1, time_limit=2)
-    assert outcomes["crash"].error == "Blender crashed with status 3"
-    assert outcomes["hang"].error.startswith("took more than 2 s")
+    attempts = attempts_of(tmp_path, ["crash", "hang", "crash once", "good"], jobs=1, time_limit=2)
+    assert attempts["crash"].answer.error == "Blender crashed with status 3"
+    assert attempts["hang"].answer.error.startswith("took more than 2 s")
     assert not psutil.pid_exists(int((tmp_path / "hang").read_text()))
-    assert outcomes["crash once"].value and outcomes["good"].value
+    assert attempts["crash once"].answer.value and attempts["good"].answer.value
 
 
 def test_a_file_over_the_memory_limit_is_given_up(tmp_path):
-    resting = outcomes_of(tmp_path, ["good"])["good"].memory
-    assert "of memory" in outcomes_of(tmp_path, ["hog"], memory_limit=resting / 1e9 + 0.1)["hog"].error
+    resting = attempts_of(tmp_path, ["good"])["good"].memory
+    assert "of memory" in attempts_of(tmp_path, ["hog"], memory_limit=resting / 1e9 + 0.1)["hog"].answer.error
 
 
 def test_a_file_too_large_for_its_share_of_memory_is_done_alone_at_the_end(tmp_path, monkeypatch):
     end_idle_children()
-    share = outcomes_of(tmp_path, ["good"])["good"].memory + 1e8
-    monkeypatch.setattr(runner, "usable_memory", lambda: 2 * share)
-    outcomes = outcomes_of(tmp_path, ["hog", "good"], jobs=2)
-    assert outcomes["hog"].value == 1 and outcomes["hog"].memory > share
-    assert int(outcomes["good"].value["threads"]) <= max(1, os.cpu_count() // 2)
+    share = attempts_of(tmp_path, ["good"])["good"].memory + 1e8
+    monkeypatch.setattr(machine, "usable_memory", lambda: 2 * share)
+    attempts = attempts_of(tmp_path, ["hog", "good"], jobs=2)
+    assert attempts["hog"].answer.value == 1 and attempts["hog"].memory > share
+    assert int(attempts["good"].answer.value["threads"]) <= max(1, os.cpu_count() // 2)
 
 
 @pytest.mark.parametrize(
@@ -64,10 +65,9 @@ def test_a_file_too_large_for_its_share_of_memory_is_done_alone_at_the_end(tmp_p
     [(0, 99, 64, (8, 1)), (0, 2, 64, (2, 4)), (3, 99, 64, (3, 2)), (0, 99, 3, (2, 4)), (0, 1, 64, (1, 0))],
 )
 def test_jobs_times_threads_stay_within_the_cores(monkeypatch, jobs, files, gigabytes, expected):
-    monkeypatch.delenv("NUMBA_NUM_THREADS", raising=False)
-    monkeypatch.setattr("joblib.cpu_count", lambda: 8)
-    monkeypatch.setattr(runner, "usable_memory", lambda: gigabytes * 1e9)
-    assert share_cores(jobs, files) == expected
+    monkeypatch.setattr(machine, "usable_cores", lambda: 8)
+    monkeypatch.setattr(machine, "usable_memory", lambda: gigabytes * 1e9)
+    assert machine.share_cores(jobs, files) == expected
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +75,8 @@ def cluster(tmp_path_factory):
     """A scheduler and two workers, each a process of its own, that listen on this machine only."""
     distributed = pytest.importorskip("distributed")
     folder = tmp_path_factory.mktemp("cluster")
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
+    inherited = filter(None, [os.environ.get("PYTHONPATH")])
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(Path(__file__).parents[1]), *inherited])}
     with ExitStack() as stack:
 
         def start(program, *arguments):
@@ -123,7 +124,7 @@ def test_interrupting_a_run_ends_its_work_on_the_cluster(cluster, tmp_path):
     token = listener.set(interrupt)
     with (
         pytest.raises(KeyboardInterrupt),
-        closing(run_tasks([Task(behave, hang)], RunOptions(cluster=cluster[0]))) as run,
+        closing(run_tasks({hang: partial(behave, hang)}, RunOptions(cluster=cluster[0]))) as run,
     ):
         next(run)
     listener.reset(token)

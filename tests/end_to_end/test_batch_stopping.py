@@ -12,7 +12,8 @@ from batch_tasks import has_ended, names_in, tree, wait_until, write_obj
 
 from eigenmesh import core as em
 from eigenmesh.addon.cli.main import main
-from eigenmesh.addon.processes.background import BackgroundCommand
+from eigenmesh.addon.processes.background import BackgroundJob
+from eigenmesh.core.retrieval.options import IndexOptions
 
 COUNT = 40
 
@@ -49,14 +50,17 @@ def test_ctrl_c_or_a_kill_leaves_no_process_and_no_partial_file(blender, argumen
     assert not any(scratch.glob("eigenmesh-*"))
 
 
-def test_the_window_can_follow_a_command_and_stop_it(blender, arguments):
+def test_the_window_can_follow_a_job_and_stop_it(blender, arguments, tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "1")
     before = set(psutil.Process().children(recursive=True))
-    job = BackgroundCommand(arguments)
-    wait_until(lambda: job.poll() is not None or job.progress[1] > 0)
+    library = em.Library(tmp_path / "shapes.db")
+    job = BackgroundJob(".addon.batch.indexing:update_in_background", (library.path, [arguments[1]], IndexOptions()))
+    steps = job.steps()
+    progress = next(progress for progress in steps if progress.fraction > 0 and "files" in progress.stage)
     processes = set(psutil.Process().children(recursive=True)) - before
-    job.stop()
-    assert f"of {COUNT} files" in job.progress[0] and job.poll() == 130
-    assert_whole_and_resumable(arguments, processes)
+    steps.close()
+    assert f"of {COUNT} files" in progress.stage and len(processes) >= 2
+    assert all(map(has_ended, processes)) and 0 < library.count() < COUNT
 
 
 def test_the_script_says_how_to_install_a_missing_extension():

@@ -40,20 +40,19 @@ def test_a_folder_is_indexed_searched_and_sorted(assets, blender, tmp_path, caps
     assert "Broken: " in printed.err
 
     write(tmp_path / "query.obj", member("egg", 1))
-    for _ in range(2):
-        assert run("search", "query.obj", "gone.obj", "--library", "shapes.db", "--top", 3, "--json", "found.json") == 1
+    assert run("search", "query.obj", "gone.obj", "--library", "shapes.db", "--top", 3, "--json", "found.json") == 1
     (answer,) = json.loads((tmp_path / "found.json").read_text())
     distances = [match["distance"] for match in answer["matches"]]
     assert (answer["query"], len(distances), distances) == (str(tmp_path / "query.obj"), 3, sorted(distances))
     assert (answer["matches"][0]["path"], answer["matches"][0]["object"]) == (str(assets / "scene.blend"), "=Egg <b>'")
 
-    assert run("duplicates", "--library", "shapes.db", "--json", "found.json") == 0
+    assert run("duplicates", "--library", "shapes.db", "--json", "found.json", "--overwrite") == 0
     (twins,) = json.loads((tmp_path / "found.json").read_text())
     assert [asset["path"] for asset in twins["assets"]] == [
         str(assets / "copy.off"),
         str(assets / "creature" / "0.obj"),
     ]
-    assert run("groups", "--library", "shapes.db", "--groups", 5, "--json", "found.json") == 0
+    assert run("groups", "--library", "shapes.db", "--groups", 5, "--json", "found.json", "--overwrite") == 0
     assert [len(group["assets"]) for group in json.loads((tmp_path / "found.json").read_text())] == [3, 2, 2, 1, 1]
 
     assets.rename("away")
