@@ -10,7 +10,7 @@ from bpy.types import Object
 from ...core.arrays import Array
 from ...core.errors import InputError
 from ..bridge.blender import scene_of, view_layer
-from ..bridge.influence import read_group
+from ..bridge.groups import read_group
 from ..bridge.meshes import local_positions
 from ..bridge.objects import one_for_each_mesh
 from ..bridge.selection import select_points

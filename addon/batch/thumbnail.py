@@ -11,10 +11,9 @@ from PIL import Image
 from ...core.arrays import Array
 from ...core.drawing.render import CLAY, View, drawn_points, render
 from ...core.errors import InputError
-from ..bridge import records
 from ..bridge.assembly import read_assembly
-from ..bridge.attributes import read_attribute
-from ..bridge.blender import Geometry, geometry_of
+from ..bridge.attributes import read_attribute, stored_name
+from ..bridge.blender import geometry_of
 from ..bridge.display import COLOR
 from ..bridge.meshes import get_array
 
@@ -40,15 +39,16 @@ def draw_objects(objects: Sequence[Object], up: str) -> Array | None:
     try:
         shape = read_assembly(objects)
         points, faces = shape["vertices"], shape["faces"]
-        colors = np.concatenate([_vertex_colors(geometry_of(obj)) for obj in objects])
+        colors = np.concatenate([_vertex_colors(obj) for obj in objects])
         return render(points, faces, colors, view=View.of(drawn_points(points, faces), up=up), size=_SIZE)
     except InputError:  # An object that the tool skipped, such as one without finite coordinates.
         return None
 
 
-def _vertex_colors(data: Geometry) -> Array:
+def _vertex_colors(obj: Object) -> Array:
+    data = geometry_of(obj)
     colors = np.tile(np.array(CLAY, np.float32), (data.attributes.domain_size("POINT"), 1))
-    if attribute := data.attributes.get(records.own_name(data, "attribute", COLOR) or COLOR):
+    if attribute := data.attributes.get(stored_name(obj, COLOR) or COLOR):
         places = read_attribute(data, ".corner_vert") if attribute.domain == "CORNER" else slice(None)
         colors[places] = get_array(attribute.data, "color_srgb", np.float32, 4)[:, :3]
     return colors

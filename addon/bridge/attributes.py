@@ -1,28 +1,40 @@
 """Named attributes as arrays."""
 
-from typing import Any
+from collections.abc import Collection
+from typing import NamedTuple
 
 import numpy as np
+from bpy.types import Mesh, Object
 
 from ...core.arrays import Array
 from ...core.errors import InputError
-from . import records
+from . import ownership
+from .blender import Geometry, geometry_of
+from .ownership import Mark
 
-# For each of Blender's types: the property that holds a value, its dtype and its width.
-_LAYOUTS: dict[str, tuple[str, Any, int]] = {
-    "FLOAT": ("value", np.float32, 1),
-    "INT": ("value", np.int32, 1),
-    "INT8": ("value", np.int32, 1),
-    "BOOLEAN": ("value", np.bool_, 1),
-    "FLOAT2": ("vector", np.float32, 2),
-    "INT32_2D": ("value", np.int32, 2),
-    "FLOAT_VECTOR": ("vector", np.float32, 3),
-    "FLOAT_COLOR": ("color", np.float32, 4),
-    "BYTE_COLOR": ("color", np.float32, 4),
+
+class _Layout(NamedTuple):
+    field: str
+    """The property that holds an element's value."""
+    dtype: type[np.generic]
+    width: int
+
+
+_LAYOUTS = {
+    "FLOAT": _Layout("value", np.float32, 1),
+    "INT": _Layout("value", np.int32, 1),
+    "INT8": _Layout("value", np.int32, 1),
+    "BOOLEAN": _Layout("value", np.bool_, 1),
+    "FLOAT2": _Layout("vector", np.float32, 2),
+    "INT32_2D": _Layout("value", np.int32, 2),
+    "FLOAT_VECTOR": _Layout("vector", np.float32, 3),
+    "FLOAT_COLOR": _Layout("color", np.float32, 4),
+    "BYTE_COLOR": _Layout("color", np.float32, 4),
 }
+COLOR_TYPES = ("FLOAT_COLOR", "BYTE_COLOR")
 
 
-def read_attribute(data: Any, name: str) -> Array:
+def read_attribute(data: Geometry, name: str) -> Array:
     """The values (n,) or (n, width) of a mesh's or cloud's attribute. Colours are linear."""
     attribute = data.attributes.get(name)
     if attribute is None:
@@ -30,76 +42,98 @@ def read_attribute(data: Any, name: str) -> Array:
     if attribute.data_type not in _LAYOUTS:
         raise InputError(f"its attribute {name!r} is of the type {attribute.data_type}, which cannot be used here")
     field, dtype, width = _LAYOUTS[attribute.data_type]
-    values = np.empty(len(attribute.data) * width, dtype)
-    attribute.data.foreach_get(field, values)
+    elements = attribute.data  # type: ignore[attr-defined]
+    values = np.empty(len(elements) * width, dtype)
+    elements.foreach_get(field, values)
     return values.reshape(-1, width) if width > 1 else values
 
 
-def write_attribute(data: Any, name: str, values: Array, domain: str = "POINT", kind: str = "") -> None:
+def write_attribute(data: Geometry, name: str, values: Array, domain: str = "POINT", kind: str = "") -> None:
     """Create or overwrite exactly this attribute, whoever made it. Its type is `kind`, or follows from `values`."""
     kind = kind or _kind_of(values)
     attribute = data.attributes.get(name)
     if attribute and (attribute.data_type, attribute.domain) != (kind, domain):
         data.attributes.remove(attribute)
-    attribute = data.attributes.get(name) or data.attributes.new(name, kind, domain)
+    attribute = data.attributes.get(name) or data.attributes.new(name, kind, domain)  # type: ignore[arg-type]
     field, dtype, _ = _LAYOUTS[kind]
-    attribute.data.foreach_set(field, np.ascontiguousarray(values, dtype).ravel())
+    attribute.data.foreach_set(field, np.ascontiguousarray(values, dtype).ravel())  # type: ignore[attr-defined]
     data.update_tag()
 
 
-def store(obj: Any, wanted: str, values: Array, domain: str = "POINT", kind: str = "") -> str:
+class _Attributes(ownership.Kind):
+    label = "attribute"
+    plural = "attributes"
+    replaces_unmarked = True
+
+    def names(self, obj: Object) -> Collection[str]:
+        return geometry_of(obj).attributes.keys()
+
+    def taken(self, obj: Object) -> set[str]:
+        return {*self.names(obj), *obj.vertex_groups.keys()}
+
+    def marks(self, obj: Object, names: list[str]) -> list[Mark]:
+        return [_mark(geometry_of(obj), name) for name in names]
+
+    def fits(self, written: Mark, present: Mark) -> bool:
+        """Changing the topology does not make a computed field the user's."""
+        return written.form == present.form and (written.size != present.size or written == present)
+
+    def remove(self, obj: Object, name: str) -> None:
+        data = geometry_of(obj)
+        data.attributes.remove(data.attributes[name])
+        for role in ("active_color_name", "default_color_name") if isinstance(data, Mesh) else ():
+            if getattr(data.color_attributes, role) == name:
+                setattr(data.color_attributes, role, "")
+        data.update_tag()
+
+
+class _StoredColors(_Attributes):
+    """Colours that were asked for, and so are likely to be painted on. When in doubt, they are the user's."""
+
+    label = "color"
+    plural = "colour attributes"
+    replaces_unmarked = False
+
+    def fits(self, written: Mark, present: Mark) -> bool:
+        return written == present
+
+
+ATTRIBUTES = _Attributes()
+STORED_COLORS = _StoredColors()
+
+
+def store(
+    obj: Object, wanted: str, values: Array, domain: str = "POINT", kind: str = "", owned: ownership.Kind = ATTRIBUTES
+) -> str:
     """Write a result, in place of our earlier one but never of the user's attribute. Returns the name that it got."""
-    _release_if_edited(obj, wanted)
-    taken = {*obj.data.attributes.keys(), *obj.vertex_groups.keys()}
-    name = records.claim_name(obj.data, "attribute", wanted, taken)
-    write_attribute(obj.data, name, values, domain, kind)
-    records.remember(obj.data, "attribute marks", **{wanted: _mark(obj.data, name)})
+    name = ownership.claim(obj, owned, [wanted])[wanted]
+    write_attribute(geometry_of(obj), name, values, domain, kind)
+    ownership.seal(obj, owned, [wanted])
     return name
 
 
-def rewrite(obj: Any, name: str, values: Array, domain: str = "POINT") -> None:
-    """Change an attribute's values, whoever made it. A result of ours stays ours."""
-    for wanted, placed in list(records.recall(obj.data, "attribute names").items()):
-        if placed == name:
-            _release_if_edited(obj, wanted)
-            if stored_name(obj, wanted):
-                store(obj, wanted, values, domain)
-                return
-    write_attribute(obj.data, name, values, domain)
+def rewrite(obj: Object, name: str, values: Array) -> None:
+    """Change an attribute's values, whoever made it. It keeps its type, its domain and its owner."""
+    data = geometry_of(obj)
+    attribute = data.attributes[name]
+    with ownership.keeping(obj, ATTRIBUTES, [name]):
+        write_attribute(data, name, values, attribute.domain, attribute.data_type)
 
 
-def _mark(data: Any, name: str) -> dict[str, Any]:
-    """Enough to tell later whether an attribute is still what we wrote, even if its elements were sorted."""
+def stored_name(obj: Object, wanted: str) -> str | None:
+    """The name of the attribute that `store` wrote for `wanted`, if it is still there."""
+    return ownership.name_of(obj, ATTRIBUTES, wanted)
+
+
+def discard(obj: Object, wanted: str) -> None:
+    """Remove our result, if there is one."""
+    ownership.discard(obj, ATTRIBUTES, [wanted])
+
+
+def _mark(data: Geometry, name: str) -> Mark:
     attribute = data.attributes[name]
     values = read_attribute(data, name) if attribute.data_type in _LAYOUTS else np.zeros(0, bool)
-    total = values.view(f"u{values.itemsize}").sum(dtype=np.uint64)
-    return {"type": f"{attribute.data_type} {attribute.domain}", "count": len(values), "sum": f"{total:x}"}
-
-
-def _release_if_edited(obj: Any, wanted: str) -> None:
-    """What the user has painted over or replaced is the user's. Changing the topology does not make it so."""
-    name, old = stored_name(obj, wanted), records.recall(obj.data, "attribute marks").get(wanted)
-    if name and not old:
-        return  # An importer gave it to us to replace.
-    if name and old:
-        new = _mark(obj.data, name)
-        if new["type"] == old["type"] and (new["count"] != old["count"] or new["sum"] == old["sum"]):
-            return
-    records.release_name(obj.data, "attribute", wanted)
-
-
-def stored_name(obj: Any, wanted: str) -> str | None:
-    """The name of the attribute that `store` wrote for `wanted`, if it is still there."""
-    name = records.own_name(obj.data, "attribute", wanted)
-    return name if name and name in obj.data.attributes else None
-
-
-def discard(obj: Any, wanted: str) -> None:
-    """Remove our result, if there is one."""
-    _release_if_edited(obj, wanted)
-    if name := stored_name(obj, wanted):
-        obj.data.attributes.remove(obj.data.attributes[name])
-    records.release_name(obj.data, "attribute", wanted)
+    return Mark.of(f"{attribute.data_type} {attribute.domain}", values)
 
 
 def _kind_of(values: Array) -> str:

@@ -1,9 +1,13 @@
 """Parts of Blender's state that its types call optional, and that are always there while a tool runs."""
 
+from typing import Literal
+
 import bpy
 from bpy.types import Collection, Context, Mesh, Object, PointCloud, Scene, ViewLayer
 
 Geometry = Mesh | PointCloud
+Status = set[Literal["RUNNING_MODAL", "CANCELLED", "FINISHED", "PASS_THROUGH", "INTERFACE"]]
+"""What an operator returns."""
 
 
 def scene_of(context: Context | None = None) -> Scene:

@@ -2,14 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
+from bpy.types import Context, Object
 
 from ...core.arrays import Array
 from ...core.errors import InputError
 from .attributes import read_attribute
-from .meshes import read_triangles
+from .blender import Geometry, geometry_of, original_of, view_layer
+from .meshes import ShapeArrays, read_triangles
 
 MOST_VERTICES = 20_000_000
 """In one shape, with its instances made real."""
@@ -18,24 +19,25 @@ MOST_VERTICES = 20_000_000
 class VisibleScene:
     """The visible geometry of the view layer, read once. It refers to objects, so it must not outlive a call."""
 
-    def __init__(self, context: Any, only: Iterable[Any] | None = None) -> None:
+    def __init__(self, context: Context, only: Iterable[Object] | None = None) -> None:
         """With `only`, just those objects and their descendants are read."""
-        self._children = defaultdict(list)
-        for obj in context.view_layer.objects:
+        self._children: dict[Object | None, list[Object]] = defaultdict(list)
+        for obj in view_layer(context).objects:
             self._children[obj.parent].append(obj)
         wanted = None if only is None else set(self.with_descendants(only))
         self._geometry: dict[int, tuple[Array, Array] | None] = {}
-        self._pieces: dict[Any, list[tuple[int, Array]]] = defaultdict(list)
-        self._stretched: dict[tuple[int, bytes], dict[str, Any]] = {}
+        self._pieces: dict[Object, list[tuple[int, Array]]] = defaultdict(list)
+        self._stretched: dict[tuple[int, bytes], ShapeArrays] = {}
         for instance in context.evaluated_depsgraph_get().object_instances:
             # Curves, text and metaballs also appear here, as instances of their meshes.
-            if instance.object.type in ("MESH", "POINTCLOUD") and instance.show_self:
-                owner = (instance.parent if instance.is_instance else instance.object).original
-                if (wanted is None or owner in wanted) and not _is_helper(instance.object.original):
-                    self._add(owner, instance.object.data, np.array(instance.matrix_world, np.float64))
-        self._objects = sorted(context.view_layer.objects, key=lambda obj: obj.name)
+            shown = instance.object
+            if shown and shown.type in ("MESH", "POINTCLOUD") and instance.show_self:
+                owner = original_of(instance.parent or shown)
+                if (wanted is None or owner in wanted) and not _is_helper(original_of(shown)):
+                    self._add(owner, geometry_of(shown), np.array(instance.matrix_world, np.float64))
+        self._objects = sorted(view_layer(context).objects, key=lambda obj: obj.name)
 
-    def _add(self, owner: Any, data: Any, matrix: Array) -> None:
+    def _add(self, owner: Object, data: Geometry, matrix: Array) -> None:
         key = data.as_pointer()
         if key not in self._geometry:
             faces = read_triangles(data)[0]
@@ -44,31 +46,31 @@ class VisibleScene:
         if self._geometry[key]:
             self._pieces[owner].append((key, matrix))
 
-    def with_descendants(self, objects: Iterable[Any]) -> list[Any]:
+    def with_descendants(self, objects: Iterable[Object]) -> list[Object]:
         """The objects and all below them, once each."""
         family = list(objects)
         for obj in family:
             family.extend(self._children.get(obj, ()))
         return list(dict.fromkeys(family))
 
-    def has_shape(self, obj: Any) -> bool:
+    def has_shape(self, obj: Object) -> bool:
         return any(member in self._pieces for member in self.with_descendants([obj]))
 
-    def outermost(self, objects: Sequence[Any] | None = None) -> list[Any]:
+    def outermost(self, objects: Sequence[Object] | None = None) -> list[Object]:
         """Those of the objects, or of all, that have a shape and are not below another of them."""
         objects = self._objects if objects is None else objects
         below = set(self.with_descendants(child for obj in objects for child in self._children.get(obj, ())))
         return [obj for obj in objects if obj not in below and self.has_shape(obj)]
 
-    def parts(self, obj: Any) -> list[Any]:
+    def parts(self, obj: Object) -> list[Object]:
         """The children that have a shape."""
         return [child for child in self._children.get(obj, ()) if self.has_shape(child)]
 
-    def every_shape(self) -> list[Any]:
+    def every_shape(self) -> list[Object]:
         """The objects at every level of the hierarchies, less those that only wrap the shape of one child."""
         return [obj for obj in self._objects if obj in self._pieces or len(self.parts(obj)) > 1]
 
-    def read(self, objects: Sequence[Any], upright: bool = False) -> dict[str, Any]:
+    def read(self, objects: Sequence[Object], upright: bool = False) -> ShapeArrays:
         """The "vertices" and "faces" of the objects and their descendants together.
 
         Unless `upright`, a lone piece is not turned or evenly scaled, so that all users of a mesh give the same arrays.
@@ -89,7 +91,7 @@ class VisibleScene:
             self._stretched[key, stretch.tobytes()] = self._join([(key, stretch)])
         return self._stretched[key, stretch.tobytes()]
 
-    def _join(self, pieces: list[tuple[int, Array]]) -> dict[str, Any]:
+    def _join(self, pieces: list[tuple[int, Array]]) -> ShapeArrays:
         placed = [(*geometry, matrix) for key, matrix in pieces if (geometry := self._geometry[key])]
         if (total := sum(len(points) for points, _, _ in placed)) > MOST_VERTICES:
             raise InputError(f"it has {total:,} vertices with its instances, and the limit is {MOST_VERTICES:,}")
@@ -101,6 +103,6 @@ class VisibleScene:
         return {"vertices": np.concatenate(vertices), "faces": np.concatenate(faces)}
 
 
-def _is_helper(obj: Any) -> bool:
+def _is_helper(obj: Object) -> bool:
     """A boolean cutter or cage, which is neither rendered nor drawn solid."""
     return obj.hide_render and obj.display_type in ("WIRE", "BOUNDS")

@@ -2,53 +2,60 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import bpy
+from bpy.types import ID, Context, Object
+
+from . import records
+from .blender import geometry_of, view_layer
 
 
-def chosen(context: Any) -> list[Any]:
+def chosen(context: Context) -> list[Object]:
     """The selected objects, or those being edited or sculpted. The active one comes first."""
-    active = context.view_layer.objects.active
+    active = view_layer(context).objects.active
     if active and active.mode != "OBJECT":
-        objects = [obj for obj in context.view_layer.objects if obj.mode == active.mode]
+        objects = [obj for obj in view_layer(context).objects if obj.mode == active.mode]
     else:
-        objects = list(context.view_layer.objects.selected)
+        objects = list(view_layer(context).objects.selected)
     return sorted(objects, key=lambda obj: obj != active)
 
 
-def one_for_each_mesh(objects: Iterable[Any]) -> list[Any]:
+def one_for_each_mesh(objects: Iterable[Object]) -> list[Object]:
     """The first user of each mesh. Empties, which only hold a hierarchy together, are left out."""
-    users: dict[Any, Any] = {}
+    users: dict[ID, Object] = {}
     for obj in objects:
         if obj.data:
             users.setdefault(obj.data, obj)
     return list(users.values())
 
 
-def why_unusable(obj: Any, takes_clouds: bool = True) -> str:
+def why_unusable(obj: Object, takes_clouds: bool = True) -> str:
     """Why a tool cannot work on the object, or "" if it can."""
     if obj.type not in ("MESH", "POINTCLOUD"):
-        kind = obj.bl_rna.properties["type"].enum_items[obj.type].name.lower()
+        kind = bpy.types.UILayout.enum_item_name(obj, "type", obj.type).lower()
         cure = ": use Object > Convert > Mesh" if obj.type in ("CURVE", "SURFACE", "META", "FONT") else ""
         return f"{obj.name} is {'an' if kind[0] in 'aeiou' else 'a'} {kind}, not a mesh{cure}"
-    if obj.library or obj.data.library or obj.data.override_library:
+    data = geometry_of(obj)
+    if obj.library or data.library or data.override_library:
         return f"{obj.name} is linked from a library: use Object > Relations > Make Local"
+    if records.is_too_new(data):
+        return f"{obj.name} holds results of a later Eigenmesh: update the extension"
     if obj.type == "POINTCLOUD" and not takes_clouds:
         return f"{obj.name} is a point cloud, and this tool needs faces"
     return ""
 
 
 @contextmanager
-def object_mode(context: Any) -> Iterator[None]:
+def object_mode(context: Context) -> Iterator[None]:
     """Be in Object Mode for a while, then return to the user's mode."""
-    objects = context.view_layer.objects
+    objects = view_layer(context).objects
     mode = objects.active.mode if objects.active else "OBJECT"
     if mode == "OBJECT":
         yield
         return
     # Blender enters Edit Mode with whatever is selected, which need not be what was being edited.
     editing, selected = chosen(context), list(objects.selected)
+    had_dyntopo = editing[0].use_dynamic_topology_sculpting
     bpy.ops.object.mode_set(mode="OBJECT")
     try:
         yield
@@ -60,3 +67,6 @@ def object_mode(context: Any) -> Iterator[None]:
             bpy.ops.object.mode_set(mode=mode)  # type: ignore[arg-type]
             for obj in swapped:
                 obj.select_set(obj in selected)
+            # On entering Sculpt Mode, Blender drops Dyntopo if the mesh has attributes or modifiers.
+            if had_dyntopo and not editing[0].use_dynamic_topology_sculpting:
+                bpy.ops.sculpt.dynamic_topology_toggle()

@@ -1,52 +1,62 @@
-"""Clouds, and how each is to be shown. The choice is only a record: `ui/clouds.py` draws it."""
+"""Clouds, and how each is to be shown. The choice is only a record: the overlay draws it."""
 
-from typing import Any
+from bpy.types import Mesh, Object
 
 from . import records
 from .attributes import stored_name
+from .blender import Geometry, geometry_of
 
+CUSTOM_NORMAL = "custom_normal"
+PREVIEW = "eigenmesh_color"
+"""The colour attribute that stands in for the overlay where there is no window."""
 _SECTION = "points"
 
 
-def is_cloud(obj: Any) -> bool:
-    return obj.type == "POINTCLOUD" or not len(obj.data.polygons)
+def is_cloud(obj: Object) -> bool:
+    return not isinstance(obj.data, Mesh) or not len(obj.data.polygons)
 
 
-def normal_name(obj: Any) -> str | None:
+def normal_name(obj: Object) -> str | None:
     """The attribute that holds the points' normals: ours, or else one that an importer made."""
-    attribute = obj.data.attributes.get(stored_name(obj, "normal") or "normal")
-    return (
-        attribute.name if attribute and (attribute.data_type, attribute.domain) == ("FLOAT_VECTOR", "POINT") else None
-    )
+    attribute = geometry_of(obj).attributes.get(stored_name(obj, "normal") or "normal")
+    if attribute and (attribute.data_type, attribute.domain) == ("FLOAT_VECTOR", "POINT"):
+        return attribute.name
+    return None
 
 
-def color_name(obj: Any) -> str | None:
-    """The active colour attribute, or else the one last shown, or else the first."""
-    colors = obj.data.color_attributes
-    names = [layer.name for layer in colors if layer.domain == "POINT"]
-    active = colors.active_color_name if obj.type == "MESH" else None
-    return next(
-        (name for name in (active, records.recall(obj.data, _SECTION).get("color"), *names) if name in names), None
-    )
+def color_name(obj: Object) -> str | None:
+    """The points' own colours: the active attribute, or else the first."""
+    colors, preview = geometry_of(obj).color_attributes, stored_name(obj, PREVIEW)
+    names = [layer.name for layer in colors if layer.domain == "POINT" and layer.name != preview]
+    active = obj.data.color_attributes.active_color_name if isinstance(obj.data, Mesh) else ""
+    if active in names:
+        return active
+    return names[0] if names else None
 
 
-def style_of(obj: Any) -> str:
+def style_of(obj: Object) -> str:
     """How any object's points are drawn: "discs", "needles" or "off"."""
-    return records.recall(obj.data, _SECTION).get("style", "off") if obj.type in ("MESH", "POINTCLOUD") else "off"
+    return records.recall(obj.data, _SECTION).get("style", "off") if isinstance(obj.data, Geometry) else "off"
 
 
-def size_of(obj: Any) -> float:
+def size_of(obj: Object) -> float:
     return records.recall(obj.data, _SECTION).get("size", 1.0)
 
 
-def choose(obj: Any, **choices: Any) -> None:
-    """Set the `style`, `size` or `color`, and have the views drawn again."""
-    records.remember(obj.data, _SECTION, **choices)
-    obj.data.update_tag()
+def choose(obj: Object, style: str, size: float, for_result: bool = False) -> None:
+    """Set how the points are drawn. A choice made only `for_result` lasts as long as that is shown."""
+    records.remember(geometry_of(obj), _SECTION, style=style, size=size, for_result=for_result)
+    geometry_of(obj).update_tag()
 
 
-def reveal(obj: Any, color: str = "") -> None:
-    """Show a cloud, in the attribute `color` if one is named. One with edges must be shown already."""
-    style = style_of(obj)
-    if is_cloud(obj) and (style != "off" or not len(getattr(obj.data, "edges", ()))):
-        choose(obj, style="discs" if style == "off" else style, **({"color": color} if color else {}))
+def reveal(obj: Object, for_result: bool = False) -> None:
+    """Draw a cloud as discs, unless it is drawn already or has edges to be seen by."""
+    has_edges = isinstance(obj.data, Mesh) and len(obj.data.edges) > 0
+    if is_cloud(obj) and not has_edges and style_of(obj) == "off":
+        choose(obj, "discs", size_of(obj), for_result)
+
+
+def end_result(obj: Object) -> None:
+    """Take back a `reveal` that was only for a result."""
+    if records.recall(obj.data, _SECTION).get("for_result"):
+        choose(obj, "off", size_of(obj))

@@ -1,49 +1,50 @@
 """What Eigenmesh keeps about a mesh, in its custom property "eigenmesh": settings, small results, and what is ours."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from typing import Any
 
+from bpy.types import ID
+
 FORMAT = 1
+"""Sections may be added within a format, since a reader ignores those that it does not know."""
 _KEY = "eigenmesh"
 
 
-def recall(data: Any, section: str) -> Mapping[str, Any]:
+def has_record(holder: ID | None) -> bool:
+    return holder is not None and hasattr(holder.get(_KEY), "keys")
+
+
+def is_too_new(holder: ID) -> bool:
+    """Whether a later release wrote the record, in a format that this one would misread."""
+    return has_record(holder) and holder[_KEY].get("format", FORMAT) > FORMAT
+
+
+def recall(holder: ID | None, section: str) -> Mapping[str, Any]:
     """One section of the record, which is empty if there is none. Do not keep it: it lives in Blender's memory."""
-    record = data.get(_KEY)
-    return record.get(section, {}) if hasattr(record, "keys") else {}
+    if holder is None or not has_record(holder) or is_too_new(holder):
+        return {}
+    return holder[_KEY].get(section, {})
 
 
-def remember(data: Any, section: str, **values: Any) -> None:
+def remember(holder: ID, section: str, **values: object) -> None:
     """Set some values of a section: numbers, strings, and lists and dictionaries of them."""
-    if not hasattr(data.get(_KEY), "keys"):
-        data[_KEY] = {"format": FORMAT}
-    if section not in data[_KEY]:
-        data[_KEY][section] = {}
+    if not has_record(holder):
+        holder[_KEY] = {"format": FORMAT}
+    if section not in holder[_KEY]:
+        holder[_KEY][section] = {}
     for name, value in values.items():
-        data[_KEY][section][name] = value
+        holder[_KEY][section][name] = value
 
 
-def own_name(data: Any, kind: str, wanted: str) -> str | None:
-    """The name under which `claim_name` last placed `wanted`."""
-    return recall(data, f"{kind} names").get(wanted)
+def forget(holder: ID, section: str, name: str | None = None) -> None:
+    """Drop one value of a section, or all of it."""
+    values = recall(holder, section)
+    if name is None and values:
+        del holder[_KEY][section]
+    elif name is not None and name in values:
+        del holder[_KEY][section][name]
 
 
-def claim_name(data: Any, kind: str, wanted: str, taken: Container[str]) -> str:
-    """The name for one of our results, such as an "attribute", "group" or "material". It is never the user's.
-
-    That is the name that it had last time, so that it is replaced; or else `wanted`, with a number if it is `taken`.
-    """
-    name = own_name(data, kind, wanted)
-    if name is None:
-        name, number = wanted, 0
-        while name in taken:
-            number += 1
-            name = f"{wanted}.{number:03}"
-        remember(data, f"{kind} names", **{wanted: name})
-    return name
-
-
-def release_name(data: Any, kind: str, wanted: str) -> None:
-    """Forget a claim, once its result is removed."""
-    if own_name(data, kind, wanted) is not None:
-        del data[_KEY][f"{kind} names"][wanted]
+def erase(holder: ID) -> None:
+    if has_record(holder):
+        del holder[_KEY]

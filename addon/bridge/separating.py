@@ -2,26 +2,27 @@
 
 from collections.abc import Iterator
 from itertools import compress
-from typing import Any
 
 import bmesh
 import bpy
 import numpy as np
+from bpy.types import Mesh, Object
 
 from ...core.arrays import Array
 from .attributes import read_attribute, write_attribute
+from .blender import mesh_of
 from .meshes import get_array
 
 _NORMALS = "eigenmesh_kept_normal"
 
 
-def separate(obj: Any, labels: Array) -> None:
+def separate(obj: Object, labels: Array) -> None:
     """Leave the first part, and all loose geometry, in the mesh, and move each other to a copy of all its users.
 
     `labels` are on the faces, or on the vertices if there are none. Attributes, UVs, materials, vertex groups, shape
     keys and custom normals go with them.
     """
-    mesh = obj.data
+    mesh = mesh_of(obj)
     users = [user for user in bpy.data.objects if user.data == mesh and not user.library]
     if mesh.has_custom_normals:  # They are stored relative to the neighbouring faces, which are about to go.
         write_attribute(mesh, _NORMALS, get_array(mesh.corner_normals, "vector", np.float32, 3), "CORNER")
@@ -29,28 +30,29 @@ def separate(obj: Any, labels: Array) -> None:
         if _NORMALS in piece.attributes:
             normals = read_attribute(piece, _NORMALS)
             piece.attributes.remove(piece.attributes[_NORMALS])
-            piece.normals_split_custom_set(normals)
+            piece.normals_split_custom_set(normals.tolist())
         if piece != mesh:
             piece.name = f"{mesh.name}_part_{part}"
             for user in users:
                 _add_copy(user, piece, f"{user.name}_part_{part}")
 
 
-def _halve(mesh: Any, labels: Array) -> Iterator[tuple[int, Any]]:
+def _halve(mesh: Mesh, labels: Array) -> Iterator[tuple[int, Mesh]]:
     """Each part with its mesh. Halving copies every face log(parts) times, not once for each part."""
     parts = np.unique(labels)
     if len(parts) == 1:
         yield int(parts[0]), mesh
         return
     first, other = labels < parts[len(parts) // 2], mesh.copy()
+    assert other
     _delete(other, first, loose=True)
     _delete(mesh, ~first, loose=False)
     yield from _halve(mesh, labels[first])
     yield from _halve(other, labels[~first])
 
 
-def _delete(mesh: Any, doomed: Array, loose: bool) -> None:
-    editable: Any = bmesh.new()
+def _delete(mesh: Mesh, doomed: Array, loose: bool) -> None:
+    editable = bmesh.new()
     editable.from_mesh(mesh)
     elements, kind = (editable.faces, "FACES") if editable.faces else (editable.verts, "VERTS")
     bmesh.ops.delete(editable, geom=list(compress(elements, doomed.tolist())), context=kind)  # type: ignore[arg-type]
@@ -61,8 +63,9 @@ def _delete(mesh: Any, doomed: Array, loose: bool) -> None:
     editable.free()
 
 
-def _add_copy(obj: Any, mesh: Any, name: str) -> None:
+def _add_copy(obj: Object, mesh: Mesh, name: str) -> None:
     copy = obj.copy()
+    assert copy
     copy.data, copy.name = mesh, name
     for collection in obj.users_collection:
         collection.objects.link(copy)

@@ -16,8 +16,8 @@ from numpy.typing import DTypeLike
 
 from ...core.arrays import Array
 from ...core.formats.shape import AXES, COLOR, NORMAL, color_bytes, colors_of, free_name, stack, starts_of, unstack
-from ..bridge import display, records
-from ..bridge.attributes import read_attribute, stored_name, write_attribute
+from ..bridge import display, ownership
+from ..bridge.attributes import ATTRIBUTES, read_attribute, stored_name, write_attribute
 from ..bridge.blender import Geometry, geometry_of, mesh_of
 from ..bridge.meshes import get_array, polygon_sizes
 from ..bridge.points import normal_name
@@ -94,7 +94,8 @@ def store_columns(data: Mesh, columns: Mapping[str, Array], domain: str) -> list
     """Make attributes of columns, and return the entries for the record: one for each column."""
     homes: dict[str, str] = {}
     if domain == "POINT" and (normals := stack(columns, NORMAL)) is not None:
-        write_attribute(data, records.claim_name(data, "attribute", NORMAL_ATTRIBUTE, ()), _shown(normals * 1.0))
+        write_attribute(data, NORMAL_ATTRIBUTE, _shown(normals * 1.0))
+        ownership.offer(data, ATTRIBUTES, NORMAL_ATTRIBUTE)
         homes |= dict.fromkeys(NORMAL, NORMAL_ATTRIBUTE)
     if domain == "POINT" and (colors := colors_of(columns)) is not None:
         _write_colors(data, colors)

@@ -13,8 +13,7 @@ from ...core.vectors import unit_rows
 from ..bridge import records
 from ..bridge.attributes import read_attribute
 from ..bridge.blender import geometry_of, mesh_of, original_of, scene_of
-from ..bridge.meshes import get_array, local_positions, polygon_sizes, read_flags
-from ..bridge.parts import read_integers
+from ..bridge.meshes import get_array, local_positions, polygon_sizes, read_flags, read_integers
 from .building import OFFSET, Index, Piece
 from .columns import NORMAL_ATTRIBUTE, FileRecord, checksums, read_columns, read_exact, read_record
 

@@ -108,6 +108,8 @@ def write_gltf(staging: Staging, turn_y_up: bool, from_gltf: bool) -> list[str]:
             _expose_results(undo, obj, turn_y_up)
             if any(mesh_of(obj).materials) and (painted := stored_name(obj, COLOR)):
                 hide_color(undo, mesh_of(obj), painted)  # glTF multiplies a material by the vertex colours.
+            elif mesh_of(obj).color_attributes.keys() == [painted := stored_name(obj, COLOR)]:
+                change(undo, mesh_of(obj).color_attributes, "default_color_name", painted)
         path = Path(scratch, staging.path.stem + staging.path.suffix.lower())
         run(
             bpy.ops.export_scene.gltf,

@@ -8,7 +8,7 @@ from ...core.curvature.options import CurvatureOptions
 from ...core.curvature.results import Curvature
 from ...core.options import Options, option
 from ...core.vectors import unit_rows
-from ..bridge import display, meshes
+from ..bridge import directions, display, meshes
 from ..bridge.attributes import store
 from ..bridge.series import store_field
 from ..processes.client import Job, remote
@@ -34,6 +34,7 @@ def store_curvature(obj: Object, curvature: Curvature) -> dict[str, str]:
     """Store every field of a `Curvature`. Returns the attribute for each choice of `show`."""
     for name, direction in (("max_direction", curvature.direction1), ("min_direction", curvature.direction2)):
         store(obj, name, unit_rows(meshes.to_local(obj, direction)))
+    directions.anchor(obj)
     fields = {"mean": curvature.mean, "gaussian": curvature.gaussian, "max": curvature.k1, "min": curvature.k2}
     return {kind: store_field(obj, f"{kind}_curvature", values, signed=True) for kind, values in fields.items()}
 

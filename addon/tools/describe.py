@@ -7,9 +7,10 @@ from bpy.types import Object
 
 from ...core.retrieval.options import DescribeOptions
 from ...core.retrieval.results import Description
-from ..bridge import display, meshes, records
+from ..bridge import display, meshes, ownership
 from ..bridge.attributes import store
 from ..bridge.evaluated import VisibleScene
+from ..bridge.properties import PROPERTIES, store_property
 from ..processes.client import Job, remote
 from .scopes import MESHES_AND_CLOUDS
 from .tool import Request, Several, Tool
@@ -17,16 +18,9 @@ from .tool import Request, Several, Tool
 _PROPERTIES = {"values": "shape_descriptor", "descriptor": "shape_descriptor_kind", "model": "shape_descriptor_model"}
 
 
-def set_property(obj: Object, wanted: str, value: object) -> str:
-    """Set a custom property, in place of our earlier one but never of the user's. Returns the name that it got."""
-    name = records.claim_name(obj, "property", wanted, set(obj.keys()))
-    obj[name] = value
-    return name
-
-
 def stored_description(obj: Object) -> dict[str, object]:
     """What Describe stored on the object; empty if nothing."""
-    names = {key: records.own_name(obj, "property", wanted) or "" for key, wanted in _PROPERTIES.items()}
+    names = {key: ownership.name_of(obj, PROPERTIES, wanted) or "" for key, wanted in _PROPERTIES.items()}
     if not all(obj.get(name) is not None for name in names.values()):
         return {}
     return {key: obj[name] for key, name in names.items()} | {"values": list(obj[names["values"]])}
@@ -49,9 +43,9 @@ def read(obj: Object, request: Request) -> Several[Description]:
 
 def write(obj: Object, results: list[Description], request: Request) -> str:
     kind, own, seen = request.options(DescribeOptions).descriptor, results[0], results[-1]
-    name = set_property(obj, _PROPERTIES["values"], seen.values.tolist())
-    set_property(obj, _PROPERTIES["descriptor"], kind)
-    set_property(obj, _PROPERTIES["model"], seen.model)
+    name = store_property(obj, _PROPERTIES["values"], seen.values.tolist())
+    store_property(obj, _PROPERTIES["descriptor"], kind)
+    store_property(obj, _PROPERTIES["model"], seen.model)
     message = f"stored {len(seen.values)} numbers of the {kind} descriptor in the property {name}"
     if len(own.codewords) != len(meshes.local_positions(obj)):
         return message

@@ -10,6 +10,7 @@ from bpy_extras.io_utils import ExportHelper, ImportHelper
 from ...core.errors import InputError
 from ...core.formats.catalog import POINT_SUFFIXES, suffix_of
 from ..bridge import points
+from ..bridge.blender import geometry_of
 from ..bridge.objects import chosen, object_mode
 from ..files.building import OFFSET
 from ..files.gathering import gather, shows_result
@@ -56,7 +57,9 @@ class ImportPoints(bpy.types.Operator, ImportHelper):
             obj.select_set(True)
             if obj.data and (points.color_name(obj) or points.normal_name(obj)):
                 points.reveal(obj)
-        summary = f"Imported {sum(obj.data.attributes.domain_size('POINT') for obj in added if obj.data):,} points"
+        summary = (
+            f"Imported {sum(geometry_of(obj).attributes.domain_size('POINT') for obj in added if obj.data):,} points"
+        )
         if OFFSET in context.scene and not had_offset:
             origin = ", ".join(f"{value:.0f}" for value in context.scene[OFFSET])
             summary += f". The scene's origin now stands for ({origin}), which export adds back"

@@ -13,9 +13,9 @@ from ...core.normals.options import ORIENTATIONS, FitOptions, OrientOptions
 from ...core.normals.results import Normals
 from ...core.options import option
 from ...core.vectors import unit_rows
-from ..bridge import display, meshes, points
+from ..bridge import directions, display, meshes, points
 from ..bridge.attributes import read_attribute, store, write_attribute
-from ..bridge.records import remember
+from ..bridge.blender import mesh_of
 from ..bridge.series import store_field
 from ..processes.client import Job, remote
 from .scopes import MESHES_AND_CLOUDS
@@ -69,13 +69,15 @@ def write(obj: Object, result: Normals, request: Request) -> str:
         normals = unit_rows(normals @ matrix)
     normals = normals.astype(np.float32)
     names = {"normal": store(obj, "normal", normals)}
-    remember(obj.data, "colorable", **{names["normal"]: False})
+    display.offer(obj, names["normal"])
+    directions.anchor(obj)
     if obj.type == "MESH" and points.is_cloud(obj):
-        write_attribute(obj.data, "custom_normal", normals)  # The one that Blender's own exporters read.
+        write_attribute(mesh_of(obj), "custom_normal", normals)  # The one that Blender's own exporters read.
     for measure in ("variation", "confidence", "planarity", "linearity"):
         names[measure] = store_field(obj, measure, getattr(result, measure))
     shown = request.options(NormalToolOptions).show
     if shown == "shading" and points.is_cloud(obj):
+        display.hide(obj)
         points.reveal(obj)
     else:
         display.show(obj, names.get(shown, names["normal"]))

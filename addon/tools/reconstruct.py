@@ -7,7 +7,7 @@ from ...core.reconstruction.options import ReconstructOptions
 from ...core.reconstruction.results import Reconstruction
 from ..bridge import meshes, objects, points
 from ..bridge.attributes import read_attribute
-from ..bridge.blender import view_layer
+from ..bridge.blender import geometry_of, view_layer
 from ..bridge.meshing import add_mesh_of
 from ..processes.client import Job, remote
 from .tool import Request, Scope, Tool
@@ -28,7 +28,7 @@ def _why_unavailable(context: Context) -> str:
 def read(obj: Object, request: Request) -> Job[Reconstruction]:
     arrays = {"points": meshes.read_vertices(obj)}
     if name := points.normal_name(obj):
-        arrays["normals"] = read_attribute(obj.data, name) @ np.linalg.inv(meshes.linear_part(obj))
+        arrays["normals"] = read_attribute(geometry_of(obj), name) @ np.linalg.inv(meshes.linear_part(obj))
     return Job(remote.reconstruct, arrays, request.options(ReconstructOptions))
 
 

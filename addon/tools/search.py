@@ -14,8 +14,8 @@ from ...core.retrieval.options import CompareOptions, GroupOptions, SearchOption
 from ...core.retrieval.results import Matches, Ranking, Sorting
 from ..bridge import listing
 from ..bridge.evaluated import VisibleScene
+from ..bridge.properties import store_property
 from ..processes.client import Job, remote
-from .describe import set_property
 from .options import LibraryChoice
 from .scopes import ACTIVE_OBJECT, SCENE
 from .tool import Request, Tool
@@ -241,7 +241,7 @@ def _collect(context: Any, sets: list[list[Any]]) -> None:
         for obj in members:
             group.objects.link(obj)
             if obj.is_editable:
-                set_property(obj, "shape_group", number)
+                store_property(obj, "shape_group", number)
     context.view_layer.layer_collection.children[parent.name].hide_viewport = True
 
 

@@ -14,7 +14,9 @@ from ...core.results import counted
 from ...core.segmentation.options import SegmentOptions
 from ...core.segmentation.results import Segmented
 from ..bridge import display, meshes, objects, parts
-from ..bridge.attributes import read_attribute, store
+from ..bridge.attributes import read_attribute
+from ..bridge.blender import mesh_of
+from ..bridge.part_materials import write_materials
 from ..bridge.points import is_cloud
 from ..bridge.selection import select_faces, select_points
 from ..bridge.separating import separate
@@ -85,22 +87,22 @@ def read(obj: Any, request: Request) -> Job[Segmented]:
         marked |= scope.respect_seams and parts.users_seams(obj)
         arrays["seams"] = read_attribute(mesh, ".edge_verts")[marked]
     if scope.respect_materials:
-        arrays["regions"] = parts.read_integers(mesh, "material_index")[faces]
+        arrays["regions"] = meshes.read_integers(mesh, "material_index")[faces]
     return Job(remote.segment, arrays, request.options(SegmentOptions))
 
 
 def write(obj: Object, result: Segmented, request: Request) -> str:
-    labels = result.labels if is_cloud(obj) else meshes.to_polygons(obj.data, result.labels)
+    labels = result.labels if is_cloud(obj) else meshes.to_polygons(mesh_of(obj), result.labels)
     changed, outputs = labels >= 0, request.options(SegmentOutputOptions)
     if not changed.all():
         labels = _fit_in(labels, parts.read_parts(obj))
-    display.show(obj, store(obj, parts.PART, labels, parts.domain_of(obj)))
-    if outputs.face_sets:
-        parts.write_face_sets(obj, labels, changed)
+    display.show(obj, parts.store_parts(obj, labels))
+    if outputs.face_sets and (kept := parts.write_face_sets(obj, labels, changed)):
+        request.notes.append(f"Kept the face sets that you painted on {counted(kept, 'face')}.")
     if outputs.vertex_groups:
         parts.write_vertex_groups(obj, labels)
-    if outputs.materials:
-        parts.write_materials(obj, labels, changed)
+    if outputs.materials and (kept := write_materials(obj, labels, changed)):
+        request.notes.append(f"Kept the materials that you chose or edited on {counted(kept, 'face')}.")
     if outputs.seams:
         parts.write_seams(obj, labels)
     if outputs.separate:

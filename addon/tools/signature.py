@@ -1,12 +1,12 @@
 """Heat kernel, wave kernel and wavelet signatures, and the places that share one."""
 
-from bpy.types import Context, Object, UILayout
+from bpy.types import Object
 
 from ...core.spectral.options import SignatureOptions
 from ...core.spectral.results import Resemblance, Signature
 from ..bridge import display, meshes
 from ..bridge.attributes import store
-from ..bridge.series import draw_stepper, store_series
+from ..bridge.series import store_series
 from ..processes.client import Job, remote
 from .scopes import MESHES_AND_CLOUDS
 from .tool import Request, Tool
@@ -24,11 +24,6 @@ def write_signature(obj: Object, result: Signature, request: Request) -> str:
     return f"stored the {method} signature at {len(names)} scales, showing {shown}"
 
 
-def draw_steppers(layout: UILayout, context: Context) -> None:
-    for method in SignatureOptions.specs()["method"].choices or ():
-        draw_stepper(layout, context.object, f"{method}_signature")
-
-
 SIGNATURE = Tool(
     name="signature",
     label="Compute Signature",
@@ -41,7 +36,6 @@ SIGNATURE = Tool(
     order=40,
     icon="FORCE_TEXTURE",
     produces=("vertex_fields",),
-    draw_extras=draw_steppers,
 )
 
 

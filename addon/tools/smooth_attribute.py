@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass
 
+import bpy
 import numpy as np
-from bpy.types import Object
+from bpy.types import Object, SpaceView3D
 
 from ...core.options import Options, option
 from ...core.smoothing.options import FieldOptions
 from ...core.smoothing.results import SmoothedField
 from ..bridge.influence import read_influence
 from ..bridge.meshes import read_shape
-from ..bridge.vertex_fields import active_field, read_vertex_field, write_vertex_field
+from ..bridge.vertex_fields import field_on_screen, read_vertex_field, write_vertex_field
 from ..processes.client import Job, remote
 from .options import InfluenceOptions
 from .scopes import MESHES_AND_CLOUDS
@@ -21,17 +22,20 @@ from .tool import Request, Tool
 class AttributeChoice(Options):
     attribute: str = option(
         "",
-        "The vertex group, colour or float attribute to smooth; if empty, the one that is active",
+        "The vertex group, colour or float attribute to smooth; if empty, the one on screen",
         names="attribute",
     )
 
 
 def _field_name(obj: Object, request: Request) -> str:
-    return request.options(AttributeChoice).attribute or active_field(obj, request.mode)
+    view = bpy.context.space_data
+    shows_colors = isinstance(view, SpaceView3D) and (view.shading.type, view.shading.color_type) == ("SOLID", "VERTEX")
+    return request.options(AttributeChoice).attribute or field_on_screen(obj, request.mode, shows_colors)
 
 
 def read(obj: Object, request: Request) -> Job[SmoothedField]:
-    arrays, where = read_shape(obj), request.options(InfluenceOptions)
+    where = request.options(InfluenceOptions)
+    arrays: dict[str, object] = {**read_shape(obj)}
     arrays["values"] = read_vertex_field(obj, _field_name(obj, request))
     arrays["influence"] = read_influence(obj, request.mode, where.vertex_group, where.invert_group)
     return Job(remote.smooth_field, arrays, request.options(FieldOptions))

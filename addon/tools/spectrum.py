@@ -1,13 +1,14 @@
 """The Laplacian's eigenvalues and eigenfunctions."""
 
 import numpy as np
-from bpy.types import Context, Object, UILayout
+from bpy.types import Object
 
 from ...core.arrays import Array
 from ...core.spectral.results import Spectrum
 from ...core.spectral.spectrum_options import SpectrumOptions
 from ..bridge import display, meshes, records
-from ..bridge.series import draw_stepper, store_series
+from ..bridge.blender import geometry_of
+from ..bridge.series import store_series
 from ..processes.client import Job, remote
 from .scopes import MESHES_AND_CLOUDS
 from .tool import Request, Tool
@@ -15,7 +16,7 @@ from .tool import Request, Tool
 
 def store_spectrum(obj: Object, values: Array, functions: Array, first: int = 0) -> list[str]:
     """Store the eigenvalues in the mesh's record, and the eigenfunctions from number `first` as attributes."""
-    records.remember(obj.data, "spectrum", eigenvalues=values.tolist())
+    records.remember(geometry_of(obj), "spectrum", eigenvalues=values.tolist())
     return store_series(obj, "eigenfunction", functions, signed=True, first=first)
 
 
@@ -27,11 +28,6 @@ def write(obj: Object, result: Spectrum, request: Request) -> str:
     shown = store_spectrum(obj, result.values, result.eigenfunctions)[np.argmax(result.values > 0)]
     display.show(obj, shown, signed=True)
     return f"found {len(result.values)} eigenpairs, showing {shown}"
-
-
-def draw_extras(layout: UILayout, context: Context) -> None:
-    if (obj := context.object) and obj.data:
-        draw_stepper(layout, obj, "eigenfunction", records.recall(obj.data, "spectrum").get("eigenvalues", ()))
 
 
 SPECTRUM = Tool(
@@ -46,5 +42,4 @@ SPECTRUM = Tool(
     order=30,
     icon="FORCE_HARMONIC",
     produces=("vertex_fields",),
-    draw_extras=draw_extras,
 )

@@ -1,16 +1,16 @@
 """Drawing clouds over the 3D views, in their colours and lit by their normals. Nothing is added to the scene."""
 
-from contextlib import ExitStack
 from functools import cache
-from typing import Any
 
-import bpy
 import gpu
 import numpy as np
+from bpy.types import Context, Depsgraph, Object
+from gpu.types import GPUBatch, GPUShader
 from gpu_extras.batch import batch_for_shader
 
-from ..bridge import points
-from ..bridge.discs import Discs, read_discs
+from ..bridge import display, points
+from ..bridge.blender import geometry_of
+from ..bridge.discs import read_discs
 
 # Push constants hold only two matrices. `sizes` is the object's scale, and the least radius as a share of the view.
 _VIEW = "struct CloudView { mat4 to_view; mat4 normal_to_view; mat4 projection; vec4 sizes; };"
@@ -63,16 +63,14 @@ _DISC = [(-1.74, -1, 0), (1.74, -1, 0), (0, 2, 0)]
 """The triangle round a unit circle that faces the eye."""
 _NEEDLE = [(-0.25, 0, 1), (0.25, 0, 1), (0, 4, 1)]
 """Across and along the normal."""
-
-_batches: dict[int, tuple[tuple[Any, ...], Any]] = {}
-"""By the `session_uid` of a mesh, or of an object with modifiers: the choices that a batch was made for, and it."""
-_undo = ExitStack()
+_DOT_RADIUS = 0.75
+"""In pixels, for each unit of the theme's vertex size."""
 
 
 @cache
-def _shader() -> Any:
-    types: Any = gpu.types
-    info, between = types.GPUShaderCreateInfo(), types.GPUStageInterfaceInfo("eigenmesh_cloud")
+def _shader() -> GPUShader:
+    info = gpu.types.GPUShaderCreateInfo()
+    between = gpu.types.GPUStageInterfaceInfo("eigenmesh_cloud")
     between.smooth("VEC2", "spot")
     between.smooth("VEC3", "tint")
     between.smooth("FLOAT", "rim")
@@ -88,85 +86,39 @@ def _shader() -> Any:
     return gpu.shader.create_from_info(info)
 
 
-def _make_batch(discs: Discs, needles: bool) -> Any:
-    corners = np.array(_DISC + _NEEDLE * needles, np.float32)
-    columns = {"disc": np.column_stack([discs.centers, discs.radii]), "direction": discs.normals, "paint": discs.colors}
-    content: Any = {name: values.astype(np.float32).repeat(len(corners), axis=0) for name, values in columns.items()}
-    return batch_for_shader(_shader(), "TRIS", content | {"corner": np.tile(corners, (len(discs.radii), 1))})
-
-
-def _batch_of(obj: Any, depsgraph: Any) -> Any:
+def make_batch(obj: Object, depsgraph: Depsgraph) -> GPUBatch | None:
     """For the points as Blender shows them, after shape keys and modifiers. None if those leave no cloud."""
-    key = (obj if obj.modifiers else obj.data).session_uid
-    normal, color, size = points.normal_name(obj), points.color_name(obj), points.size_of(obj)
-    choices = normal, color, size, points.style_of(obj)
-    if key not in _batches or _batches[key][0] != choices:
-        shown, batch = obj.evaluated_get(depsgraph), None
-        if points.is_cloud(shown) and shown.data.attributes.domain_size("POINT"):
-            discs = read_discs(shown.data, normal, color, size)
-            batch = _make_batch(discs, points.style_of(obj) == "needles") if len(discs.radii) else None
-        _batches[key] = choices, batch
-    return _batches[key][1]
+    seen = obj.evaluated_get(depsgraph)
+    if not points.is_cloud(seen) or not geometry_of(seen).attributes.domain_size("POINT"):
+        return None
+    color = display.shown_on(obj) or points.color_name(obj)
+    discs = read_discs(geometry_of(seen), points.normal_name(obj), color, points.size_of(obj))
+    if not len(discs.radii):
+        return None
+    corners = np.array(_DISC + _NEEDLE if points.style_of(obj) == "needles" else _DISC, np.float32)
+    columns = {"disc": np.column_stack([discs.centers, discs.radii]), "direction": discs.normals, "paint": discs.colors}
+    content = {name: values.astype(np.float32).repeat(len(corners), axis=0) for name, values in columns.items()}
+    content["corner"] = np.tile(corners, (len(discs.radii), 1))
+    return batch_for_shader(_shader(), "TRIS", content)  # type: ignore[arg-type]
 
 
-def _draw_batch(batch: Any, to_view: Any, projection: Any, least_radius: float) -> None:
+def draw(context: Context, obj: Object, batch: GPUBatch) -> None:
+    view, region, preferences = context.region_data, context.region, context.preferences
+    assert view and region and preferences
+    # A disc is never smaller than the dot that Blender draws for a loose vertex.
+    dot_radius = _DOT_RADIUS * (preferences.themes[0].view_3d.vertex_size + 1) * preferences.system.pixel_size
+    to_view = view.view_matrix @ obj.matrix_world
     scale = to_view.median_scale
-    matrices = to_view, to_view.to_3x3().inverted_safe().transposed().to_4x4() * scale, projection
-    values = np.vstack([*(np.array(matrix).T for matrix in matrices), [scale, least_radius, 0, 0]])
+    normal_to_view = to_view.to_3x3().inverted_safe().transposed().to_4x4() * scale
+    columns = [np.array(matrix).T for matrix in (to_view, normal_to_view, view.window_matrix)]
+    values = np.vstack([*columns, [scale, 2 * dot_radius / region.height, 0, 0]])
     block = gpu.types.GPUUniformBuf(values.astype(np.float32).tobytes())  # type: ignore[arg-type]
     _shader().bind()
     _shader().uniform_block("cloud", block)
-    gpu.state.depth_test_set("LESS_EQUAL")
     gpu.state.depth_mask_set(True)
     batch.draw(_shader())
     gpu.state.depth_mask_set(False)
-    gpu.state.depth_test_set("NONE")
 
 
-def _draw() -> None:
-    context: Any = bpy.context
-    space, view, preferences = context.space_data, context.region_data, context.preferences
-    if not space.overlay.show_overlays:
-        return
-    dot_radius = (0.75 * preferences.themes[0].view_3d.vertex_size + 0.75) * preferences.system.pixel_size
-    for obj in context.view_layer.objects:
-        if points.style_of(obj) == "off" or obj.display_type == "BOUNDS" or not obj.visible_get(viewport=space):
-            continue
-        editing = obj.mode == "EDIT" or getattr(obj.data, "is_editmode", False)
-        if not editing and (batch := _batch_of(obj, context.view_layer.depsgraph)):
-            to_view = view.view_matrix @ obj.matrix_world
-            _draw_batch(batch, to_view, view.window_matrix, 2 * dot_radius / context.region.height)
-
-
-@bpy.app.handlers.persistent
-def _forget_changed(scene: Any, depsgraph: Any) -> None:
-    if _batches and depsgraph.mode == "VIEWPORT":
-        changed = [update.id.original for update in depsgraph.updates if update.is_updated_geometry]
-        changed += [block.data for block in changed if isinstance(block, bpy.types.Object) and block.data]
-        shown = [obj for obj in scene.objects if points.style_of(obj) != "off"]
-        wanted = {block.session_uid for obj in shown for block in (obj, obj.data)}
-        for key in _batches.keys() - (wanted - {block.session_uid for block in changed}):
-            del _batches[key]
-
-
-@bpy.app.handlers.persistent
-def _forget_all(*_: Any) -> None:
-    _batches.clear()
-
-
-def register() -> None:
-    handlers, space = bpy.app.handlers, bpy.types.SpaceView3D
-    _undo.callback(_shader.cache_clear)
-    _undo.callback(_forget_all)
-    _undo.callback(space.draw_handler_remove, space.draw_handler_add(_draw, (), "WINDOW", "POST_VIEW"), "WINDOW")
-    for handler, events in (
-        (_forget_changed, ("depsgraph_update_post", "frame_change_post")),
-        (_forget_all, ("undo_post", "redo_post", "load_post")),
-    ):
-        for event in events:
-            getattr(handlers, event).append(handler)
-            _undo.callback(getattr(handlers, event).remove, handler)
-
-
-def unregister() -> None:
-    _undo.close()
+def forget_shader() -> None:
+    _shader.cache_clear()

@@ -1,13 +1,11 @@
-"""The sidebar tab: a panel for each group of tools, and one that says what the colours mean."""
+"""The sidebar tab: a panel for each group of tools."""
 
 from collections.abc import Sequence
-from typing import Any, get_args
+from typing import get_args
 
 import bpy
 from bpy.types import Context, Panel, UILayout
 
-from ..bridge import records
-from ..tools.show import colorable
 from ..tools.tool import AnyTool
 from ..tools.tool import Panel as PanelName
 from .fields import draw_fields
@@ -61,32 +59,3 @@ def make_panel(name: PanelName, tools: Sequence[AnyTool]) -> type[Panel]:
         "draw": draw,
     }
     return type(f"EIGENMESH_PT_{name.lower()}", (SidebarPanel,), members)
-
-
-class ResultsMenu(bpy.types.Menu):
-    """Choose which stored result colours the object"""
-
-    bl_idname = "EIGENMESH_MT_results"
-    bl_label = "Results"
-
-    def draw(self, context: Any) -> None:
-        layout: Any = self.layout
-        for name in colorable(context.object):
-            layout.operator("eigenmesh.show", text=name).attribute = name
-        layout.separator()
-        layout.operator("eigenmesh.hide_colors")
-
-
-class ColorsPanel(SidebarPanel):
-    bl_idname = "EIGENMESH_PT_colors"
-    bl_label = "Colors"
-    bl_order = order_of("Measure") + 5
-
-    def draw(self, context: Any) -> None:
-        """Its height never changes, so that no button moves from under the mouse."""
-        layout: Any = self.layout
-        layout.enabled = bool(colorable(context.object))
-        shown = records.recall(context.object.data, "shown") if layout.enabled else {}
-        layout.menu(ResultsMenu.bl_idname, text=shown.get("attribute", "No result shown"), icon="GROUP_VCOL")
-        limits = shown.get("range", ())
-        layout.label(text=f"From {limits[0]:.3g} to {limits[1]:.3g}" if len(limits) else "")

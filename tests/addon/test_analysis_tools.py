@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scenes import add_mesh, add_suzanne, attribute, last_line, positions, select_vertices
 
-from eigenmesh.addon.bridge.series import draw_stepper
+from eigenmesh.addon.ui.results import legend, neighbors_of_shown
 from eigenmesh.core import dispatch
 from eigenmesh.core.geometry import samples
 
@@ -13,26 +13,6 @@ def shown(obj):
 
 def named(obj, stem):
     return [attribute.name for attribute in obj.data.attributes if attribute.name.startswith(stem)]
-
-
-class Row:
-    """Stands in for a panel's layout, which exists only in a window, and keeps the buttons drawn on it."""
-
-    def __init__(self):
-        self.buttons, self.text = [], ""
-
-    def row(self, **_):
-        return self
-
-    def operator(self, *_, **__):
-        self.buttons.append(Row())
-        return self.buttons[-1]
-
-    def separator(self):
-        pass
-
-    def label(self, text):
-        self.text = text
 
 
 def test_a_flat_sheet_has_no_gaussian_curvature_at_its_border(blender):
@@ -93,11 +73,11 @@ def test_stepping_through_eigenfunctions_needs_only_the_saved_file(blender, tmp_
     dispatch.recent.clear()
     suzanne, visited, colors = blender.data.objects["Suzanne"], [], []
     for _ in range(4):
-        draw_stepper(row := Row(), suzanne, "eigenfunction")
-        blender.ops.eigenmesh.show(attribute=row.buttons[1].attribute)
-        visited.append(row.text)
+        visited.append(shown(suzanne))
+        blender.ops.eigenmesh.show(attribute=neighbors_of_shown(suzanne)[1])
         colors.append(attribute(suzanne, "eigenmesh_color").tobytes())
-    assert visited == [f"Eigenfunction {number}" for number in (3, 4, 5, 0)]
+    assert visited == [f"eigenfunction_{number}" for number in (3, 4, 5, 0)]
+    assert legend(suzanne).startswith("Eigenvalue")
     assert len(set(colors)) == 4
     assert not dispatch.recent._values
 

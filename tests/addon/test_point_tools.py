@@ -9,8 +9,9 @@ from eigenmesh import core as em
 from eigenmesh.addon.bridge import points as point_display
 from eigenmesh.addon.bridge.attributes import write_attribute
 from eigenmesh.addon.bridge.discs import read_discs
+from eigenmesh.addon.bridge.display import shown_on
 from eigenmesh.addon.cli.main import main
-from eigenmesh.addon.ui import clouds as overlay
+from eigenmesh.addon.ui import overlay
 from eigenmesh.core.geometry import samples
 
 
@@ -143,7 +144,7 @@ def test_the_choice_of_display_is_saved_and_adds_nothing_to_the_scene(blender, t
     blender.ops.wm.open_mainfile(filepath=str(tmp_path / "a.blend"))
     (obj,) = blender.data.objects
     assert (point_display.style_of(obj), point_display.size_of(obj)) == ("needles", 2)
-    assert point_display.color_name(obj) == "eigenmesh_color"
+    assert (point_display.color_name(obj), shown_on(obj).attribute) == ("Paint", "confidence")
     assert not obj.modifiers
     blender.ops.eigenmesh.show_points(style="off")
     assert point_display.style_of(obj) == "off"
@@ -176,7 +177,8 @@ def test_a_batch_outlives_a_move_but_not_an_edit_or_a_new_file(blender, kind):
 
     def survives(change):
         blender.context.view_layer.update()
-        overlay._batches[obj.data.session_uid] = (), None
+        assert overlay.drawn_objects(blender.context.view_layer) == [obj]
+        overlay._batches[overlay._key_of(obj)] = None
         change()
         blender.context.view_layer.update()
         return bool(overlay._batches)

@@ -168,7 +168,7 @@ def test_shown_colours_do_not_tint_the_materials_of_a_gltf(tmp_path, textured, o
     document = json.loads(save(loaded, tmp_path / "b.gltf").paths[0].read_text())
     for primitive in document["meshes"][0]["primitives"]:
         assert [name for name in primitive["attributes"] if "COLOR" in name] == ["COLOR_0"] * own_colors
-    assert obj.data.color_attributes.active_color_name == display.COLOR
+    assert obj.data.color_attributes.active_color_name == ("Own" if own_colors else display.COLOR)
     np.testing.assert_allclose(attribute(obj, display.COLOR), [[1, 0, 0, 1]] * count)
 
 

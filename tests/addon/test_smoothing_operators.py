@@ -4,7 +4,7 @@ import scenes
 from bumpy import noise, noisy_sheet, noisy_sphere, roughness
 
 from eigenmesh.addon.bridge.attributes import write_attribute
-from eigenmesh.addon.bridge.influence import read_group
+from eigenmesh.addon.bridge.groups import read_group
 from eigenmesh.addon.bridge.meshes import get_array
 from eigenmesh.addon.tools.smooth import SMOOTH
 from eigenmesh.addon.tools.spectral_filter import SPECTRAL_FILTER
@@ -40,7 +40,7 @@ def test_the_active_key_is_smoothed_and_no_other(blender, ball, mode):
     before = scenes.positions(ball)
     for name, scale in (("Basis", 1), ("Large", 2), ("Small", 0.5)):
         add_key(ball, name, scale)
-    ball.active_shape_key_index = 1
+    ball.active_shape_key_index, ball.data.shape_keys.key_blocks[1].value = 1, 1
     scenes.select_vertices(ball, slice(None))
     blender.ops.object.mode_set(mode=mode)
     blender.ops.eigenmesh.smooth()

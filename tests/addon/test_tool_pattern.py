@@ -20,7 +20,7 @@ def test_colours_that_the_user_painted_over_are_kept_and_ours_are_replaced_after
     obj.data.color_attributes[0].data[0].color = (1, 0, 0, 1)
     blender.ops.eigenmesh.curvature()
     assert scenes.attribute(obj, "eigenmesh_color")[0].tolist() == [1, 0, 0, 1]
-    assert obj.data.color_attributes.active_color_name == "eigenmesh_color.001"
+    assert obj.data.color_attributes.keys() == ["eigenmesh_color", "eigenmesh_color.001"]
 
 
 def test_a_vertex_group_that_took_the_name_of_a_removed_result_is_kept(blender):

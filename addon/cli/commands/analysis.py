@@ -34,7 +34,7 @@ def analyze_file(work: Work) -> None:
 
     objects = work.load()
     for obj in objects:
-        records.remember(obj.data, "analyze", figures={})  # The input may be an earlier output.
+        records.remember(geometry_of(obj), "analyze", figures={})  # The input may be an earlier output.
     work.apply("analyze", work.settings)
     analyzed = [obj for obj in objects if records.recall(obj.data, "analyze")["figures"]]
     assert work.loaded

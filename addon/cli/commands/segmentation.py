@@ -46,7 +46,7 @@ def _read(path: Path) -> Mapping[str, object]:
     if path.suffix.lower() not in _CAMERA_SUFFIXES:
         image = bpy.data.images.load(str(path))
         try:
-            return read_pixels(image)
+            return dict(read_pixels(image))
         finally:
             bpy.data.images.remove(image)
     try:
