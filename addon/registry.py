@@ -3,6 +3,7 @@
 import atexit
 import os
 import pkgutil
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import cache
@@ -71,9 +72,6 @@ def register() -> None:
     if PACKAGE.startswith("bl_ext."):  # An extension may not write into its own folder.
         os.environ["EIGENMESH_KERNELS"] = bpy.utils.extension_path_user(PACKAGE, path="kernels")
         _undo.callback(os.environ.pop, "EIGENMESH_KERNELS", None)
-    if not bpy.app.binary_path:  # As a module, Blender hangs or crashes at exit while anything is still registered.
-        atexit.register(unregister)
-        _undo.callback(atexit.unregister, unregister)
     _undo.callback(client.shut_down)
     for tool in all_tools():
         _register_class(operators.make_operator(tool))
@@ -89,3 +87,17 @@ def register() -> None:
 
 def unregister() -> None:
     _undo.close()
+
+
+def _let_blender_exit() -> None:
+    """As a module, Blender shuts down when the last reference to `bpy` goes, and 4.5 hangs if one never does.
+
+    Blender leaks functions, whose globals hold `bpy`. Python empties the globals of only those modules that outlive
+    `sys.modules`, so all are kept alive on `sys`, which goes last.
+    """
+    unregister()
+    vars(sys)["_eigenmesh_modules"] = [module for name, module in sys.modules.items() if name != "bpy"]
+
+
+if not bpy.app.binary_path:
+    atexit.register(_let_blender_exit)
