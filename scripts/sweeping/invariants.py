@@ -1,0 +1,225 @@
+"""What must hold after any mesh tool has run at its defaults, on any shape.
+
+The checks look only at Blender's data before and after, and share no code with the tools' own check on moves.
+"""
+
+import time
+import traceback
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import bpy
+import numpy as np
+from bpy.types import Object
+
+from eigenmesh.addon.run import Outcome, press
+from eigenmesh.addon.tools.catalog import all_tools
+from eigenmesh.addon.tools.tool import AnyTool
+from eigenmesh.core.arrays import Array
+from eigenmesh.core.bulk import bulk_box
+from eigenmesh.core.errors import InputError
+from eigenmesh.core.geometry.halfedges import connect
+from eigenmesh.core.geometry.measures import sum_by
+from eigenmesh.core.vectors import row_lengths, row_products, unit_rows
+
+from .snapshots import PAINT, Snapshot, take_snapshot
+
+INPUTS = {"smooth_attribute": {"attribute": PAINT}}
+"""What a tool must be told, beyond its defaults."""
+EDITS = {"smooth_attribute": (f"attribute {PAINT}",)}
+"""The user's data that it is a tool's job to change, by the start of its name in a `Snapshot`."""
+FURTHEST = {"smooth": 0.03, "denoise": 0.005}
+"""The longest move as a share of the shape's diagonal. Other tools must stay within the size of the region moved."""
+REBUILDING = {"fair"}
+"""Tools that replace their region. Its faces may end up pointing any way, but must not fold onto one another."""
+
+_NORMALS = "attribute custom_normal", "attribute normal"
+_EDITS_OF_KIND = {"positions": ("attribute position", "shape key ", *_NORMALS), "normals": _NORMALS}
+_LARGEST_NEW = 1.5  # A surface that closes a partial scan may bulge past its points.
+_FOLDED = np.cos(np.radians(150))
+_ROUNDING = 8 * float(np.finfo(np.float32).eps)
+"""A triangle that is thinner than this share of its coordinates has no side that Blender could keep."""
+
+
+@dataclass(frozen=True, eq=False)
+class Change:
+    """One object before and after."""
+
+    name: str
+    before: Snapshot
+    after: Snapshot
+    moved: float = 0.0
+    """The longest move, as a share of the diagonal."""
+    turned: Array = field(default_factory=lambda: np.empty(0, int))
+    """The triangles that were turned over."""
+    violations: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    violations: dict[str, str]
+    """For each invariant that was broken, one example."""
+    changes: list[Change]
+    seconds: float
+    """The operator's processor time."""
+
+
+def mesh_tools() -> dict[str, AnyTool]:
+    """The registered tools that work on each selected mesh or cloud by itself."""
+    return {tool.name: tool for tool in all_tools() if tool.scope.records_settings or tool.produces}
+
+
+def applies_to(tool: AnyTool, objects: Sequence[Object]) -> bool:
+    """False if the tool is declared for another kind of shape, as one for clouds is on meshes."""
+    return not all(tool.scope.why_skipped(obj) for obj in objects)
+
+
+def try_tool(tool: AnyTool, objects: Sequence[Object]) -> Trial:
+    """Press the tool's button on `objects`, which are the selection, and check all that must hold but the cost."""
+    befores = {obj.name: take_snapshot(obj) for obj in objects}
+    ordinary = {obj.name for obj in objects if _has_area(befores[obj.name]) and applies_to(tool, [obj])}
+    existing = {obj.name for obj in bpy.data.objects}
+    violations: dict[str, str] = {}
+    outcomes: list[Outcome] = []
+    started = time.process_time()
+    try:
+        outcomes = press(tool, INPUTS.get(tool.name, {}))
+    except InputError as error:
+        if ordinary:
+            violations["refused"] = str(error)
+    except Exception:
+        violations["traceback"] = traceback.format_exc()
+    seconds = time.process_time() - started
+    for outcome in outcomes:
+        if outcome.error and outcome.name in ordinary:
+            violations["refused"] = f"{outcome.name}: {outcome.error}"
+        if held_back := sum(getattr(result, "held_back", 0) for result in outcome.results):
+            violations["backstop"] = f"{outcome.name}: {held_back} points were held back"
+    changes = []
+    for name, before in befores.items():
+        if name not in bpy.data.objects:
+            violations["user's data"] = f"{name} is gone"
+            continue
+        changes.append(compare(tool, name, before, take_snapshot(bpy.data.objects[name])))
+    for obj in bpy.data.objects:
+        if obj.name not in existing and obj.type == "MESH" and befores:
+            changes.append(_check_new_object(obj.name, list(befores.values()), take_snapshot(obj)))
+    changes.sort(key=lambda change: (len(change.violations), change.moved))
+    for change in changes:
+        violations |= {kind: f"{change.name}: {text}" for kind, text in change.violations.items()}
+    return Trial(violations, changes[::-1], seconds)
+
+
+def compare(tool: AnyTool, name: str, before: Snapshot, after: Snapshot) -> Change:
+    kinds = tool.result_kinds(tool.checked(INPUTS.get(tool.name, {})))
+    editable = EDITS.get(tool.name, ()) + tuple(start for kind in kinds for start in _EDITS_OF_KIND.get(kind, ()))
+    violations = {}
+    if spoiled := list(_not_finite(before, after)):
+        violations["not finite"] = ", ".join(spoiled)
+    if lost := list(_altered(before, after, editable, may_remesh="faces" in kinds)):
+        violations["user's data"] = ", ".join(lost)
+    if before.vertices.shape != after.vertices.shape or not np.isfinite(after.vertices).all():
+        return Change(name, before, after, violations=violations)
+    distances = row_lengths(after.vertices - before.vertices)
+    if not distances.any():
+        return Change(name, before, after, violations=violations)
+    diagonal = _diagonal(before.vertices)
+    moved = float(distances.max() / diagonal)
+    limit = FURTHEST.get(tool.name, _region_size(before, distances > 0) / diagonal)
+    if moved > limit:
+        violations["too far"] = f"moved {moved:.1%} of the diagonal, over {limit:.1%}"
+    find_turned = _folded if tool.name in REBUILDING else _inverted
+    old_normals, new_normals = (_normals(each.vertices, before.triangles) for each in (before, after))
+    turned = find_turned(before, old_normals, new_normals)
+    if len(turned):
+        violations["turned over"] = f"{len(turned)} of {len(before.triangles)} triangles"
+    return Change(name, before, after, moved, turned, violations)
+
+
+def _check_new_object(name: str, sources: Sequence[Snapshot], made: Snapshot) -> Change:
+    """It must be finite, and not much larger than the largest of the shapes that it may have been made from."""
+    source = max(sources, key=lambda snapshot: _extent(snapshot.vertices))
+    violations = {}
+    if not all(np.isfinite(values).all() for values in made.arrays.values()):
+        violations["not finite"] = "a new object"
+    elif _extent(made.vertices) > _LARGEST_NEW * _extent(source.vertices):
+        violations["too far"] = f"a new object is over {_LARGEST_NEW:g} times the size of its source"
+    return Change(name, source, made, violations=violations)
+
+
+def _extent(points: Array) -> float:
+    """The diagonal of the whole bounding box."""
+    return float(np.linalg.norm(np.ptp(points, axis=0))) if len(points) else 0.0
+
+
+def _not_finite(before: Snapshot, after: Snapshot) -> Iterator[str]:
+    for name, values in after.arrays.items():
+        if not np.isfinite(values).all() and np.isfinite(before.arrays.get(name, 0)).all():
+            yield name
+
+
+def _altered(before: Snapshot, after: Snapshot, editable: tuple[str, ...], may_remesh: bool) -> Iterator[str]:
+    """The names of what was there before, and is now missing or different. Remeshing may resize any array."""
+    for name, old in before.arrays.items():
+        new = after.arrays.get(name)
+        if new is None:
+            yield f"{name} is gone"
+        elif name.startswith(editable) or (may_remesh and len(new) != len(old)):
+            continue
+        elif not np.array_equal(old, new, equal_nan=True):
+            yield f"{name} changed"
+    for name, setting in before.settings.items():
+        if after.settings.get(name) != setting:
+            yield f"{name} went from {setting} to {after.settings.get(name)}"
+
+
+def _diagonal(points: Array) -> float:
+    low, high = bulk_box(points)
+    return max(float(np.linalg.norm(high - low)), np.finfo(np.float32).tiny)
+
+
+def _region_size(before: Snapshot, has_moved: Array) -> float:
+    """The diagonal of the triangles that have a corner that moved, or that of a whole cloud."""
+    corners = before.triangles[has_moved[before.triangles].any(axis=1)]
+    if not len(corners):
+        return _diagonal(before.vertices)
+    return _extent(before.vertices[corners.ravel()])
+
+
+def _has_area(snapshot: Snapshot) -> bool:
+    """Whether it is an ordinary mesh, which no tool may refuse."""
+    return bool(np.isfinite(snapshot.vertices).all() and _normals(snapshot.vertices, snapshot.triangles).any())
+
+
+def _normals(vertices: Array, triangles: Array) -> Array:
+    """(m, 3) unit normals, which are zero where they would be rounding."""
+    a, b, c = vertices[triangles.T]
+    crosses = np.cross(b - a, c - a)
+    perimeters = row_lengths(b - a) + row_lengths(c - b) + row_lengths(a - c)
+    is_sound = row_lengths(crosses) > _ROUNDING * (row_lengths(a) + perimeters) * perimeters
+    return unit_rows(crosses) * is_sound[:, None]
+
+
+def _inverted(before: Snapshot, old_normals: Array, new_normals: Array) -> Array:
+    """The triangles that turned by over a right angle, but for those that faced against the surface and now do not."""
+    rotated = np.flatnonzero(row_products(old_normals, new_normals) < 0)
+    if not len(rotated):
+        return rotated
+    places, place_of = np.unique(before.vertices, axis=0, return_inverse=True)
+    corners = place_of.ravel()[before.triangles]
+    a, b, c = places[corners.T]
+    around = unit_rows(sum_by(corners, np.cross(b - a, c - a), len(places)))[corners[rotated]].sum(axis=1)
+    is_mended = (row_products(old_normals[rotated], around) < 0) & (row_products(new_normals[rotated], around) > 0)
+    return rotated[~is_mended]
+
+
+def _folded(before: Snapshot, old_normals: Array, new_normals: Array) -> Array:
+    """The triangles that now lie back against a neighbour that they used to agree with."""
+    triangles = before.triangles
+    if not len(triangles):
+        return np.empty(0, int)
+    twins = connect(np.ascontiguousarray(triangles), int(triangles.max()) + 1).twins.ravel()
+    halfedges = np.flatnonzero(twins >= 0)
+    here, there = halfedges // 3, twins[halfedges] // 3
+    agreed = row_products(old_normals[here], old_normals[there]) > 0
+    return np.unique(here[agreed & (row_products(new_normals[here], new_normals[there]) < _FOLDED)])
