@@ -11,15 +11,17 @@ from bpy.types import Context, Object
 
 from ...core.arrays import Array
 from ...core.errors import InputError
-from ...core.formats.catalog import SCENE_SUFFIXES, suffix_of
+from ...core.formats.catalog import SCENE_SUFFIXES, USD_SUFFIXES, suffix_of
 from ...core.formats.files import read_shape
 from ...core.geometry.surface import Surface
 from ...core.retrieval.features import extract_features
 from ...core.retrieval.library import PreparedAsset, prepare_asset
+from ...core.retrieval.links import Link, record_link
 from ...core.retrieval.sources import digest_of
 from ..bridge.blender import scene_of, view_layer
 from ..bridge.evaluated import VisibleScene
 from ..files.loading import load
+from .dependencies import linked_files
 
 T = TypeVar("T")
 
@@ -39,6 +41,7 @@ class FileAssets(TypedDict):
     digest: str
     assets: list[PreparedAsset]
     error: str
+    links: list[Link]
 
 
 def index_file(source: Path) -> FileAssets:
@@ -46,7 +49,17 @@ def index_file(source: Path) -> FileAssets:
     up = "y" if suffix_of(source) == ".obj" else "z"
     digest = digest_of(source)
     assets, error = _each(source, lambda found: prepare_asset(Surface(**found.read()), *found[1:], up))
-    return FileAssets(digest=digest, assets=assets, error=error)
+    is_loaded = Path(bpy.data.filepath) == source or (bool(assets) and suffix_of(source) in USD_SUFFIXES)
+    links = [record_link(source, path) for path in _shape_sources(source)] if is_loaded else []
+    return FileAssets(digest=digest, assets=assets, error=error, links=links)
+
+
+def _shape_sources(source: Path) -> list[Path]:
+    """The files that the loaded `source` may take geometry from. Pictures count only where something can displace."""
+    ignored = set(bpy.path.extensions_audio) | set(bpy.path.extensions_movie)  # type: ignore[attr-defined]
+    if not bpy.data.textures and not any(tree.type == "GEOMETRY" for tree in bpy.data.node_groups):
+        ignored |= set(bpy.path.extensions_image)  # type: ignore[attr-defined]
+    return sorted({path for path in linked_files(source) if path.suffix.lower() not in ignored} - {source})
 
 
 def measure_file(source: Path, turn: bool) -> tuple[list[tuple[str, bytes]], str]:

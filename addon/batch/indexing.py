@@ -86,7 +86,7 @@ def _read_files(
     files, assets, failed = 0, 0, set()
     with closing(run_tasks({path: partial(index_file, path) for path in by_path}, running)) as attempts:
         for path, attempt in attempts:
-            found = attempt.answer.value or FileAssets(digest="", assets=[], error=attempt.answer.error)
+            found = attempt.answer.value or FileAssets(digest="", assets=[], error=attempt.answer.error, links=[])
             if found["error"]:
                 failed.add(path)
                 complain(f"{path}: {found['error']}")

@@ -12,7 +12,7 @@ class Link(NamedTuple):
     """A linked file as it was when the asset was read."""
 
     path: bytes
-    """Absolute, or relative to the folder of the asset's file, as that file names it."""
+    """Relative to the folder of the asset's file, so that both can move together; absolute on another drive."""
     size: int
     modified: int
     digest: str
@@ -31,8 +31,9 @@ def digest_files(paths: list[Path]) -> str:
 
 
 def record_link(source: Path, linked: Path) -> Link:
-    """The present state of the file that `source` names as `linked`."""
-    missing = Link(os.fsencode(linked.as_posix()), 0, 0, "")
+    """The present state of the file `linked`, which `source` depends on. Both paths are absolute."""
+    name = Path(os.path.relpath(linked, source.parent)) if linked.drive == source.drive else linked
+    missing = Link(os.fsencode(name.as_posix()), 0, 0, "")
     place = missing.locate(source)
     try:
         state = place.stat()
