@@ -38,6 +38,8 @@ def download_wheels(folder: Path, platform: str, python: str) -> list[Path]:
     wanted = [name for name in wanted if not name.startswith("bpy")] + [f"numpy=={PYTHONS[python][1]}"]
     command = [sys.executable, "-m", "pip", "download", "--quiet", "--only-binary=:all:", f"--dest={folder}"]
     command += [f"--python-version={python}", *(f"--platform={tag}" for tag in WHEEL_TAGS[platform])]
+    if platform.startswith("windows"):
+        wanted.append("colorama")  # tqdm needs it there, and pip judges that by the machine that it runs on.
     subprocess.run([*command, *wanted], check=True)
     for wheel in folder.glob("numpy-*.whl"):
         wheel.unlink()
@@ -49,6 +51,11 @@ def write_manifest(folder: Path, changes: dict[str, object]) -> None:
     kept = [line for line in lines if not line.startswith(("#", *changes))]
     added = [f"{key} = {json.dumps(value)}" for key, value in changes.items()]
     (folder / "blender_manifest.toml").write_text("\n".join([*kept, *added, ""]))
+
+
+def version_for(release: str, python: str) -> str:
+    """The extensions site takes several zips of one version only if their platforms differ."""
+    return release if python == max(PYTHONS) else f"{release}+blender{PYTHONS[python][0]}"
 
 
 def build(platform: str, python: str, output: Path, oldest_blender: str | None = None) -> Path:
@@ -65,7 +72,8 @@ def build(platform: str, python: str, output: Path, oldest_blender: str | None =
                 shutil.copy(ROOT / name, stage)
         wheels = [f"./wheels/{wheel.name}" for wheel in download_wheels(stage / "wheels", platform, python)]
         lowered = {"blender_version_min": oldest_blender} if oldest_blender else {}
-        write_manifest(stage, {**versions, **lowered, "platforms": [platform], "wheels": wheels})
+        own = {"version": version_for(version, python), "platforms": [platform], "wheels": wheels}
+        write_manifest(stage, {**versions, **lowered, **own})
         blender_tool("build", "--source-dir", stage, "--output-filepath", archive)
     blender_tool("validate", archive)
     if archive.stat().st_size > MOST_BYTES:

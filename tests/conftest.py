@@ -1,8 +1,6 @@
 """Fixtures for all tests. Blender gets a user folder of its own, so that installed extensions play no part."""
 
-import atexit
 import os
-import sys
 import tempfile
 
 import pytest
@@ -15,18 +13,6 @@ settings.register_profile(
     "quick", max_examples=25, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
-
-
-def pytest_sessionfinish(exitstatus):
-    """Blender 4.5 as a module hangs at exit once its glTF or USD code has run, so there we leave at once."""
-
-    def leave():
-        sys.stdout.flush()
-        _user_folder.cleanup()
-        os._exit(int(exitstatus))
-
-    if "bpy" in sys.modules and sys.modules["bpy"].app.version < (5,):
-        atexit.register(leave)
 
 
 @pytest.fixture(scope="session")

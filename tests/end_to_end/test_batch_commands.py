@@ -1,16 +1,19 @@
 """The commands that turn files into files, run in this process. Their children are shared between the tests."""
 
 import html
+import json
 import os
 import shlex
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 from batch_tasks import names_in, recorded, tree, write_obj
+from PIL import Image
 
 from eigenmesh import core as em
-from eigenmesh.addon.cli.main import main
+from eigenmesh.addon.cli.main import main, parse
 
 OWN_FILES = ["eigenmesh-record.jsonl", "eigenmesh-report.html"]
 
@@ -80,6 +83,85 @@ def test_a_changed_material_library_counts_as_a_change(run):
         assert f"Kd {color}" in Path("out/a.mtl").read_text()
 
 
+def test_a_material_library_that_arrives_later_counts_as_a_change(run):
+    Path("in/a.obj").write_text("mtllib a.mtl\nusemtl Skin\n" + Path("in/a.obj").read_text())
+    assert run("smooth in -o out") == 0
+    Path("in/a.mtl").write_text("newmtl Skin\n")
+    assert run("smooth in -o out") == 0
+    assert statuses() == {"a.obj": "done", "b.obj": "skipped"} and Path("out/a.mtl").exists()
+
+
+def test_what_another_version_made_is_made_again_without_overwrite(run):
+    """The first release wrote no `version` and no `outside`."""
+    assert run("smooth in -o out") == 0
+    record = Path("out/eigenmesh-record.jsonl")
+    first, second = map(json.loads, record.read_text().splitlines())
+    del first["version"], first["outside"]
+    second["version"] = "0.1.9+0"
+    record.write_text(f"{json.dumps(first)}\n{json.dumps(second)}\n")
+    assert run("smooth in -o out") == 0 and set(statuses().values()) == {"done"}
+    assert run("smooth in -o out") == 0 and set(statuses().values()) == {"skipped"}
+
+
+def test_a_blend_links_to_its_library_s_output_and_is_redone_when_that_library_or_a_picture_changes(run, blender):
+    library, shot, picture = (Path("in", name).resolve() for name in ("props.blend", "shot.blend", "skin.png"))
+    blender.ops.mesh.primitive_monkey_add()
+    blender.ops.wm.save_as_mainfile(filepath=str(library), copy=True)
+    with blender.data.libraries.load(str(library), link=True) as (available, taken):
+        taken.objects = available.objects
+    blender.context.collection.objects.link(taken.objects[0])
+    Image.new("RGB", (2, 2)).save(picture)
+    blender.data.images.load(str(picture)).use_fake_user = True
+    blender.ops.wm.save_as_mainfile(filepath=str(shot), copy=True)
+    for changed, expected in ((None, "done"), (None, "skipped"), (library, "done"), (picture, "done")):
+        if changed:
+            os.utime(changed, (1e9, 1e9))
+        assert run("smooth 'in/*.blend' -o out") == 0
+        assert statuses()["shot.blend"] == expected
+    blender.ops.wm.open_mainfile(filepath="out/shot.blend")
+    assert Path(blender.path.abspath(blender.data.libraries[0].filepath)).samefile("out/props.blend")
+
+
+def test_a_changed_usd_layer_counts_as_a_change(run, blender):
+    blender.ops.mesh.primitive_monkey_add()
+    blender.ops.wm.usd_export(filepath=str(Path("in/layer.usda").resolve()))
+    Path("in/top.usda").write_text("#usda 1.0\n(\n    subLayers = [@./layer.usda@]\n)\n")
+    for time, expected in ((1e9, "done"), (1e9, "skipped"), (1.1e9, "done")):
+        os.utime("in/layer.usda", (time, time))
+        assert run("smooth in/top.usda -o out --format ply") == 0
+        assert statuses() == {"top.usda": expected}
+
+
+def test_a_picture_is_copied_only_from_the_named_folders_or_when_asked_for(run):
+    Path("private").mkdir()
+    for path in ("in/shared.png", "private/photo.png"):
+        Image.new("RGB", (2, 2)).save(path)
+    Path("in/deep/b.obj").write_text("mtllib b.mtl\nusemtl M\n" + Path("in/deep/b.obj").read_text())
+    Path("in/deep/b.mtl").write_text("newmtl M\nmap_Kd ../shared.png\nmap_Ks ../../private/photo.png\n")
+    for line, copied in (("'in/**/*.obj'", {"shared"}), ("in", {"shared"}), ("in --copy-outside", {"shared", "photo"})):
+        assert run(f"smooth {line} -o out") == 0
+        assert {path.stem for path in Path("out").rglob("*.png")} == copied
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow only names that are text")
+def test_a_file_whose_name_is_not_utf_8_is_done(run):
+    name = os.fsdecode(b"M\xfcller")
+    write_obj(Path(f"old/{name}.obj"))
+    for source, suffix in (("old", "blend"), ("blend", "glb"), ("glb", "obj"), ("old", "ply")):
+        assert run(f"smooth {source} -o {suffix} --format {suffix}") == 0, run.said
+        assert Path(suffix, f"{name}.{suffix}").exists()
+
+
+def test_the_report_shows_no_absolute_path(run, tmp_path, monkeypatch):
+    Path("out").mkdir()
+    Path("out/a.obj").touch()
+    monkeypatch.chdir("in/deep")  # So that messages spell the paths out.
+    assert run("smooth .. -o ../../out --record ../../log") == 1 and str(tmp_path) in run.said
+    page = (tmp_path / "log/eigenmesh-report.html").read_text(encoding="utf-8")
+    assert "a.obj exists" in page and "deep/b.obj" in page
+    assert tmp_path.name not in page and "file:" not in page
+
+
 def test_a_record_cut_off_by_a_kill_is_still_read(run):
     assert run("smooth in -o out") == 0
     record = Path("out/eigenmesh-record.jsonl")
@@ -121,6 +203,11 @@ def test_inputs_of_one_name_get_outputs_of_their_own(run):
     assert counts == [60, 70, 80]
 
 
+def test_a_negative_number_with_an_exponent_is_a_value(enabled):
+    parsed = parse(["normals", "in", "--viewpoint", "-1e3", "-2.", "-.5E-1", "-o", "out"])
+    assert parsed.viewpoint == [-1000, -2, -0.05]
+
+
 def test_an_option_that_would_have_no_effect_gets_a_warning(run):
     assert run("smooth in -o out --dry-run --iterations 3") == 0 and "iterations has no effect" in run.said
     assert run("smooth in -o out --dry-run --iterations 3 --method taubin") == 0 and "no effect" not in run.said
@@ -160,7 +247,6 @@ def test_wrong_usage_is_status_2_before_anything_is_written(run, line, cause):
 
 def test_every_command_s_help_shows_its_defaults_and_an_example_that_parses(run):
     from eigenmesh.addon.cli.commands import find_commands
-    from eigenmesh.addon.cli.main import parse
 
     for name, command in find_commands().items():
         assert run(f"{name} --help") == 0

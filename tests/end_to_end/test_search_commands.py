@@ -123,6 +123,15 @@ def test_evaluate_scores_class_folders(assets, tmp_path):
     assert scores["default"]["first_tier"] == scores["default"]["dcg"] == 1
 
 
+def test_describe_is_done_again_when_its_library_changes(assets, capsys):
+    assert run("index", "assets/ring", "--library", "shapes.db") == 0
+    for grows, expected in ((False, "2 done"), (False, "2 skipped"), (True, "2 done")):
+        if grows:
+            assert run("index", "assets", "--library", "shapes.db") == 0
+        assert run("describe", "assets/ring", "-o", "out", "--library", "shapes.db", "--no-report") == 0
+        assert expected in capsys.readouterr().out
+
+
 def test_describe_writes_codewords_and_the_descriptor(assets, tmp_path):
     assert run("describe", assets / "ring" / "0.ply", "-o", "ring.ply") == 0
     assert run("describe", assets / "ring" / "0.ply", "-o", "dna.json", "--descriptor", "dna") == 0

@@ -1,6 +1,7 @@
 """The wheel, the git URL and the extension zip, each installed as a user would and run outside the checkout."""
 
 import os
+import runpy
 import site
 import subprocess
 import sys
@@ -33,6 +34,11 @@ def test_the_manifest_and_the_package_have_one_version():
     assert tomllib.loads((ROOT / "blender_manifest.toml").read_text())["version"] == version("eigenmesh")
 
 
+def test_no_two_zips_share_a_version_and_a_platform():
+    script = runpy.run_path(str(ROOT / "scripts/build_extension.py"))
+    assert len({script["version_for"]("1.2.3", python) for python in script["PYTHONS"]}) == len(script["PYTHONS"])
+
+
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_pip_installs_every_file_and_the_main_job_runs(source, tmp_path):
     python, install = new_environment(tmp_path / "environment")
@@ -44,6 +50,8 @@ def test_pip_installs_every_file_and_the_main_job_runs(source, tmp_path):
     packages = Path(run(python, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))").strip())
     (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
     tracked = run("git", "ls-tree", "-r", "--name-only", "HEAD", "core", "addon", cwd=ROOT).split()
+    tracked += ["py.typed", "blender_manifest.toml"]
+    assert "core/__init__.pyi" in tracked
     assert not [name for name in tracked if not (packages / "eigenmesh" / name).exists()]
     run(python.with_name("eigenmesh"), "analyze", "-o", "results", cwd=tmp_path)
     assert {".blend", ".png", ".json"} <= {path.suffix for path in (tmp_path / "results").iterdir()}
