@@ -10,7 +10,7 @@ from bpy.types import Object
 from ...core.errors import InputError
 from ...core.formats.catalog import SCENE_SUFFIXES, check_counts, check_readable, suffix_of
 from ...core.formats.shape import Shape
-from ...core.formats.sidecars import encode_name
+from ...core.formats.sidecars import as_text
 from ..bridge.blender import active_collection, mesh_of, scene_of, view_layer
 from ..processes.client import Job, compute, remote
 from .building import Piece, build_objects, share_offset
@@ -72,8 +72,7 @@ def load(path: str | Path) -> Loaded:
 
 def _place(shape: Shape, path: Path) -> tuple[list[Piece], tuple[str, ...]]:
     materials, notes = read_materials(shape, path.parent)
-    name = encode_name(path.stem).decode(errors="replace")  # A file's name may be any bytes, and an object's only text.
-    return build_objects(shape, name, materials, active_collection()), (*shape.notes, *notes)
+    return build_objects(shape, as_text(path.stem), materials, active_collection()), (*shape.notes, *notes)
 
 
 def _select(objects: list[Object]) -> list[Object]:

@@ -13,7 +13,7 @@ from mathutils import Vector
 
 from ...core.errors import InputError
 from ...core.formats.atomic import Staging
-from ...core.formats.sidecars import gltf_links
+from ...core.formats.sidecars import as_text, gltf_links
 from ..bridge.attributes import read_attribute, stored_name
 from ..bridge.blender import mesh_of, scene_of, view_layer
 from ..bridge.display import COLOR
@@ -110,7 +110,7 @@ def write_gltf(staging: Staging, turn_y_up: bool, from_gltf: bool) -> list[str]:
                 hide_color(undo, mesh_of(obj), painted)  # glTF multiplies a material by the vertex colours.
             elif mesh_of(obj).color_attributes.keys() == [painted := stored_name(obj, COLOR)]:
                 change(undo, mesh_of(obj).color_attributes, "default_color_name", painted)
-        path = Path(scratch, staging.path.stem + staging.path.suffix.lower())
+        path = Path(scratch, as_text(staging.path.stem) + staging.path.suffix.lower())
         run(
             bpy.ops.export_scene.gltf,
             "the glTF file cannot be written",

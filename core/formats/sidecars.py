@@ -59,6 +59,11 @@ def encode_name(name: str) -> bytes:
     return name.encode("utf-8", "surrogateescape")
 
 
+def as_text(name: str) -> str:
+    """A file's name may be any bytes. Blender's names for objects and buffers must be text."""
+    return encode_name(name).decode(errors="replace")
+
+
 def find(folder: Path, name: str) -> Path | None:
     """The library or picture that a file in `folder` names. One that is not at its path may lie beside the file."""
     path = Path(name.strip('"').replace("\\", "/"))

@@ -118,7 +118,7 @@ def test_a_blend_links_to_its_library_s_output_and_is_redone_when_that_library_o
             os.utime(changed, (1e9, 1e9))
         assert run("smooth 'in/*.blend' -o out") == 0
         assert statuses()["shot.blend"] == expected
-    blender.ops.wm.open_mainfile(filepath="out/shot.blend")
+    blender.ops.wm.open_mainfile(filepath=str(Path("out/shot.blend").resolve()))
     assert Path(blender.path.abspath(blender.data.libraries[0].filepath)).samefile("out/props.blend")
 
 
