@@ -94,7 +94,8 @@ def summarize(by_tool: dict[str, list[Record]]) -> str:
         counts = Counter(kind for record in records for kind in record.violations)
         found = ", ".join(f"{kind}: {count}" for kind, count in counts.most_common())
         seconds, moved = sum(record.seconds for record in records), max((each.moved for each in records), default=0)
-        table.append(f"| {tool} | {len(records)} | {seconds:.1f} | {moved:.1%} | {found} |")
+        tried = sum(not record.skipped for record in records)
+        table.append(f"| {tool} | {tried} | {seconds:.1f} | {moved:.1%} | {found} |")
         for kind in counts:
             cases = worst_first([record for record in records if kind in record.violations])[:_EXAMPLES]
             examples += ["", f"## {tool}: {kind}", ""]

@@ -18,7 +18,7 @@ from eigenmesh.core.cache import forget_all
 from eigenmesh.core.drawing.render import CLAY, drawn_points
 from eigenmesh.core.vectors import row_lengths
 
-from .invariants import Change, Trial, mesh_tools, try_tool
+from .invariants import Change, Trial, applies_to, mesh_tools, try_tool
 from .records import LOAD, Record
 from .snapshots import furnish
 
@@ -35,6 +35,7 @@ class Bench:
         eigenmesh.register()
         self._scene_file, self._seed = str(scratch / "asset.blend"), seed
         self._asset, self._up = "", "z"
+        self._is_used = False
 
     def tool_names(self) -> list[str]:
         return list(mesh_tools())
@@ -47,6 +48,8 @@ class Bench:
             except em.InputError as error:
                 return Record(asset, tool, skipped=str(error))
             return Record(asset, tool)
+        if not applies_to(mesh_tools()[tool], self._fresh_copy(asset)):
+            return Record(asset, tool, skipped="it holds no shape of the kind that the tool is for")
         record = self._measure(asset, tool)
         if "cost" in record.violations:  # The first run may have compiled kernels.
             record = self._measure(asset, tool)
@@ -64,13 +67,16 @@ class Bench:
             for obj in _targets():
                 furnish(obj, random)
             bpy.ops.wm.save_as_mainfile(filepath=self._scene_file, copy=True, compress=False)
-            self._asset, self._up = asset, loaded.up.lower()
-        bpy.ops.wm.open_mainfile(filepath=self._scene_file, load_ui=False, use_scripts=False)
+            self._asset, self._up, self._is_used = asset, loaded.up.lower(), False
+        elif self._is_used:
+            bpy.ops.wm.open_mainfile(filepath=self._scene_file, load_ui=False, use_scripts=False)
+            self._is_used = False
         return _targets()
 
     def _try(self, asset: str, tool: str) -> tuple[Trial, float]:
         """With the megabytes that it took."""
         targets = self._fresh_copy(asset)
+        self._is_used = True
         forget_all()
         with _watching_memory() as samples:
             trial = try_tool(mesh_tools()[tool], targets)
