@@ -18,6 +18,7 @@ from ..processes.channel import WorkerError
 from ..processes.client import Job, Pending, remote
 from .menus import layout_of
 from .panels import SidebarPanel, order_of
+from .settings import draw_operator
 
 _SIZE = 128
 _MOST_KEPT = 1000
@@ -156,20 +157,20 @@ def _draw_assets(layout: UILayout, heading: str, entries: list[Entry]) -> None:
         row.template_icon(thumbnails.icon(listing.about["library"], entry), scale=_THUMBNAIL_ROWS)
         beside = row.column()
         beside.label(text=_score(entry))
-        button = beside.operator("eigenmesh.add_match", text="Add", icon="IMPORT")
-        for name, value in listing.button_values(entry).items():
-            setattr(button, name, value)
+        draw_operator(beside, "eigenmesh.add_match", "Add", "IMPORT", listing.button_values(entry))
 
 
 def _draw_objects(layout: UILayout, heading: str, entries: list[Entry]) -> None:
     column = layout.column(align=True)
     if "group" in entries[0]:
-        column.operator("eigenmesh.select_match", text=heading, icon="RESTRICT_SELECT_OFF").group = entries[0]["group"]
+        draw_operator(column, "eigenmesh.select_match", heading, "RESTRICT_SELECT_OFF", {"group": entries[0]["group"]})
     else:
         column.label(text=heading)
     for entry in entries:
+        names = column.column(align=True)
+        names.emboss = "NONE"
         for line in _sidebar_lines(f"{_score(entry)} {listing.label_of(entry)}".strip()):
-            column.operator("eigenmesh.select_match", text=line, translate=False, emboss=False).target = entry["object"]
+            draw_operator(names, "eigenmesh.select_match", line, "NONE", {"target": entry["object"]})
         column.separator(factor=0.5)
 
 

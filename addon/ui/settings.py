@@ -1,5 +1,7 @@
 """The values in the sidebar: one property group for each tool, on the window manager."""
 
+from collections.abc import Mapping
+
 import bpy
 from bpy.types import Context, PropertyGroup, UILayout
 
@@ -38,18 +40,20 @@ def draw_button(layout: UILayout, context: Context, tool: AnyTool, preset: str =
     """A button or menu entry that runs the tool with the sidebar's settings, under one of its presets if named."""
     values = panel_values(context, tool)
     if preset:
-        _draw(layout, tool, preset, "NONE", {**values, **tool.presets[preset].settings, "preset": preset})
+        draw_operator(
+            layout, tool.idname, preset, "NONE", {**values, **tool.presets[preset].settings, "preset": preset}
+        )
     else:
-        _draw(layout, tool, tool.label, tool.icon, values)
+        draw_operator(layout, tool.idname, tool.label, tool.icon, values)
 
 
 def draw_drag_button(layout: UILayout, context: Context, tool: AnyTool, text: str = "") -> None:
     """The same, to be steered with the mouse."""
-    _draw(layout, tool, text, "MOUSE_MOVE", {**panel_values(context, tool), "drag": True})
+    draw_operator(layout, tool.idname, text, "MOUSE_MOVE", {**panel_values(context, tool), "drag": True})
 
 
-def _draw(layout: UILayout, tool: AnyTool, text: str, icon: str, values: dict[str, Value]) -> None:
+def draw_operator(layout: UILayout, idname: str, text: str, icon: str, values: Mapping[str, object]) -> None:
     layout.operator_context = "INVOKE_DEFAULT"
-    button = layout.operator(tool.idname, text=text, icon=icon)  # type: ignore[arg-type]
+    button = layout.operator(idname, text=text, icon=icon, translate=False)  # type: ignore[arg-type]
     for name, value in values.items():
         setattr(button, name, value)

@@ -1,0 +1,105 @@
+"""Running each tool on small made-up inputs, so that its kernels are compiled and loaded before anybody waits."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from importlib import import_module
+
+import numpy as np
+
+from .arrays import Array
+from .geometry import samples
+
+_NOISE = 0.005
+_SMALL_CELLS, _LARGE_CELLS = 24, 150
+"""Of the sample creature: 600 vertices, and 25,000, where the solvers take the paths of large meshes."""
+
+Arguments = dict[str, object]
+
+
+def _shapes(cells: int) -> Iterator[tuple[Array, Array, Array | None]]:
+    """A closed mesh of quads, an open one of triangles, and one with creases. Blender's positions are float32."""
+    random = np.random.default_rng(0)
+    vertices, faces = samples.creature(cells)
+    rough = vertices + random.normal(0, _NOISE * _SMALL_CELLS / cells, vertices.shape)
+    yield rough.astype(np.float32), faces, np.arange(len(faces), dtype=np.int32) // 2
+    if cells == _SMALL_CELLS:
+        yield rough, faces[rough[faces, 2].min(axis=1) > np.median(rough[:, 2])], None
+        yield *samples.box(4), None
+
+
+def _surfaces(cells: int) -> Iterator[tuple[Arguments, Array]]:
+    """Each with a mask of its upper part."""
+    core = import_module(__package__)
+    for vertices, faces, polygons in _shapes(cells):
+        top = vertices[:, 2] > np.quantile(vertices[:, 2], 0.7)
+        yield {"surface": core.Surface(vertices, faces, polygons)}, top
+
+
+def _whole(cells: int) -> Iterator[Arguments]:
+    return (surface for surface, _ in _surfaces(cells))
+
+
+def _region(cells: int) -> Iterator[Arguments]:
+    return (surface | {"influence": top.astype(np.float32)} for surface, top in _surfaces(cells))
+
+
+def _whole_and_region(cells: int) -> Iterator[Arguments]:
+    yield from _whole(cells)
+    yield from _region(cells)
+
+
+def _with(name: str, make: Callable[[Array], Array], cells: int) -> Iterator[Arguments]:
+    return (surface | {name: make(top)} for surface, top in _surfaces(cells))
+
+
+def _points(cells: int) -> Iterator[Arguments]:
+    yield {"points": next(_shapes(cells))[0]}
+
+
+def _cloud(cells: int) -> Iterator[Arguments]:
+    yield {"surface": import_module(__package__).Surface(next(_shapes(cells))[0])}
+
+
+def _collection(cells: int) -> Iterator[Arguments]:
+    shapes = [{"vertices": vertices, "faces": faces} for vertices, faces, _ in _shapes(cells)]
+    yield {"shapes": shapes * 2}
+
+
+def _picture(cells: int) -> Iterator[Arguments]:
+    pixels = np.random.default_rng(0).integers(0, 40, (4 * cells, 4 * cells, 4), np.uint8)
+    pixels[cells : 3 * cells, cells : 3 * cells] += 150
+    pixels[..., 3] = 255
+    yield {"pixels": pixels, "overlay": True}
+
+
+_REHEARSALS: list[tuple[str, Callable[[int], Iterator[Arguments]]]] = [
+    ("smooth", _whole_and_region),
+    ("denoise", _whole),
+    ("fair", _region),
+    ("smooth_field", partial(_with, "values", lambda top: top.astype(np.float32))),
+    ("compute_curvature", _whole),
+    ("estimate_normals", _points),
+    ("find_outliers", _points),
+    ("segment", _whole),
+    ("compute_distance", partial(_with, "sources", lambda top: top)),
+    ("reconstruct", _points),
+    ("smooth", _cloud),
+    ("find_duplicates", _collection),
+    ("group_shapes", _collection),
+    ("analyze", _whole),
+    ("compute_spectrum", _whole),
+    ("compute_resemblance", partial(_with, "sources", lambda top: top)),
+    ("filter_spectrum", _whole),
+    ("segment_image", _picture),
+]
+"""Each public function with its inputs, the everyday ones first."""
+
+
+def rehearse(number: int, large: bool = False) -> bool:
+    """Run one rehearsal, on a `large` input too if asked. Returns whether another follows."""
+    name, inputs = _REHEARSALS[number]
+    function = getattr(import_module(__package__), name)
+    for cells in (_SMALL_CELLS, _LARGE_CELLS) if large else (_SMALL_CELLS,):
+        for arguments in inputs(cells):
+            function(**arguments)
+    return number + 1 < len(_REHEARSALS)
