@@ -80,6 +80,7 @@ def register() -> None:
     for module in _modules():
         if hasattr(module, "register"):
             module.register()
+        if hasattr(module, "unregister"):
             _undo.callback(module.unregister)
     _register_interface()
     _undo.callback(bpy.utils.unregister_cli_command, bpy.utils.register_cli_command("eigenmesh", _run_command))

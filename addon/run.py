@@ -14,6 +14,8 @@ from bpy.types import ID, Object
 
 from ..core.errors import InputError
 from .bridge import objects, records
+from .bridge.additions import Inventory, added_since, take_inventory
+from .bridge.blender import geometry_of
 from .bridge.stand_ins import StandIns
 from .processes.client import Progress
 from .tools.tool import NO_JOB, AnyTool, Computation, Request
@@ -38,6 +40,8 @@ class Outcome:
     """Why the target was skipped; empty if it was not."""
     severity: float | None = None
     """The tool's `worst` figure."""
+    added: Inventory | None = None
+    """What a run in Edit Mode added to the object and the scene."""
 
     @property
     def results(self) -> list[object]:
@@ -75,7 +79,7 @@ class Run:
         else:
             mode = context.object.mode if context.object else "OBJECT"
             selection = tuple(obj.session_uid for obj in objects.chosen(context))
-            self._request = Request(tool.checked(settings), mode, selection)
+            self._request = Request(tool.name, tool.checked(settings), mode, selection)
             targets = tool.scope.targets(context, self._request)
         with self._access():
             self.outcomes: list[Outcome] = [self._read(target, self._request) for target in targets]
@@ -146,13 +150,17 @@ class Run:
             if now.error or not same(now.job, outcome.job):
                 raise InputError("it was edited meanwhile, so the result was dropped; run the tool again")
             outcome.request = now.request
+        is_edited = outcome.request.mode == "EDIT" and self.tool.scope.records_settings
+        before = take_inventory(target) if is_edited and isinstance(target, Object) else None
         outcome.message = self.tool.write(target, outcome.result, outcome.request)
         if self.tool.worst:
             outcome.severity = self.tool.worst(outcome.result)
-        if self.tool.scope.records_settings:
-            with suppress(InputError):  # A tool may have replaced its target.
-                data = attrgetter("data")(outcome.find_target())
-                records.remember(data, self.tool.command, settings=dict(outcome.request.settings))
+        with suppress(InputError):  # A tool may have replaced its target.
+            target = outcome.find_target()
+            if isinstance(target, Object) and self.tool.scope.records_settings:
+                records.remember(geometry_of(target), self.tool.command, settings=dict(outcome.request.settings))
+            if isinstance(target, Object) and before:
+                outcome.added = added_since(target, before)
 
 
 def _computing(outcome: Outcome) -> Iterator[Progress]:

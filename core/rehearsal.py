@@ -1,7 +1,7 @@
 """Running each tool on small made-up inputs, so that its kernels are compiled and loaded before anybody waits."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 
 import numpy as np
@@ -14,12 +14,13 @@ _SMALL_CELLS, _LARGE_CELLS = 24, 150
 """Of the sample creature: 600 vertices, and 25,000, where the solvers take the paths of large meshes."""
 
 Arguments = dict[str, object]
+_creature = cache(samples.creature)
 
 
 def _shapes(cells: int) -> Iterator[tuple[Array, Array, Array | None]]:
     """A closed mesh of quads, an open one of triangles, and one with creases. Blender's positions are float32."""
     random = np.random.default_rng(0)
-    vertices, faces = samples.creature(cells)
+    vertices, faces = _creature(cells)
     rough = vertices + random.normal(0, _NOISE * _SMALL_CELLS / cells, vertices.shape)
     yield rough.astype(np.float32), faces, np.arange(len(faces), dtype=np.int32) // 2
     if cells == _SMALL_CELLS:

@@ -23,6 +23,8 @@ POLL_SECONDS = 0.01
 in_place: bool = bpy.app.background
 _idle: list[ChildProcess] = []
 _busy: list[ChildProcess] = []
+_preparing: set[ChildProcess] = set()
+"""Those that still owe the answer to a call of `prepare`."""
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,7 @@ class Pending(Generic[T]):
     def wait(self, timeout: float | None = None) -> bool:
         """Whether the result came within `timeout` seconds. Raises `InputError` and `WorkerError`."""
         try:
-            answer = self._worker.wait(timeout) if self._worker else None
+            answer = self._worker.wait(timeout) if self._worker and _is_prepared(self._worker, timeout) else None
         except BaseException:
             self.cancel()
             raise
@@ -133,9 +135,32 @@ def compute(job: Job[T]) -> T:
     return pending.result
 
 
+def prepare(call: Callable[[], object]) -> bool:
+    """Have the compute process make a short call for its side effects, unless it is occupied. Says whether it will.
+
+    A job that comes meanwhile queues behind it, which is quicker than starting another process.
+    """
+    if _busy:
+        return False
+    if not _idle:
+        _idle.append(start_worker())
+    if not _is_prepared(_idle[0], 0.0):
+        return False
+    _idle[0].send(call)
+    _preparing.add(_idle[0])
+    return True
+
+
+def _is_prepared(worker: ChildProcess, timeout: float | None) -> bool:
+    if worker in _preparing and worker.wait(timeout):
+        _preparing.remove(worker)
+    return worker not in _preparing
+
+
 def shut_down() -> None:
     """End every compute process, and forget all cached results."""
     dispatch.recent.clear()
+    _preparing.clear()
     for workers in (_idle, _busy):
         while workers:
             workers.pop().stop()

@@ -1,17 +1,21 @@
 """What the tools that move vertices share."""
 
 from dataclasses import replace
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 from bpy.types import Object, ShapeKey
 
+from ...core.arrays import Array
+from ...core.errors import InputError
 from ...core.smoothing.results import Moved
 from ..bridge.influence import read_creases, read_influence, read_mirrors
-from ..bridge.meshes import read_shape
+from ..bridge.meshes import ShapeArrays, keys_of, linear_part, read_shape, read_vertices, shown_key
+from ..bridge.modifier import check_takes_modifier, read_total_offsets
 from ..bridge.positions import write_positions
 from ..bridge.series import store_field
 from ..bridge.shape_keys import key_to_move
+from .as_modifier import keep_as_modifier
 from .options import InfluenceOptions, MirrorOptions, MoveOutputOptions
 from .tool import Request, Settings, Tool
 
@@ -19,14 +23,47 @@ M = TypeVar("M", bound=Moved)
 
 
 def _moved_key(obj: Object, request: Request) -> ShapeKey | None:
-    return key_to_move(obj, request.mode, request.options(MoveOutputOptions).shape_key)
+    """A modifier acts on the mix of all keys."""
+    output = request.options(MoveOutputOptions)
+    return None if output.as_modifier else key_to_move(obj, request.mode, output.shape_key)
+
+
+def _read_seen(obj: Object, request: Request) -> ShapeArrays:
+    """The shape with the moves that our modifiers hold, so that a new move builds on them."""
+    output = request.options(MoveOutputOptions)
+    if output.as_modifier and output.shape_key:
+        raise InputError("choose As Shape Key or As Modifier, not both")
+    if output.as_modifier:
+        check_takes_modifier(obj)
+    shape = read_shape(obj, _moved_key(obj, request))
+    if (offsets := read_total_offsets(obj)) is not None:
+        shape["vertices"] = shape["vertices"] + offsets @ linear_part(obj).T
+    if offsets is not None or output.as_modifier:
+        request.memo["vertices"] = shape["vertices"]
+    return shape
+
+
+def _place_move(obj: Object, moved: Moved, request: Request, past_tense: str) -> str:
+    """Write it to the mesh, a shape key or a modifier, and say where for the report."""
+    output, key = request.options(MoveOutputOptions), _moved_key(obj, request)
+    if "vertices" in request.memo:
+        displacements = moved.vertices - request.memo["vertices"]
+        if output.as_modifier and not request.is_preview:
+            influence = cast("Array | None", request.memo["influence"])
+            return f" in modifier {keep_as_modifier(obj, displacements, influence, request, past_tense)}"
+        if output.as_modifier and keys_of(obj):  # The preview must show in full, whatever the active key's value.
+            key = shown_key(obj)
+        moved = replace(moved, vertices=read_vertices(obj, key) + displacements)
+    name = write_positions(obj, moved, key, past_tense.title() if output.shape_key else "")
+    return f" in shape key {name}" if name else ""
 
 
 def read_movable(obj: Object, request: Request, mode: str = "") -> dict[str, object]:
     """The shape and its `influence`; also `creases` with `MarkOptions`, and `mirrors` with `MirrorOptions`."""
     settings, where = request.settings, request.options(InfluenceOptions)
-    arrays: dict[str, object] = {**read_shape(obj, _moved_key(obj, request))}
+    arrays: dict[str, object] = _read_seen(obj, request)
     arrays["influence"] = read_influence(obj, mode or request.mode, where.vertex_group, where.invert_group)
+    request.memo["influence"] = arrays["influence"]
     if settings.get("keep_marks"):
         arrays["creases"] = read_creases(obj)
     if "mirror" in settings:
@@ -37,8 +74,7 @@ def read_movable(obj: Object, request: Request, mode: str = "") -> dict[str, obj
 def write_move(obj: Object, moved: Moved, request: Request, past_tense: str) -> str:
     """`past_tense` is what was done to the vertices: "smoothed". A new shape key gets this name too."""
     output = request.options(MoveOutputOptions)
-    key = write_positions(obj, moved, _moved_key(obj, request), past_tense.title() if output.shape_key else "")
-    place = f" in shape key {key}" if key else ""
+    place = _place_move(obj, moved, request, past_tense)
     parts = [
         f"{past_tense} {np.count_nonzero(moved.distances):,} vertices{place}",
         f"moved {moved.mean_distance:.3g} on average and {moved.greatest_distance:.3g} at most",
@@ -51,7 +87,8 @@ def write_move(obj: Object, moved: Moved, request: Request, past_tense: str) -> 
 
 
 def _result_kinds(settings: Settings) -> tuple[str, ...]:
-    return ("positions", "vertex_fields") if settings.get("store_distance") else ("positions",)
+    extras = {"store_distance": "vertex_fields", "as_modifier": "modifiers"}
+    return ("positions", *(kind for name, kind in extras.items() if settings.get(name)))
 
 
 def moving(tool: Tool[Object, M]) -> Tool[Object, M]:

@@ -40,6 +40,9 @@ class MoveOutputOptions(Options):
     shape_key: bool = option(
         False, "Put the result in a new shape key, and leave the mesh as it is", label="As Shape Key"
     )
+    as_modifier: bool = option(
+        False, "Put the result in a modifier, which has a Strength and a vertex group, and leave the mesh as it is"
+    )
     store_distance: bool = option(
         False, "Store how far each vertex moved, as the attribute distance_moved", advanced=True
     )

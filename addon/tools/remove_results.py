@@ -5,9 +5,10 @@ from collections import Counter
 from bpy.props import BoolProperty
 from bpy.types import Context, Operator
 
-from ..bridge import display, objects
+from ..bridge import display, objects, ownership
 from ..bridge.blender import Status, scene_of
 from ..bridge.images import discard_images
+from ..bridge.properties import MODIFIERS
 from ..bridge.removal import remove_results
 
 
@@ -34,6 +35,8 @@ class RemoveResults(Operator):
             display.restore_views(context)
         removed: Counter[str] = Counter()
         with objects.object_mode(context):
+            # Objects that share a mesh must all lose their modifiers before it can lose what those read.
+            removed += Counter(modifiers=sum(ownership.discard(obj, MODIFIERS) for obj in targets))
             for obj in targets:
                 removed += remove_results(obj)
         if self.everywhere:

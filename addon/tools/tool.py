@@ -48,6 +48,8 @@ NO_JOB: Computation[object] = Several([])
 class Request:
     """What the user asked for, as a tool's `read` and `write` see it. Each target has its own."""
 
+    tool: str
+    """The tool's name."""
     settings: Settings
     """The checked value of every option."""
     mode: str = "OBJECT"
@@ -121,6 +123,8 @@ class Tool(Generic[Target, R]):
     presets: Mapping[str, Preset] = field(default_factory=dict)
     draw_extras: Callable[[UILayout, Context], None] | None = None
     """Draws more under the tool's button, such as its stored results."""
+    hides_if_unavailable: bool = False
+    """Whether its row leaves the sidebar, instead of being greyed out."""
     script_options: tuple[type[Options], ...] = ()
     """Options that only `bpy.ops` takes."""
     dragged_options: tuple[str, ...] = ()

@@ -2,21 +2,22 @@
 
 import json
 from collections.abc import Callable
-from typing import ClassVar, Literal, TypeAlias
+from typing import ClassVar
 
 import bpy
 from bpy.types import Context, Event, Operator, OperatorProperties
 
 from ...core.errors import InputError
 from ...core.options import AUTO, Value
+from ..bridge.additions import take_back
+from ..bridge.blender import Status
+from ..bridge.objects import object_mode
 from ..processes.channel import WorkerError
 from ..run import Outcome, Run, announce, run, summarize
 from ..tools.tool import AnyTool
 from .dragging import Drag
 from .fields import draw_fields, label_of, make_property, read_fields
 from .menus import layout_of
-
-Status: TypeAlias = set[Literal["RUNNING_MODAL", "CANCELLED", "FINISHED", "PASS_THROUGH", "INTERFACE"]]
 
 _PATIENCE_SECONDS = 0.15
 """A job that ends within this time feels immediate, so the window waits for it."""
@@ -28,6 +29,8 @@ class ToolOperator(Operator):
     tool: ClassVar[AnyTool]
     chosen: str
     """The automatic values that Adjust Last Operation shows, as JSON. While unchanged, they stay automatic."""
+    added: str
+    """The `Inventory` of what it added to each object in Edit Mode, by name, as JSON."""
     preset: str
     drag: bool
     """Whether `invoke` lets the mouse set the tool's `dragged_options` first."""
@@ -109,6 +112,8 @@ class ToolOperator(Operator):
 
     def _run_whole(self, context: Context) -> Status:
         self._secure_undo(context)
+        if self.options.is_repeat:
+            self._complete_undo(context)
         return self._conclude(context, run(self.tool, self.settings()))
 
     def _start(self, context: Context) -> Status:
@@ -183,9 +188,18 @@ class ToolOperator(Operator):
         if is_brushing and self.tool.has_undo and not (bpy.app.background or self.options.is_repeat):
             bpy.ops.ed.undo_push(message=f"Before {self.tool.label}")
 
+    def _complete_undo(self, context: Context) -> None:
+        """Before Adjust Last Operation runs the tool again, so that an output that was unticked is gone."""
+        if added := json.loads(self.added or "{}"):
+            with object_mode(context):
+                for name, inventory in added.items():
+                    if obj := bpy.data.objects.get(name):
+                        take_back(obj, inventory)
+
     def _conclude(self, context: Context, outcomes: list[Outcome]) -> Status:
         self.cancel(context)
         announce(outcomes)
+        self.added = json.dumps({outcome.name: outcome.added for outcome in outcomes if outcome.added})
         done = [outcome for outcome in outcomes if not outcome.error]
         if not done:
             self.report({"ERROR"}, summarize(outcomes))
@@ -224,7 +238,7 @@ def make_operator(tool: AnyTool) -> type[Operator]:
     properties = {name: make_property(name, spec) for name, spec in tool.specs().items()}
     for declaration in tool.script_options:
         properties |= {name: make_property(name, spec, hidden=True) for name, spec in declaration.specs().items()}
-    for name in ("chosen", "preset"):
+    for name in ("chosen", "added", "preset"):
         properties[name] = bpy.props.StringProperty(options={"HIDDEN", "SKIP_SAVE"})
     properties["drag"] = bpy.props.BoolProperty(options={"HIDDEN", "SKIP_SAVE"})
     members = {

@@ -8,6 +8,7 @@ from bpy.types import Context, Panel, UILayout
 
 from ..tools.tool import AnyTool
 from ..tools.tool import Panel as PanelName
+from . import preparing
 from .fields import draw_fields
 from .menus import layout_of, preset_menu_name
 from .settings import draw_button, draw_drag_button, panel_group
@@ -30,6 +31,8 @@ class SidebarPanel(bpy.types.Panel):
 
 def draw_tool(layout: UILayout, context: Context, tool: AnyTool, unfolded: bool = False) -> None:
     """A tool is one row: its button, with its settings folded under it."""
+    if tool.hides_if_unavailable and tool.scope.why_unavailable(context):
+        return
     specs = tool.specs()
     header, body = layout.panel(tool.idname, default_closed=not unfolded) if specs else (layout, None)
     row = header.row(align=True)
@@ -48,6 +51,7 @@ def make_panel(name: PanelName, tools: Sequence[AnyTool]) -> type[Panel]:
     is_for_images = name == "Image"
 
     def draw(self: Panel, context: Context) -> None:
+        preparing.begin()
         for tool in tools:
             draw_tool(layout_of(self), context, tool, unfolded=is_for_images)
 

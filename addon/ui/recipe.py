@@ -12,10 +12,10 @@ from ...core.errors import InputError
 from ...core.formats.atomic import staged
 from ...core.options import Value
 from ..bridge import records
+from ..bridge.blender import Status
 from ..tools.catalog import command_tools
 from ..tools.tool import AnyTool
 from .menus import layout_of
-from .operators import Status
 from .panels import SidebarPanel, order_of
 from .settings import panel_values
 

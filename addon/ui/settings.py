@@ -40,9 +40,8 @@ def draw_button(layout: UILayout, context: Context, tool: AnyTool, preset: str =
     """A button or menu entry that runs the tool with the sidebar's settings, under one of its presets if named."""
     values = panel_values(context, tool)
     if preset:
-        draw_operator(
-            layout, tool.idname, preset, "NONE", {**values, **tool.presets[preset].settings, "preset": preset}
-        )
+        values |= {**tool.presets[preset].settings, "preset": preset}
+        draw_operator(layout, tool.idname, preset, "NONE", values)
     else:
         draw_operator(layout, tool.idname, tool.label, tool.icon, values)
 

@@ -16,7 +16,7 @@ _SCENE = _POINTS | {"faces", "objects", "materials"}
 _FIELDS = {"vertex_fields", "face_labels"}
 _HOLDS = {
     ".ply": _POINTS | _FIELDS | {"faces"},
-    ".blend": _SCENE | _FIELDS,
+    ".blend": _SCENE | _FIELDS | {"modifiers"},
     ".glb": _SCENE | _FIELDS,
     ".gltf": _SCENE | _FIELDS,
     ".obj": _SCENE,

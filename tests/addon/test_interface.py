@@ -95,7 +95,7 @@ def test_what_a_tool_lets_the_mouse_set_are_numbers(tool):
     assert all(type(tool.specs()[name].default) in (int, float) for name in tool.dragged_options)
 
 
-@pytest.mark.parametrize("settings", [{}, {"shape_key": True}])
+@pytest.mark.parametrize("settings", [{}, {"shape_key": True}, {"as_modifier": True}])
 def test_a_preview_shows_what_will_be_written_and_leaves_no_trace(blender, settings):
     obj = add_rough_ball()
     obj.shape_key_add()

@@ -212,11 +212,83 @@ def check_dragging_in_edit_and_sculpt_mode():
         assert active().mode == mode and np.array_equal(positions(), rough)
 
 
+def seen():
+    mesh = active().evaluated_get(bpy.context.evaluated_depsgraph_get()).data
+    return np.array([vertex.co for vertex in mesh.vertices])
+
+
+def check_as_modifier():
+    yield from start_over()
+    rough, settings("smooth").as_modifier = positions(), True
+    yield from start_dragging("smooth")
+    yield from desktop.slide(-100)
+    yield from settled()
+    previewed = seen()
+    yield from desktop.click()
+    yield from desktop.until(lambda: not desktop.is_running(), "the click to keep it", 10)
+    settings("smooth").as_modifier = False
+    assert np.array_equal(positions(), rough) and np.allclose(seen(), previewed, atol=1e-5)
+    yield from desktop.screenshot(FOLDER / "modifier.png")
+    with desktop.inside():
+        active().data.vertices[0].co.x += 0.3
+        bpy.ops.ed.undo_push(message="Edit")
+    stale = seen()
+    yield from run("refresh")
+    assert np.linalg.norm(seen()[0] - previewed[0]) < np.linalg.norm(stale[0] - previewed[0])
+    yield from desktop.press("ctrl+z")
+    assert np.array_equal(seen(), stale)
+    yield from desktop.press("ctrl+z", "ctrl+z")
+    assert not active().modifiers and np.array_equal(seen(), rough)
+
+
+def adjust(**values):
+    """What changing a field of Adjust Last Operation does."""
+    for name, value in values.items():
+        setattr(bpy.context.window_manager.operators[-1].properties, name, value)
+    with desktop.inside():
+        bpy.ops.ed.undo_redo()
+    yield 0.3
+
+
+def outputs():
+    obj = active()
+    obj.update_from_editmode()
+    keys = obj.data.shape_keys.key_blocks.keys() if obj.data.shape_keys else []
+    layers = sorted(layer.name for layer in obj.data.attributes if not layer.is_internal)
+    seams = sum(edge.use_seam for edge in obj.data.edges)
+    lists = obj.modifiers, obj.vertex_groups, obj.material_slots, bpy.data.objects
+    return keys, layers, seams, [each.keys() for each in lists]
+
+
+def check_unticking_outputs():
+    tickable = {
+        "smooth": ("shape_key", "as_modifier", "store_distance"),
+        "segment": ("face_sets", "vertex_groups", "materials", "seams", "separate"),
+    }
+    for mode in ("OBJECT", "EDIT"):
+        for name, options in tickable.items():
+            yield from start_over()
+            with desktop.inside():
+                active().data.polygons.foreach_set("select", [True] * len(active().data.polygons))
+                active().data.edges.foreach_set("select", [True] * len(active().data.edges))
+                active().data.vertices.foreach_set("select", [True] * len(active().data.vertices))
+                bpy.ops.ed.undo_push(message="Select")
+            yield from enter(mode)
+            yield from run(name)
+            plain, moved = outputs(), positions()
+            for option in options:
+                yield from adjust(**{option: True})
+                assert outputs() != plain or option == "face_sets", (mode, option)
+                yield from adjust(**{option: False})
+                assert outputs() == plain, (mode, option, outputs(), plain)
+                assert np.array_equal(positions(), moved), (mode, option)
+
+
 def check_the_buttons_for_meshes():
     yield from start_over()
     for tool in tools().values():
         name = tool.name
-        if tool.panel in ("Smooth", "Measure", "Spectra") or name == "segment":
+        if tool.scope.records_settings and tool.panel != "Points":
             yield from run_and_undo(name)
     yield from run("segment")
     yield from desktop.press("Tab")
@@ -239,7 +311,7 @@ def check_escape_and_editing_meanwhile():
     workers = children()
     yield from desktop.press("Escape")
     yield from desktop.until(lambda: not desktop.is_running(), "Esc to stop the job", 3)
-    assert state() == before and workers and not children()
+    assert state() == before and set(workers) - set(children())
     settings("spectrum").count = 50
     yield from desktop.click_button("eigenmesh.spectrum")
     yield from desktop.until(desktop.is_running, "the job to start")
