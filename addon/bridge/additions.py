@@ -41,9 +41,12 @@ def added_since(obj: Object, before: Inventory) -> Inventory:
 
 
 def take_back(obj: Object, added: Inventory) -> None:
-    """Remove what is left of the additions."""
+    """Remove what is left of the additions. Undo may have emptied them, but the user cannot have touched them."""
     for kind in KINDS:
-        ownership.discard(obj, kind, added["claims"][kind.label])
+        for wanted in added["claims"][kind.label]:
+            if name := ownership.name_of(obj, kind, wanted):
+                kind.remove(obj, name)
+            ownership.release(obj, kind, wanted)
     slots = geometry_of(obj).materials
     for index, material in reversed(list(enumerate(slots))):
         if material and material.session_uid in added["materials"]:

@@ -1,13 +1,10 @@
 """Compiling ahead of the first click, without getting in the user's way."""
 
-import sys
 from functools import partial
 
 from . import client
 from .process import ChildProcess
-from .worker import start_worker
-
-_LOWEST_NICENESS = 19
+from .worker import compile_idly, rehearse, start_worker
 
 
 class Preparation:
@@ -18,7 +15,7 @@ class Preparation:
 
     def __init__(self) -> None:
         self._compiler: ChildProcess | None = start_worker()
-        self._compiler.send(partial(_compile, 0))
+        self._compiler.send(partial(compile_idly, 0))
         self._compiled = self._loaded = 0
 
     def advance(self) -> bool:
@@ -26,10 +23,10 @@ class Preparation:
         if self._compiler and (answer := self._compiler.wait(0.0)):
             self._compiled += 1
             if answer.unwrap():
-                self._compiler.send(partial(_compile, self._compiled))
+                self._compiler.send(partial(compile_idly, self._compiled))
             else:
                 self.stop()
-        if self._loaded < self._compiled and client.prepare(partial(_rehearse, self._loaded, large=False)):
+        if self._loaded < self._compiled and client.prepare(partial(rehearse, self._loaded)):
             self._loaded += 1
         return bool(self._compiler) or self._loaded < self._compiled
 
@@ -37,16 +34,3 @@ class Preparation:
         if self._compiler:
             self._compiler.stop()
         self._compiler = None
-
-
-def _compile(number: int) -> bool:
-    import psutil
-
-    psutil.Process().nice(psutil.IDLE_PRIORITY_CLASS if sys.platform == "win32" else _LOWEST_NICENESS)
-    return _rehearse(number, large=True)
-
-
-def _rehearse(number: int, large: bool) -> bool:
-    from ...core.rehearsal import rehearse
-
-    return rehearse(number, large)

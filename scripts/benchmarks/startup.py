@@ -1,6 +1,9 @@
 """Enabling the extension, and a click on Suzanne: the first ever, the first in a new Blender, and a later one.
 
+With --prepared, it times the preparation that opening the sidebar's tab starts, and then each tool's first click ever.
+
 python scripts/benchmarks/startup.py [TOOL...]
+python scripts/benchmarks/startup.py --prepared [MESH_FILE...]
 """
 
 import json
@@ -8,7 +11,12 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
 
+import numpy as np
 from timing import print_table, timed
 
 
@@ -31,6 +39,42 @@ def click_twice(name: str) -> None:
     print(json.dumps(seconds), file=sys.stderr)
 
 
+def first_clicks(paths: list[str]) -> Iterator[list[object]]:
+    """With no machine code on disk at first. The last column names what the clicks still had to compile."""
+    import bpy
+
+    import eigenmesh
+    from eigenmesh.addon.files.loading import load
+    from eigenmesh.addon.processes import ahead, client
+    from eigenmesh.addon.run import run
+    from eigenmesh.addon.tools.catalog import command_tools
+
+    def compiled() -> set[Path]:
+        return set(Path(os.environ["NUMBA_CACHE_DIR"]).glob("*.nbc"))
+
+    def prepare() -> None:
+        preparation = ahead.Preparation()
+        while preparation.advance():
+            time.sleep(0.1)
+
+    eigenmesh.register()
+    client.in_place = False
+    yield ["preparation", "", timed(prepare)[0], len(compiled())]
+    for path in paths or [""]:
+        for name, tool in command_tools().items():
+            bpy.ops.wm.read_homefile(use_empty=True)
+            load(Path(path)) if path else bpy.ops.mesh.primitive_monkey_add()
+            mesh = bpy.context.object.data
+            heights = np.array([vertex.co.z for vertex in mesh.vertices])
+            mesh.vertices.foreach_set("select", heights > np.quantile(heights, 0.9))
+            bpy.context.object.vertex_groups.new().add(np.flatnonzero(heights > 0).tolist(), 1, "REPLACE")
+            before = compiled()
+            seconds, outcomes = timed(partial(run, tool, {}))
+            late = " ".join(sorted(path.name.partition("-")[0] for path in compiled() - before))
+            yield [name, Path(path).name or "Suzanne", seconds, outcomes[0].error or late]
+    eigenmesh.unregister()
+
+
 def measure(name: str) -> list[object]:
     with tempfile.TemporaryDirectory() as kernels:
         command, variables = [sys.executable, __file__, "--click", name], os.environ | {"NUMBA_CACHE_DIR": kernels}
@@ -42,6 +86,9 @@ def measure(name: str) -> list[object]:
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--click"]:
         click_twice(sys.argv[2])
+    elif sys.argv[1:2] == ["--prepared"]:
+        with tempfile.TemporaryDirectory() as os.environ["NUMBA_CACHE_DIR"]:
+            print_table(["Tool", "Mesh", "Seconds", "Compiled"], first_clicks(sys.argv[2:]))
     else:
         from eigenmesh.addon.tools.catalog import command_tools
 

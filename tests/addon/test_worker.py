@@ -1,11 +1,13 @@
 import subprocess
 import sys
+import time
 
 import numpy as np
 import psutil
 import pytest
 
 from eigenmesh import core as em
+from eigenmesh.addon.processes.ahead import Preparation
 from eigenmesh.addon.processes.channel import WorkerError
 from eigenmesh.addon.processes.client import Job, Pending, compute, remote
 from eigenmesh.core.geometry import samples
@@ -69,3 +71,17 @@ def test_blender_loads_nothing_heavy_and_the_worker_ends_when_blender_is_killed(
     assert line.strip() == "loaded [] 1"
     _, alive = psutil.wait_procs([worker], timeout=5)
     assert all(process.status() == "zombie" for process in alive)
+
+
+def test_tools_are_compiled_at_low_priority_and_a_job_meanwhile_uses_the_process_that_loads_them(with_worker):
+    with_worker.shut_down()
+    preparation = Preparation()
+    (compiler,) = workers()
+    while len(workers()) < 2:
+        assert preparation.advance()
+        time.sleep(0.02)
+    (loader,) = set(workers()) - {compiler}
+    assert compiler.nice() != loader.nice() == psutil.Process().nice()
+    preparation.stop()
+    assert len(compute(Job(remote.compute_spectrum, CUBE | {"count": 4})).values) == 4
+    assert workers() == [loader]

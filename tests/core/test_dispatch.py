@@ -1,4 +1,5 @@
 import os
+import pickle
 import subprocess
 import sys
 
@@ -6,13 +7,13 @@ import numpy as np
 import pytest
 
 from eigenmesh import core as em
-from eigenmesh.core import dispatch
+from eigenmesh.core import dispatch, rehearsal
 from eigenmesh.core.geometry import samples
 
 
 def test_a_surface_is_reused_for_the_same_content_only(monkeypatch):
     built, build = [], em.Surface.__init__
-    monkeypatch.setattr(em.Surface, "__init__", lambda *arguments: built.append(1) or build(*arguments))
+    monkeypatch.setattr(em.Surface, "__init__", lambda surface, **arrays: built.append(1) or build(surface, **arrays))
     dispatch.recent.clear()
     vertices, faces = samples.box()
     for scale in (1, 1, 2):
@@ -36,3 +37,16 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
     assert pool.apply_async(in_parallel, (abs, [-1, -2])).get(60) == [1, 2]
 """
     subprocess.run([sys.executable, "-c", script], check=True, env=os.environ | {"NUMBA_NUM_THREADS": "2"})
+
+
+def test_every_rehearsal_runs():
+    count = next(number for number in range(99) if not rehearsal.rehearse(number))
+    assert count > 10
+
+
+def test_a_result_keeps_its_classes_under_another_package_name():
+    result = em.analyze(em.Surface(*samples.box(3)))
+    packed = pickle.dumps(dispatch.pack(result))
+    unpacked = dispatch.unpack(pickle.loads(packed))
+    assert b"eigenmesh" not in packed and (type(unpacked), type(unpacked.curvature)) == (em.Analysis, em.Curvature)
+    assert np.array_equal(unpacked.signatures["heat"], result.signatures["heat"]) and unpacked.notes == result.notes

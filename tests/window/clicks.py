@@ -246,7 +246,7 @@ def adjust(**values):
     for name, value in values.items():
         setattr(bpy.context.window_manager.operators[-1].properties, name, value)
     with desktop.inside():
-        bpy.ops.ed.undo_redo()
+        bpy.ops.ed.undo_redo("EXEC_DEFAULT", True)
     yield 0.3
 
 
