@@ -12,7 +12,6 @@ from tqdm import tqdm
 from ...core.results import listener, report_progress
 
 _SECONDS_BETWEEN_LOG_LINES = 10.0
-_SECONDS_BEFORE_BAR = 0.1
 
 tqdm.monitor_interval = 0  # Progress is reported several times a second, so no thread need watch for stalls.
 tqdm.set_lock(threading.RLock())  # Its own lock would start a process to track it.
@@ -55,24 +54,27 @@ def report_files(count: int, total: int, seconds_since_first: float) -> None:
 @contextmanager
 def progress_bar() -> Iterator[None]:
     """Show `report_progress` calls, unless somebody listens already: as a bar, or in a log as occasional lines."""
-    bar = tqdm(
-        total=1.0, bar_format="|{bar:24}| {desc}", miniters=0, delay=_SECONDS_BEFORE_BAR, leave=False, disable=None
-    )
+    bar: tqdm | None = None
     logged_at = time.monotonic()
 
-    def show(stage: str, fraction: float) -> None:
+    def draw(stage: str, fraction: float) -> None:
+        nonlocal bar
+        if bar is None:
+            bar = tqdm(desc=stage, total=1.0, bar_format="|{bar:24}| {desc}", miniters=0, leave=False)
+        bar.set_description_str(stage, refresh=False)
+        bar.n = fraction
+        bar.update(0)
+
+    def log(stage: str, fraction: float) -> None:
         nonlocal logged_at
-        if not bar.disable:
-            bar.set_description_str(stage, refresh=False)
-            bar.n = fraction
-            bar.update(0)
-        elif time.monotonic() - logged_at > _SECONDS_BETWEEN_LOG_LINES:
+        if time.monotonic() - logged_at > _SECONDS_BETWEEN_LOG_LINES:
             logged_at = time.monotonic()
             say(stage, error=True)
 
-    token = listener.set(listener.get() or show)
+    token = listener.set(listener.get() or (draw if sys.stderr.isatty() else log))
     try:
         yield
     finally:
         listener.reset(token)
-        bar.close()
+        if bar is not None:
+            bar.close()

@@ -75,7 +75,7 @@ class ChildProcess:
             self._connection.send_bytes(pack(request))
 
     def wait(self, timeout: float | None) -> Answer | None:
-        """The answer, or None if there is none within `timeout` seconds. Raises `ChildLost`."""
+        """The answer, or None after `timeout` seconds or when the child says that it is ready. Raises `ChildLost`."""
         deadline = None if timeout is None else time.monotonic() + timeout
         while message := self._receive(deadline):
             match pickle.loads(message):
