@@ -9,13 +9,16 @@ from pathlib import Path
 import bpy
 
 from ...core.formats.catalog import USD_SUFFIXES, suffix_of
+from ..files.documents import open_document
+from ..files.loading import Loaded
 
 
-def linked_files(source: Path) -> list[Path]:
-    """What the loaded `source` links to: libraries, pictures, caches and layers. Missing ones count too."""
+def linked_files(loaded: Loaded) -> list[Path]:
+    """What the loaded file links to: libraries, pictures, caches and layers. Missing ones count too."""
     names = list(bpy.utils.blend_paths(absolute=True))
-    if suffix_of(source) in USD_SUFFIXES:
-        names += _usd_dependencies(source)
+    document = loaded.patchable or (open_document(loaded.path) if suffix_of(loaded.path) in USD_SUFFIXES else None)
+    if document:
+        names += map(str, document.linked_files())
     paths = (file for name in names if name for file in _tiles(Path(os.path.normpath(name))))
     return [path for path in paths if not os.path.isdir(path)]  # noqa: PTH112  Unlike Path.is_dir, this never raises.
 
@@ -26,11 +29,3 @@ def _tiles(path: Path) -> Iterator[Path]:
     pattern, tokens = re.subn("<UDIM>|<UVTILE>", "*", glob.escape(path.name))
     if tokens:
         yield from path.parent.glob(pattern)
-
-
-def _usd_dependencies(source: Path) -> list[str]:
-    bpy.utils.expose_bundled_modules()
-    from pxr import UsdUtils
-
-    layers, assets, missing = UsdUtils.ComputeAllDependencies(str(source))
-    return [*(layer.realPath for layer in layers), *assets, *missing]

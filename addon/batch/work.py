@@ -22,6 +22,7 @@ from ..bridge.blender import geometry_of
 from ..bridge.objects import chosen, one_for_each_mesh
 from ..files.loading import Loaded, empty_scene, load
 from ..files.saving import save
+from ..files.stored import NeedsWholeScene
 from ..run import press
 from ..tools.catalog import command_tools
 from ..tools.tool import Chosen, Settings
@@ -95,7 +96,15 @@ class Procedure:
 class Work:
     """What a procedure's `process` is given. Nothing reaches `destination` unless `process` returns."""
 
-    def __init__(self, procedure: Procedure, source: Path, destination: Path, staging: Path, scope: InputScope) -> None:
+    def __init__(
+        self,
+        procedure: Procedure,
+        source: Path,
+        destination: Path,
+        staging: Path,
+        scope: InputScope,
+        needs_whole_scene: bool = False,
+    ) -> None:
         self.procedure, self.source, self.destination = procedure, source, destination
         self.settings = procedure.settings
         self.messages: list[str] = []
@@ -105,7 +114,7 @@ class Work:
         self.picture: Array | None = None
         """(h, w, 3 or 4) uint8 pixels for the report, in place of a drawing of the objects."""
         self.loaded: Loaded | None = None
-        self._staging, self._scope = staging, scope
+        self._staging, self._scope, self._needs_whole_scene = staging, scope, needs_whole_scene
 
     @property
     def objects(self) -> list[Object]:
@@ -124,8 +133,8 @@ class Work:
 
     def load(self) -> list[Object]:
         """Read the source into the scene, and return its meshes and clouds, which are selected."""
-        self.loaded = load(self.source)
-        self.read = stamps(linked_files(self.source)) | self.read
+        self.loaded = load(self.source, None if self._needs_whole_scene else self.destination)
+        self.read = stamps(linked_files(self.loaded)) | self.read
         self.notes += self.loaded.notes
         geometry = [geometry_of(obj) for obj in one_for_each_mesh(self.loaded.objects)]
         self.figures["objects"] = len(self.loaded.objects)
@@ -190,7 +199,11 @@ def process_file(assignment: Assignment, source: Path, destination: Path) -> tup
     uncollected.append(staging)
     scope = replace(assignment.scope, outputs=_read_outputs(assignment.outputs_file))
     work = Work(assignment.procedure, source, destination, staging, scope)
-    assignment.procedure.process(work)
+    try:
+        assignment.procedure.process(work)
+    except NeedsWholeScene:  # The tools changed topology or made objects, which takes Blender's importer and exporter.
+        work = Work(assignment.procedure, source, destination, staging, scope, needs_whole_scene=True)
+        assignment.procedure.process(work)
     line = Line(messages=work.messages, notes=list(dict.fromkeys(work.notes)), figures=work.figures, read=work.read)
     if assignment.has_thumbnails:
         line["thumbnail"] = _thumbnail(work)

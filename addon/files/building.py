@@ -13,6 +13,7 @@ from ...core.arrays import Array
 from ...core.formats.shape import Shape, bulk_bounds, runs, starts_of
 from ..bridge.attributes import write_attribute
 from ..bridge.blender import mesh_of
+from ..bridge.meshing import set_polygons
 from .columns import NORMAL_ATTRIBUTE, FileRecord, checksums, read_record, store_columns, store_exact, write_record
 
 OFFSET = "eigenmesh_offset"
@@ -172,11 +173,9 @@ def _fill_geometry(mesh: Mesh, shape: Shape, vertices: Index, corners: Index, si
         mesh.edges.add(len(edges))
         mesh.edges.foreach_set("vertices", local(edges).astype(np.int32).ravel())
     if len(sizes):
-        mesh.loops.add(int(sizes.sum()))
-        mesh.polygons.add(len(sizes))
-        mesh.polygons.foreach_set("loop_start", np.cumsum(sizes, dtype=np.int32) - sizes)
-        write_attribute(mesh, ".corner_vert", local(shape.corners[corners]), "CORNER")
-    mesh.update(calc_edges=len(sizes) > 0)
+        set_polygons(mesh, sizes, local(shape.corners[corners]))
+    else:
+        mesh.update()
 
 
 def _fill_surface(mesh: Mesh, shape: Shape, faces: Index, corners: Index, materials: list[Material | None]) -> None:

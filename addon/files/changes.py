@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 
-from bpy.types import ID, Mesh, bpy_struct
+from bpy.types import ID, Mesh, Object, bpy_struct
 from mathutils import Vector
 
 from ...core.arrays import Array
@@ -35,6 +35,13 @@ def hide_color(undo: ExitStack, mesh: Mesh, name: str) -> None:
     undo.callback(write_attribute, mesh, name, read_attribute(mesh, name), layer.domain, layer.data_type)
     mesh.attributes.remove(layer)
     colors.active_color_name = colors.default_color_name
+
+
+def unlink(undo: ExitStack, obj: Object) -> None:
+    """Take an object out of the scene until `undo` closes."""
+    for collection in obj.users_collection:
+        collection.objects.unlink(obj)
+        undo.callback(collection.objects.link, obj)
 
 
 def hide_property(undo: ExitStack, owner: ID, key: str) -> None:

@@ -26,8 +26,8 @@ RECORD = "eigenmesh_file"
 """The custom property in which a mesh keeps, as JSON, what is needed to write its file again."""
 NORMAL_ATTRIBUTE = "normal"
 COLOR_ATTRIBUTE = "Color"
-_BLENDERS_OWN = {"position", "material_index", "sharp_face", "custom_normal", "crease_vert", "bevel_weight_vert"}
-_RESERVED = {*_BLENDERS_OWN, NORMAL_ATTRIBUTE, COLOR_ATTRIBUTE, "UVMap", "sharp_edge", "crease_edge", "uv_seam"}
+BLENDERS_OWN = {"position", "material_index", "sharp_face", "custom_normal", "crease_vert", "bevel_weight_vert"}
+RESERVED = {*BLENDERS_OWN, NORMAL_ATTRIBUTE, COLOR_ATTRIBUTE, "UVMap", "sharp_edge", "crease_edge", "uv_seam"}
 _SCALARS = ("FLOAT", "INT", "INT8", "BOOLEAN")
 
 
@@ -111,7 +111,7 @@ def store_columns(data: Mesh, columns: Mapping[str, Array], domain: str) -> list
             }
         else:
             short = name.lstrip(".").encode()[:56].decode(errors="ignore") or "column"
-            entry["attribute"] = homes.get(name) or free_name(short, [*_RESERVED, *data.attributes.keys()])
+            entry["attribute"] = homes.get(name) or free_name(short, [*RESERVED, *data.attributes.keys()])
             shown = _shown(values)
             if name not in homes:
                 write_attribute(data, entry["attribute"], shown, domain)
@@ -160,7 +160,7 @@ def read_columns(
         elif _is(data.attributes.get(entry.get("attribute", "")), domain, _SCALARS):
             columns[name] = _restore(read_attribute(data, entry["attribute"]), known, entry["type"])
     columns |= {name: values for name, values in shown.items() if name not in columns}
-    used = {*_BLENDERS_OWN, *(entry.get("attribute") for entry in entries), normal}
+    used = {*BLENDERS_OWN, *(entry.get("attribute") for entry in entries), normal}
     for name in result_names(data, domain):
         if name not in used:
             values, plain = read_attribute(data, name), name.replace(".", "_")
@@ -176,7 +176,7 @@ def result_names(data: Geometry, domain: str) -> list[str]:
         for attribute in data.attributes
         if _is(attribute, domain, (*_SCALARS, "FLOAT_VECTOR", "FLOAT2"))
         and not attribute.name.startswith(".")
-        and attribute.name not in _BLENDERS_OWN
+        and attribute.name not in BLENDERS_OWN
     ]
 
 

@@ -24,7 +24,7 @@ def shows_result(objects: Iterable[Object]) -> bool:
     return any(name and name != NORMAL_ATTRIBUTE for name in shown)
 
 
-def _displaced(originals: Array, offset: Array, positions: Array) -> Array:
+def displaced(originals: Array, offset: Array, positions: Array) -> Array:
     """float64 originals, plus how far their float32 positions have moved since they were loaded."""
     loaded = (originals - offset if offset.any() else originals).astype(np.float32)
     differs = positions != loaded
@@ -44,7 +44,7 @@ def update_source(source: Shape, pieces: Sequence[Piece], with_shown_colors: boo
     hold. The objects must still have their polygons.
     """
     offset = np.array(read_record(pieces[0].object)["offset"])
-    moved = [_displaced(source.vertices[piece.vertices], offset, local_positions(piece.object)) for piece in pieces]
+    moved = [displaced(source.vertices[piece.vertices], offset, local_positions(piece.object)) for piece in pieces]
     vertices = moved[0] if isinstance(pieces[0].vertices, slice) else _mean_positions(source.vertices, pieces, moved)
     columns, face_columns = dict(source.columns), dict(source.face_columns)
     for domain, merged, count in ("POINT", columns, len(vertices)), ("FACE", face_columns, len(source.sizes)):
@@ -126,7 +126,7 @@ def _file_vertices(obj: Object, record: FileRecord, matrix: Array) -> Array:
             plausible = np.abs(originals - offset) <= 4 * reach
         if not plausible.all():
             originals = np.where(plausible, originals, vertices)
-        vertices = _displaced(originals, offset, positions)
+        vertices = displaced(originals, offset, positions)
     if np.array_equal(matrix, np.column_stack([np.eye(3), offset])):
         return vertices
     return tidy((vertices - offset) @ matrix[:, :3].T + matrix[:, 3])

@@ -9,10 +9,10 @@ from pathlib import Path
 import bpy
 from bpy.types import ID, Image
 
-from ...core.errors import InputError
 from ...core.formats.atomic import Staging
 from ...core.formats.sidecars import InputScope, gltf_buffers, relative_name
 from .changes import change
+from .stored import outside_scope
 
 _LINKING_KINDS = ("images", "libraries", "fonts", "sounds", "movieclips", "cache_files", "volumes")
 
@@ -47,10 +47,7 @@ def check_buffers(source: Path, scope: InputScope) -> None:
     """A glTF buffer is raw bytes, so any file at all could reach the output as one."""
     for buffer in gltf_buffers(source):
         if not scope.allows(buffer):
-            raise InputError(
-                f"its buffer {buffer.name} lies outside the input's folders: "
-                "give a folder that holds both as the input, or pass --copy-outside"
-            )
+            raise outside_scope("buffer", buffer)
 
 
 def withhold_outside_images(undo: ExitStack, staging: Staging) -> None:

@@ -1,10 +1,13 @@
 """Any supported file into Blender: `load` for a run without a window, `add_to_scene` for the user's open scene."""
 
+import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import bpy
+import numpy as np
 from bpy.types import Object
 
 from ...core.errors import InputError
@@ -14,8 +17,15 @@ from ...core.formats.sidecars import as_text
 from ..bridge.blender import active_collection, mesh_of, scene_of, view_layer
 from ..processes.client import Job, compute, remote
 from .building import Piece, build_objects, share_offset
+from .documents import GLTF_SUFFIXES, can_patch, open_document
+from .frames import Y_UP
 from .materials import read_materials
-from .scene_reading import Frame, append_blend, import_scene, open_blend
+from .proxies import Proxy, build_proxies
+from .scene_inventory import count_triangles
+from .scene_reading import append_blend, import_scene, open_blend, set_frame_rate
+from .stored import Document, Undecodable, explaining_damage
+
+_NO_SHAPES = "the file holds no mesh or point cloud"
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,10 +36,13 @@ class Loaded:
     objects: list[Object]
     """Its visible meshes and clouds. They are selected, and the first is active."""
     notes: tuple[str, ...] = ()
-    frame: Frame | None = None
-    """The axes that a scene format declares. Other formats declare none, and their numbers are taken as they are."""
     source: Shape | None = None
+    """A mesh or point file, whose objects are its `pieces`."""
     pieces: list[Piece] = field(default_factory=list)
+    patchable: Document | None = None
+    """A scene file of which only `proxies` are in the scene."""
+    proxies: list[Proxy] = field(default_factory=list)
+    imported_triangles: int = 0
 
     @property
     def up(self) -> str:
@@ -41,33 +54,83 @@ def empty_scene() -> None:
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
 
 
-def load(path: str | Path) -> Loaded:
-    """Make a file the whole scene. Scripts and drivers in a .blend do not run."""
+def load(path: str | Path, destination: Path | None = None) -> Loaded:
+    """Make a file the whole scene. Scripts and drivers in a .blend do not run.
+
+    If the `destination` has the same scene format, only the meshes are loaded, for `save` to patch into the source.
+    """
     path = Path(path).absolute()
-    suffix = suffix_of(path)
     check_readable(path)
-    if suffix not in SCENE_SUFFIXES:
+    if suffix_of(path) not in SCENE_SUFFIXES:
         from ...core.formats.files import read_shape
 
         shape = read_shape(path)
         empty_scene()
         pieces, notes = _place(shape, path)
-        return Loaded(path, _select([piece.object for piece in pieces]), notes, None, shape, pieces)
+        return Loaded(path, _select([piece.object for piece in pieces]), notes, shape, pieces)
+    if destination and can_patch(path, destination):
+        with suppress(Undecodable):
+            return _load_proxies(path, open_document(path))
+    return _load_whole_scene(path)
+
+
+def _load_proxies(path: Path, document: Document) -> Loaded:
+    with explaining_damage(path):
+        meshes, landmarks = document.read_meshes(), document.landmarks()
+    if not meshes:
+        raise InputError(_NO_SHAPES)
+    check_counts(sum(len(mesh.vertices) for mesh in meshes), sum(len(mesh.sizes) for mesh in meshes))
+    visible = [mesh for mesh in meshes if mesh.placements]
+    finite = dict.fromkeys(mesh for mesh in visible if np.isfinite(mesh.vertices).all())
+    notes = _hidden_notes(len(meshes) - len(visible))
+    notes += tuple(f"Skipped {mesh.name}: it has NaN or infinite coordinates" for mesh in visible if mesh not in finite)
+    empty_scene()
+    axes = Y_UP.matrix.T if suffix_of(path) in GLTF_SUFFIXES else np.eye(3)
+    proxies = build_proxies(list(finite), landmarks, axes, active_collection())
+    objects = _select([obj for proxy in proxies for obj in proxy.objects])
+    return Loaded(path, objects, notes, patchable=document, proxies=proxies)
+
+
+def _load_whole_scene(path: Path) -> Loaded:
+    suffix = suffix_of(path)
     if suffix == ".blend":
         open_blend(path)
-        frame = Frame()
     else:
         empty_scene()
-        frame = import_scene(path)
+        if suffix in GLTF_SUFFIXES:
+            _import_gltf(path)
+        else:
+            import_scene(path)
     shapes = [obj for obj in view_layer().objects if obj.type in ("MESH", "POINTCLOUD")]
     if suffix != ".blend" and not shapes:
-        raise InputError("the file holds no mesh or point cloud")
+        raise InputError(_NO_SHAPES)
     meshes = {mesh_of(obj) for obj in shapes if obj.type == "MESH"}
     check_counts(sum(len(mesh.vertices) for mesh in meshes), sum(len(mesh.polygons) for mesh in meshes))
     objects = _select(shapes)
-    hidden = len(shapes) - len(objects)
-    notes = (f"{hidden} hidden or locked objects were left as they are.",) if hidden else ()
-    return Loaded(path, objects, notes, frame)
+    return Loaded(path, objects, _hidden_notes(len(shapes) - len(objects)), imported_triangles=count_triangles())
+
+
+def _import_gltf(path: Path) -> None:
+    """The importer turns times into frames at the scene's rate, so that is set first."""
+    from .gltf.document import GltfDocument
+
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            with explaining_damage(path):
+                document = GltfDocument(path)
+                set_frame_rate(document.frame_rate)
+                importable = document.importable(Path(scratch))
+        except Undecodable as cause:
+            try:
+                import_scene(path)
+            except InputError:
+                raise cause from None
+        else:
+            import_scene(importable)
+
+
+def _hidden_notes(count: int) -> tuple[str, ...]:
+    return (f"{count} hidden or locked objects were left as they are.",) if count else ()
 
 
 def _place(shape: Shape, path: Path) -> tuple[list[Piece], tuple[str, ...]]:

@@ -44,7 +44,7 @@ def _as_library(path: Path) -> bytes:
 
 def write_materials(names: Sequence[str], staging: Staging) -> str:
     """Stage a library of these materials with its textures, and return its name."""
-    stem = "_".join(staging.destination.stem.split())
+    stem = _stem_of(staging)
     with tempfile.TemporaryDirectory(dir=staging.folder) as scratch, ExitStack() as undo:
         withhold_outside_images(undo, staging)
         _copy_images(Path(scratch), stem, undo)
@@ -52,6 +52,18 @@ def write_materials(names: Sequence[str], staging: Staging) -> str:
         path = str(Path(scratch, f"{stem}.obj"))
         bpy.ops.wm.obj_export(filepath=path, export_selected_objects=True, path_mode="STRIP")
         return staging.carry(Path(scratch), f"{stem}.mtl")
+
+
+def textures_in(library: str, staging: Staging) -> list[str]:
+    """The pictures that a library of `write_materials` names."""
+    path = staging.folder / library
+    text = (path if path.exists() else staging.destination.parent / library).read_text(errors="replace")
+    names = {Path(line.split()[-1]).stem for line in text.splitlines() if line.startswith("map_")}
+    return [name.removeprefix(f"{_stem_of(staging)}_") for name in sorted(names)]
+
+
+def _stem_of(staging: Staging) -> str:
+    return "_".join(staging.destination.stem.split())
 
 
 def _select_proxy(names: Sequence[str], undo: ExitStack) -> None:

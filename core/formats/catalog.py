@@ -11,6 +11,7 @@ MAX_VERTICES = 100_000_000
 MAX_FACES = 100_000_000
 MAX_COLUMNS = 1_000
 
+USD_SUFFIXES = (".usd", ".usda", ".usdc", ".usdz")
 _POINTS = {"positions", "normals", "colors"}
 _SCENE = _POINTS | {"faces", "objects", "materials"}
 _FIELDS = {"vertex_fields", "face_labels"}
@@ -20,7 +21,8 @@ _HOLDS = {
     ".glb": _SCENE | _FIELDS,
     ".gltf": _SCENE | _FIELDS,
     ".obj": _SCENE,
-    ".fbx": _SCENE,
+    ".fbx": _SCENE | _FIELDS,
+    **dict.fromkeys(USD_SUFFIXES, _SCENE | _FIELDS),
     ".off": _POINTS | {"faces"},
     ".stl": {"positions", "faces"},
     ".csv": _POINTS | {"vertex_fields"},
@@ -32,11 +34,10 @@ _HOLDS = {
 }
 _WORDS = {"vertex_fields": "values on vertices", "face_labels": "labels on faces", "objects": "separate objects"}
 
-USD_SUFFIXES = (".usd", ".usda", ".usdc", ".usdz")
 SCENE_SUFFIXES = (".blend", ".glb", ".gltf", ".fbx", *USD_SUFFIXES)
 """The formats that go through Blender. `read_shape` and `write_shape` take all the others."""
 WRITTEN = tuple(_HOLDS)
-READ = (*WRITTEN, *USD_SUFFIXES)
+READ = WRITTEN
 POINT_SUFFIXES = tuple(suffix for suffix, kinds in _HOLDS.items() if "faces" not in kinds)
 
 _SIGNATURES = [

@@ -36,6 +36,14 @@ def follow_corner_normals(
     return _follow(normals, fans, fans, sizes, *(area_vectors(v, corners, sizes) for v in (before, after)))
 
 
+def follow_face_normals(normals: Array, corners: Array, sizes: Array, before: Array, after: Array) -> Array:
+    """`follow_vertex_normals` for (m, 3) normals, one for each polygon."""
+    fans = np.arange(len(sizes))
+    return _follow(
+        normals, fans, fans.repeat(sizes), sizes, *(area_vectors(v, corners, sizes) for v in (before, after))
+    )
+
+
 def refit_vertex_normals(normals: Array, corners: Array, sizes: Array, vertices: Array) -> Array:
     """Area-weighted normals on the side of the old ones, for a mesh whose earlier positions are not known."""
     fitted = unit_rows(_sum_faces(area_vectors(vertices, corners, sizes), corners, sizes, len(normals)))

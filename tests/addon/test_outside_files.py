@@ -51,7 +51,7 @@ def holds(folder, photo):
 
 
 @pytest.mark.parametrize("first", [".obj", ".blend", ".gltf", ".fbx", ".usda"])
-@pytest.mark.parametrize("second", [".obj", ".blend", ".gltf", ".glb", ".fbx"])
+@pytest.mark.parametrize("second", [".obj", ".blend", ".gltf", ".glb", ".fbx", ".usdz"])
 def test_a_picture_outside_is_named_and_not_copied(tmp_path, photo, first, second):
     saved = save(load(naming(photo, first)), tmp_path / "out" / "deep" / f"b{second}")
     assert not holds(tmp_path / "out", photo)

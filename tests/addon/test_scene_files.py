@@ -36,7 +36,7 @@ def place_set(vertices):
 
 
 @pytest.mark.parametrize("first", [".obj", ".ply"])
-@pytest.mark.parametrize("between", [".obj", ".ply", ".off", ".fbx", ".blend", ".glb", ".gltf", ".stl"])
+@pytest.mark.parametrize("between", [".obj", ".ply", ".off", ".fbx", ".blend", ".glb", ".gltf", ".stl", ".usda"])
 def test_one_format_in_and_another_out_keeps_frame_scale_polygons_and_order(tmp_path, first, between):
     middle = convert(written(house(), tmp_path / f"a{first}"), tmp_path / f"b{between}")
     result = em.read_shape(convert(middle, tmp_path / "c.off"))
@@ -47,7 +47,7 @@ def test_one_format_in_and_another_out_keeps_frame_scale_polygons_and_order(tmp_
         assert polygons_of(result) == POLYGONS
 
 
-@pytest.mark.parametrize("suffix", [".glb", ".fbx"])
+@pytest.mark.parametrize("suffix", [".glb", ".fbx", ".usdc"])
 def test_formats_that_declare_an_up_axis_and_a_unit_stay_upright_and_to_scale(tmp_path, suffix):
     add_mesh(HOUSE[1:] * 100, [np.array(polygon) - 1 for polygon in POLYGONS])
     bpy.context.scene.unit_settings.scale_length = 0.01

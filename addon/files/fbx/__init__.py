@@ -1,0 +1,1 @@
+"""Binary and text FBX, read and patched without Blender's importer."""

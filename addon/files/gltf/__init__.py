@@ -1,0 +1,1 @@
+"""glTF and GLB, read and patched without Blender's importer."""

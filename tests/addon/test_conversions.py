@@ -1,0 +1,55 @@
+"""What goes through Blender keeps its frame rate and influences, and all that is left out is named."""
+
+import bpy
+import numpy as np
+import pytest
+from scene_files import Gltf, character, sheet
+from scenes import add_mesh, attribute
+
+from eigenmesh.addon.bridge.attributes import write_attribute
+from eigenmesh.addon.files.loading import load
+from eigenmesh.addon.files.saving import save
+
+pytestmark = pytest.mark.usefixtures("blender")
+
+
+def convert(source, destination):
+    return " ".join(save(load(source), destination).notes)
+
+
+@pytest.mark.parametrize("between", [".glb", ".fbx", ".blend", ".usdc"])
+def test_keys_and_influences_survive(tmp_path, between):
+    notes = convert(character(tmp_path / "a.gltf"), tmp_path / f"b{between}")
+    assert "ACME_rig" in notes and "copyright" in notes
+    assert not any(word in notes for word in ("influences", "seconds", "triangles", "morph"))
+    convert(tmp_path / f"b{between}", tmp_path / "c.gltf")
+    result = Gltf(tmp_path / "c.gltf")
+    assert np.count_nonzero(np.hstack([result.attribute("WEIGHTS_0"), result.attribute("WEIGHTS_1")])[0]) == 6
+    samplers = [sampler for clip in result.json["animations"] for sampler in clip["samplers"]]
+    jolt = max(samplers, key=lambda sampler: np.ptp(result.read(sampler["output"]), axis=0).max())
+    np.testing.assert_allclose(result.read(jolt["input"])[:, 0], np.arange(15) / 30, atol=1e-6)
+    assert np.abs(result.read(jolt["output"])).max(axis=1).round(4).tolist() == [0, 0, 1, *[0] * 12]
+
+
+def test_all_that_a_mesh_format_drops_is_named(tmp_path):
+    notes = convert(character(tmp_path / "a.gltf"), tmp_path / "b.obj")
+    for words in "8 of 8 bones", "morph targets", "Jolt", "influences", "ACME_rig", "copyright", "TANGENT":
+        assert words in notes
+
+
+@pytest.mark.parametrize("suffix", [".glb", ".fbx", ".usda", ".usdz"])
+def test_a_plain_mesh_with_a_field_loses_nothing(tmp_path, suffix):
+    vertices, quads = sheet()
+    write_attribute(add_mesh(vertices, quads.tolist()).data, "heat", vertices[:, 0])
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "a.blend"))
+    assert not convert(tmp_path / "a.blend", tmp_path / f"b{suffix}")
+    (obj,) = load(tmp_path / f"b{suffix}", tmp_path / f"c{suffix}").objects
+    assert set(attribute(obj, "_HEAT" if suffix == ".glb" else "heat")) == set(range(6))
+
+
+def test_an_object_that_a_tool_hid_is_not_exported(tmp_path):
+    loaded = load(character(tmp_path / "a.gltf"))
+    add_mesh(np.eye(3), [(0, 1, 2)], "New")
+    loaded.objects[0].hide_set(True)
+    result = Gltf(save(loaded, tmp_path / "b.glb").paths[0])
+    assert [node["name"] for node in result.json["nodes"] if "mesh" in node] == ["New"]
