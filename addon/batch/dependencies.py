@@ -10,13 +10,17 @@ import bpy
 
 from ...core.formats.catalog import USD_SUFFIXES, suffix_of
 from ..files.documents import open_document
-from ..files.loading import Loaded
+from ..files.stored import Document
 
 
-def linked_files(loaded: Loaded) -> list[Path]:
-    """What the loaded file links to: libraries, pictures, caches and layers. Missing ones count too."""
+def linked_files(source: Path, document: Document | None = None) -> list[Path]:
+    """What the loaded `source` links to: libraries, pictures, caches and layers. Missing ones count too.
+
+    A source that was loaded for patching has its links in its `document`, and not in the scene.
+    """
     names = list(bpy.utils.blend_paths(absolute=True))
-    document = loaded.patchable or (open_document(loaded.path) if suffix_of(loaded.path) in USD_SUFFIXES else None)
+    if document is None and suffix_of(source) in USD_SUFFIXES:
+        document = open_document(source)
     if document:
         names += map(str, document.linked_files())
     paths = (file for name in names if name for file in _tiles(Path(os.path.normpath(name))))

@@ -134,7 +134,7 @@ class Work:
     def load(self) -> list[Object]:
         """Read the source into the scene, and return its meshes and clouds, which are selected."""
         self.loaded = load(self.source, None if self._needs_whole_scene else self.destination)
-        self.read = stamps(linked_files(self.loaded)) | self.read
+        self.read = stamps(linked_files(self.source, self.loaded.patchable)) | self.read
         self.notes += self.loaded.notes
         geometry = [geometry_of(obj) for obj in one_for_each_mesh(self.loaded.objects)]
         self.figures["objects"] = len(self.loaded.objects)

@@ -18,7 +18,7 @@ from ..bridge.attributes import write_attribute
 from ..bridge.blender import mesh_of, scene_of
 from . import inventory as kinds
 from .building import state_of
-from .changes import unlink
+from .changes import change, unlink
 from .columns import NORMAL_ATTRIBUTE
 from .documents import can_patch, open_document
 from .exporting import export_scene, modifier_notes
@@ -124,6 +124,7 @@ def _without_replaced(loaded: Loaded) -> Iterator[None]:
     with ExitStack() as undo:
         for obj in [obj for obj in scene_of().objects if obj in visible_at_first and obj.hide_get()]:
             undo.callback(obj.hide_set, True)
+            change(undo, obj, "parent", None)
             unlink(undo, obj)
         yield
 

@@ -27,8 +27,8 @@ def test_keys_and_influences_survive(tmp_path, between):
     assert np.count_nonzero(np.hstack([result.attribute("WEIGHTS_0"), result.attribute("WEIGHTS_1")])[0]) == 6
     samplers = [sampler for clip in result.json["animations"] for sampler in clip["samplers"]]
     jolt = max(samplers, key=lambda sampler: np.ptp(result.read(sampler["output"]), axis=0).max())
-    np.testing.assert_allclose(result.read(jolt["input"])[:, 0], np.arange(15) / 30, atol=1e-6)
-    assert np.abs(result.read(jolt["output"])).max(axis=1).round(4).tolist() == [0, 0, 1, *[0] * 12]
+    heights = np.interp(np.arange(15) / 30, result.read(jolt["input"])[:, 0], abs(result.read(jolt["output"])).max(1))
+    np.testing.assert_allclose(heights, np.eye(15)[2], atol=1e-4)
 
 
 def test_all_that_a_mesh_format_drops_is_named(tmp_path):

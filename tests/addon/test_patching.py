@@ -199,6 +199,7 @@ def test_draco_is_decoded_and_encoded_again(tmp_path):
     extension = {"bufferView": 0, "attributes": {"POSITION": 0, "TEXCOORD_0": 5}}
     gltf.add_mesh(attributes, gltf.add(faces), extensions={"KHR_draco_mesh_compression": extension})
     gltf.body = DracoPy.encode(VERTICES, faces.reshape(-1, 3), preserve_order=True, generic_attributes={5: uvs})
+    extension["attributes"]["POSITION"] = DracoPy.decode(gltf.body).get_attribute_by_type(0)["unique_id"]
     gltf.json["bufferViews"] = [{"buffer": 0, "byteLength": len(gltf.body)}]
     for accessor in gltf.json["accessors"]:
         del accessor["bufferView"]

@@ -12,8 +12,6 @@ DRACO = "KHR_draco_mesh_compression"
 _POSITION_BITS = 20
 """Finer than the 11 to 16 that files come with, so that rounding adds nothing to a small move."""
 _NORMAL_BITS = 12
-_FIRST_GENERIC_ID = 8
-"""DracoPy numbers positions and normals itself, from 0."""
 _DRACO_POSITION, _DRACO_NORMAL = 0, 1
 
 
@@ -80,7 +78,7 @@ def _encode(accessors: Accessors, primitive: Primitive) -> bytes | None:
     generic: dict[int, Array] = {}
     numbers = {}
     for semantic in sorted(extension["attributes"].keys() - {"POSITION", "NORMAL"}):
-        numbers[semantic] = _FIRST_GENERIC_ID + len(generic)
+        numbers[semantic] = len(generic)
         generic[numbers[semantic]] = np.ascontiguousarray(accessors.components(attributes[semantic]))
     if any(values.dtype.kind == "i" for values in generic.values()):
         return None

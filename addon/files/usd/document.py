@@ -153,6 +153,7 @@ def declare_y_up(path: Path) -> None:
     """Change a file's up axis, and none of its numbers."""
     stage = Usd.Stage.Open(str(path))
     UsdGeom.SetStageUpAxis(stage, "Y")
+    stage.GetDefaultPrim().ClearCustomData()  # Blender's importer would skip its own root, and with it the turn.
     stage.Save()
 
 
