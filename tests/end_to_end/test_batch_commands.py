@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from batch_tasks import names_in, recorded, tree, write_obj
 from PIL import Image
+from scene_files import Gltf, character
 
 from eigenmesh import core as em
 from eigenmesh.addon.cli.main import main, parse
@@ -315,3 +316,12 @@ def test_a_disk_that_fills_up_leaves_no_half_written_file(run):
         child.rlimit(psutil.RLIMIT_FSIZE, limit)
     assert status == 1 and names_in("out") == OWN_FILES
     assert run("smooth in -o out") == 0
+
+
+def test_a_scene_file_is_patched_unless_a_tool_makes_objects(run):
+    source = Gltf(character(Path("a.gltf")))
+    assert run("smooth a.gltf -o b.gltf") == 0, run.said
+    assert Gltf(Path("b.gltf")).json["extensions"] == source.json["extensions"]
+    assert np.std(Gltf(Path("b.gltf")).attribute("POSITION")[:, 2]) < np.std(source.attribute("POSITION")[:, 2])
+    assert run("segment a.gltf -o c.gltf --parts 2 --separate") == 0, run.said
+    assert len(Gltf(Path("c.gltf")).json["meshes"]) == 2 and "ACME_rig" in run.said

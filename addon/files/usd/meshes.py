@@ -56,8 +56,7 @@ def points_spec(prim: Usd.Prim) -> Sdf.AttributeSpec | None:
 def numbers(attribute: Usd.Attribute) -> Array:
     """An attribute's first value, which is empty unless it is an array of numbers."""
     value = attribute.Get(START) if attribute else None
-    is_array = hasattr(value, "FromNumpy") and len(value) > 0
-    return np.array(value) if is_array else np.zeros(0, np.int32)
+    return np.array(value) if value and hasattr(value, "FromNumpy") else np.zeros(0, np.int32)
 
 
 def read_meshes(stage: Usd.Stage, frame: Frame) -> list[UsdMesh]:
