@@ -35,7 +35,8 @@ SMOOTH = moving(
         presets={
             "Scan": Preset("For scans: also smooth the ragged rims of holes and open borders", {"borders": "smooth"}),
             "Hard Surface": Preset(
-                "For machined parts: keep every edge that turns by more than 30 degrees", {"sharp_angle": 30.0}
+                "For remeshed or scanned machined parts: flatten the faces and rebuild crisp edges between them",
+                {"sharpen": True},
             ),
             "Round Everything": Preset(
                 "Round creases, marked edges and borders along with the rest",

@@ -10,8 +10,9 @@ from ..options import expand_options
 from ..results import report_progress
 from ..smoothing.backstop import report_move
 from ..smoothing.displacements import limited
-from ..smoothing.inversions import hold_back
+from ..smoothing.inversions import stop_short
 from ..smoothing.region import Region
+from ..smoothing.sheets import find_sheets, tie_sides
 from .cascade import remove_noise
 from .flaps import mend_folds
 from .halfedge_features import DualGraph
@@ -48,15 +49,16 @@ def denoise(
     region = region.mirrored(mirrors).ordered()
     part = region.surface
     graph = DualGraph.of(part.triangles, part.twins, len(part.points))
-    freedom = region.influence
+    freedom = region.influence.copy()
+    freedom[find_sheets(part).hems] = 0
     if settings.borders == "hold":
-        freedom = np.where(part.boundary, 0.0, freedom)
+        freedom[part.boundary] = 0
     displacements, noise, notes = _without_noise(region, graph, freedom, settings.noise / region.unit)
     report_progress("Mending folds")
     displacements = settings.strength * mend_folds(part, graph, displacements)
     if settings.max_distance:
         displacements = limited(displacements, settings.max_distance / region.unit)
-    displacements = hold_back(part, displacements)
+    displacements = stop_short(part, tie_sides(displacements, region.tied_pairs), pairs=region.tied_pairs)
     if not settings.strength:
         why_still = "Strength is 0"
     elif not freedom.any():

@@ -11,9 +11,10 @@ from ..geometry.surface import Surface
 from ..kernels import kernel, over_range
 from ..results import counted
 from ..vectors import row_lengths, unit_rows
-from .displacements import area_vectors, volume_change
+from .displacements import area_vectors
 from .inversions import hold_back
 from .results import Moved
+from .volumes import volume_change
 
 _UNSEEN = 1e-5  # A move below this share of the edges at its point is rounding, or the solver's tolerance.
 
@@ -52,7 +53,7 @@ def check_move(surface: Surface, displacements: Array, *, rebuilds: bool = False
     """`displacements` (N, 3) if they are finite, explained by the region's size, and invert no face; else a safe copy.
 
     An island with a point that is not finite, or flies off, stays where it is. The corners of an inverted triangle are
-    held back. A tool that `rebuilds` its region may rotate faces any way, if they end up facing as their neighbours do.
+    held back. A tool that `rebuilds` its region may rotate faces any way, if none ends folded onto a neighbour.
     """
     runaways = _find_runaways(surface, displacements)
     if len(runaways):
@@ -60,9 +61,7 @@ def check_move(surface: Surface, displacements: Array, *, rebuilds: bool = False
         displacements = np.where(is_spoiled[:, None], 0.0, displacements)
     if surface.is_cloud:
         return displacements
-    if not rebuilds:
-        return hold_back(surface, displacements)
-    return displacements
+    return hold_back(surface, displacements, rebuilds=rebuilds)
 
 
 def _find_runaways(surface: Surface, displacements: Array) -> Array:

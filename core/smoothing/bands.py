@@ -13,9 +13,12 @@ from ..results import report_progress
 from .backstop import report_move
 from .creases import find_creases
 from .implicit import ImplicitSmoother, size_for_noise
+from .inversions import stop_short
+from .modelling import find_modelling
 from .options import BandOptions
 from .region import Region
 from .results import Filtered
+from .sheets import tie_sides
 
 _WIDEST_BAND, _NARROWEST_BAND = 4.0, 1.5  # The ratio of the sizes at the two ends of an automatic band.
 
@@ -44,8 +47,13 @@ def filter_spectrum(
         report_progress("Splitting into bands", done / 3)
         if step:
             size = sizes[done] / region.unit
-            displacements += step * region.surface.remember(("band", size, key), partial(smoother.displacements, size))
-    displacements = region.displacements_of_whole(displacements * region.influence[:, None])
+            smoothing = region.surface.remember(("band", size, key), partial(smoother.at_size, size))
+            displacements += step * smoothing.displacements
+    displacements = tie_sides(displacements * region.influence[:, None], region.tied_pairs)
+    if not surface.is_cloud:
+        may_unfold = ~find_modelling(region.surface).modelled
+        displacements = stop_short(region.surface, displacements, may_unfold, region.tied_pairs)
+    displacements = region.displacements_of_whole(displacements)
     why_still = "every gain is 1, or there is no such detail between the borders and kept edges"
     moved = report_move(surface, displacements, why_still)
     return Filtered(**vars(moved), fine_size=sizes[0], middle_size=sizes[1], coarse_size=sizes[2])
@@ -54,7 +62,7 @@ def filter_spectrum(
 def _sizes(region: Region, settings: BandOptions) -> list[float]:
     """Fine, middle and coarse, in the caller's units. Automatic ones run from the noise to a third of the shape."""
     fine, middle, coarse = settings.fine_size, settings.middle_size, settings.coarse_size
-    extent = np.sqrt(region.surface.area) * region.unit / 3
+    extent = float(region.extents[region.main_island]) * region.unit / 3
     finest = min(size_for_noise(region) * region.unit, extent / _NARROWEST_BAND**2)
     fine = fine or min(finest, (middle or np.inf) / 2, (coarse or np.inf) / 4)
     ratio = np.clip(np.sqrt(extent / fine), _NARROWEST_BAND, _WIDEST_BAND)

@@ -4,7 +4,7 @@ They are bound by memory traffic, so they run on the change alone, which single 
 weights are never stored.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -13,6 +13,7 @@ from ..arrays import Array
 from ..geometry.surface import Surface
 from ..kernels import THREADS, inline, kernel, over_range
 from ..results import report_progress
+from ..vec3 import Vec3
 from .diffusion import laplacian_of
 
 
@@ -27,11 +28,17 @@ class Neighbors(NamedTuple):
     @classmethod
     def of(cls, surface: Surface, weights: str, fixed: Array) -> "Neighbors":
         if weights in ("uniform", "normalized"):
-            return surface.remember("neighbours", lambda: cls._uniform(surface))
+            return cls.uniform(surface)
         matrix = -laplacian_of(surface, weights, fixed)[0]
         matrix.setdiag(0)
         matrix.eliminate_zeros()
-        return cls(matrix.indptr, matrix.indices, matrix.data / abs(matrix).sum(axis=1).repeat(np.diff(matrix.indptr)))
+        totals = abs(matrix).sum(axis=1).repeat(np.diff(matrix.indptr))
+        return cls(matrix.indptr, matrix.indices, matrix.data / totals)
+
+    @classmethod
+    def uniform(cls, surface: Surface) -> "Neighbors":
+        """Along the sides of the polygons, with equal weights."""
+        return surface.remember("neighbours", lambda: cls._uniform(surface))
 
     @classmethod
     def _uniform(cls, surface: Surface) -> "Neighbors":
@@ -50,11 +57,11 @@ class Neighbors(NamedTuple):
         )
 
 
-def relax(neighbors: Neighbors, field: Array, freedom: Array, factors: list[float]) -> Array:
+def take_steps(neighbors: Neighbors, field: Array, freedom: Array, factors: list[float]) -> Array:
     """The change (N, k) in `field` by a step of each of the `factors`, which `freedom` (N,) scales point by point."""
     if field.shape[1] != 3:
         padded = np.pad(field, ((0, 0), (0, -field.shape[1] % 3)))
-        parts = [relax(neighbors, part, freedom, factors) for part in np.hsplit(padded, padded.shape[1] // 3)]
+        parts = [take_steps(neighbors, part, freedom, factors) for part in np.hsplit(padded, padded.shape[1] // 3)]
         return np.hstack(parts)[:, : field.shape[1]]
     pulls, old, new = np.zeros((3, len(field), 3), np.float32)
     rates, grain = freedom.astype(np.float32), max(len(field) // THREADS, 20_000)
@@ -81,25 +88,24 @@ def _list_neighbors(edges: Array, starts: Array, others: Array) -> None:
 
 
 @inline
-def _pull(starts: Array, others: Array, shares: Array, field: Array, row: Any, zero: Any) -> tuple[float, float, float]:
+def _pull(starts: Array, others: Array, shares: Array, field: Array, row: np.uint64, zero: float) -> Vec3:
     """From a point to its neighbours' mean, in the precision of `zero`."""
     first, last, x, y, z = np.uint32(starts[row]), np.uint32(starts[row + np.uint64(1)]), zero, zero, zero
     a, b, c = field[row, 0], field[row, 1], field[row, 2]
     if len(shares):
         for entry in range(first, last):
             other, share = np.uint32(others[entry]), type(zero)(shares[entry])
-            x, y, z = (
-                x + share * (field[other, 0] - a),
-                y + share * (field[other, 1] - b),
-                z + share * (field[other, 2] - c),
-            )
+            x += share * (field[other, 0] - a)
+            y += share * (field[other, 1] - b)
+            z += share * (field[other, 2] - c)
         return x, y, z
     if first == last:
         return x, y, z
     slot = np.uint64(first)
     while slot < last:
         other = np.uint32(others[slot])
-        x, y, z, slot = x + field[other, 0], y + field[other, 1], z + field[other, 2], slot + np.uint64(1)
+        x, y, z = x + field[other, 0], y + field[other, 1], z + field[other, 2]
+        slot += np.uint64(1)
     share = type(zero)(1) / type(zero)(last - first)
     return x * share - a, y * share - b, z * share - c
 

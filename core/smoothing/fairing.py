@@ -2,25 +2,30 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import csr_array, diags_array
-from scipy.sparse.linalg import LinearOperator, cg
 
 from ..arrays import Array
 from ..errors import InputError
-from ..geometry.measures import measure_triangles
+from ..geometry.graph import components, directed_edges
+from ..geometry.measures import measure_triangles, sum_by
 from ..geometry.surface import Surface
-from ..linalg.cholesky import factorize
 from ..options import expand_options
 from ..results import report_progress
 from ..vectors import row_lengths
 from .backstop import report_move
-from .diffusion import laplacian_of
+from .displacements import TINY
+from .inversions import untangle
 from .options import FairOptions
+from .polyharmonic import solve_polyharmonic
 from .region import Region, reshaped
 from .results import Moved
+from .sheets import find_sheets, tie_sides
 
+_ORDERS = {"position": 1, "tangent": 2, "curvature": 3}
 _ROUNDS = 4
 _CRUSHED = 1e-4  # The share of its area at which a triangle is no longer fit to weigh edges by.
+_HIGHEST_DOME = 0.7  # Over the patch's width. A hemisphere on a flat disc has 0.64.
+_FEWEST_ANCHORS = 3  # A patch that hangs on fewer points collapses to a line.
+_SELECT = "select the part to rebuild, such as a dent or a lump, and leave the surface around it unselected"
 
 
 @expand_options()
@@ -29,89 +34,102 @@ def fair(
 ) -> Moved:
     """Replace a region by the smoothest surface that meets its rim.
 
-    The region is where `influence` (n,) is above 0, less any open border; `mirrors` are as for `smooth`. Inside it,
-    the first, second or third power of the Laplacian vanishes (Botsch and Kobbelt 2004). The Laplacian is weighed
-    again on each result, so that what the region held before leaves next to no trace.
+    The region is where `influence` (n,) is above 0, less any open border; an island that is selected whole has no rim,
+    and stays. `mirrors` are as for `smooth`. Inside the region, the first, second or third power of the Laplacian
+    vanishes (Botsch and Kobbelt 2004). The Laplacian is weighed again on each result, so that what the region held
+    before leaves next to no trace.
     """
     region = Region.of(surface, influence)
     if surface.is_cloud:
         raise InputError("fairing needs faces, and this is a point cloud")
     region = region.cropped(0.0).mirrored(mirrors)
-    shape = region.surface
-    notes: tuple[str, ...] = ()
-    free = region.selected & ~shape.boundary
-    rimless = (np.bincount(shape.islands, ~free) == 0)[shape.islands]
-    if rimless.any():
-        notes = ("Closed parts that are wholly selected have no rim to meet, and were left as they are.",)
-    free &= ~rimless
-    displacements, continuity = np.zeros_like(shape.points), settings.continuity
-    if free.any():
-        displacements = _settle(shape, free, continuity)
-        corners = shape.points[shape.triangles[free[shape.triangles].any(axis=1)].ravel()]
-        if (
-            continuity == "curvature"
-            and row_lengths(displacements).max() > 2 * row_lengths(corners - corners.mean(axis=0)).max()
-        ):
-            displacements = _settle(shape, free, "tangent")
-            notes = (*notes, "The rim bends too sharply to be followed in curvature, so it was met in tangent.")
-    why_still = "the region is as smooth as it can be" if free.any() else "select a region that has a rim around it"
-    return report_move(
-        surface,
-        region.displacements_of_whole(settings.strength * displacements * region.influence[:, None]),
-        why_still,
-        notes,
-        rebuilds=True,
-    )
+    part = region.surface
+    held = part.boundary.copy()
+    held[find_sheets(part).hems] = True
+    has_rim = np.bincount(part.islands, ~region.selected) > 0
+    has_rim &= np.bincount(part.islands, held | ~region.selected) >= _FEWEST_ANCHORS
+    free = region.selected & ~held & has_rim[part.islands]
+    if not free.any():
+        reason = "the selection lies on borders, which are held" if has_rim.all() else "there is no rim to meet"
+        return report_move(surface, np.zeros_like(surface.points), f"{reason}; {_SELECT}")
+    notes = []
+    if not has_rim.all():
+        notes.append("Parts that are wholly selected have no rim to meet, and were left as they are.")
+    displacements = _fair_patches(part, free, held, settings.continuity, notes)
+    displacements *= settings.strength * region.influence[:, None]
+    displacements = untangle(part, tie_sides(displacements, region.tied_pairs), region.tied_pairs)
+    why_still = "the region is as smooth as it can be" if settings.strength else "Strength is 0"
+    return report_move(surface, region.displacements_of_whole(displacements), why_still, tuple(notes), rebuilds=True)
 
 
-def _settle(surface: Surface, free: Array, continuity: str) -> Array:
-    """Shifts (N, 3) after solving again on each result, for as long as its triangles are sound and the steps shrink."""
+def _fair_patches(surface: Surface, free: Array, held: Array, continuity: str, notes: list[str]) -> Array:
+    """Displacements (N, 3) that meet each patch's rim as asked, as far as the patch has the surface to do so.
+
+    A rim's slope is carried across the whole patch, so a steep, short edge beside a long patch would throw it far.
+    The membrane that spans the rim never leaves the rim's hull, and such a patch is drawn toward it, as by tension.
+    """
     report_progress("Fairing")
-    displacements = _solve(surface, free, continuity)
-    step, touched = np.abs(displacements).max(), free[surface.triangles].any(axis=1)
+    membrane = solve_polyharmonic(surface, free, held, 1)
+    if membrane is None:
+        raise InputError("the region's triangles are too degenerate to solve for: select less, or remesh it")
+    patches = components(surface.edges[free[surface.edges].all(axis=1)], len(free))
+    allowed = _HIGHEST_DOME * _patch_widths(surface, patches, free)
+
+    def excess(displacements: Array) -> Array:
+        return (_greatest(patches, displacements - membrane) / np.maximum(allowed, TINY))[patches, None]
+
+    order = _ORDERS[continuity]
+    displacements = _settle(surface, free, held, order)
+    if order == 3 and (displacements is None or excess(displacements).max() > 1):
+        notes.append("The rim bends too sharply to be followed in curvature, so it was met in tangent.")
+        in_tangent = _settle(surface, free, held, 2)
+        if displacements is not None and in_tangent is not None:
+            in_tangent = np.where(excess(displacements) > 1, in_tangent, displacements)
+        displacements = in_tangent
+    if displacements is None:
+        notes.append("The region's triangles are too uneven to follow the rim's slope, so it was met in position.")
+        return membrane
+    if excess(displacements).max() > 1:
+        notes.append("The rim's slope would have thrown the surface far, so it was followed only in part.")
+        return membrane + (displacements - membrane) / np.maximum(excess(displacements), 1)
+    return displacements
+
+
+def _patch_widths(surface: Surface, patches: Array, free: Array) -> Array:
+    """Each patch's area over its diameter, which counts its rim."""
+    areas = np.bincount(patches, sum_by(surface.triangles, surface.areas / 3, len(free)))
+    tails, heads = directed_edges(surface.edges)
+    owners, around = patches[tails[free[tails]]], surface.points[heads[free[tails]]]
+    centers = sum_by(owners, around, len(areas)) / np.maximum(np.bincount(owners, minlength=len(areas)), 1)[:, None]
+    radii = np.zeros(len(areas))
+    np.maximum.at(radii, owners, row_lengths(around - centers[owners]))
+    return np.divide(areas, 2 * radii, out=np.zeros(len(areas)), where=radii > 0)
+
+
+def _greatest(patches: Array, vectors: Array) -> Array:
+    """The length of the longest of the `vectors` (N, 3) in each patch."""
+    greatest = np.zeros(patches.max() + 1)
+    np.maximum.at(greatest, patches, row_lengths(vectors))
+    return greatest
+
+
+def _settle(surface: Surface, free: Array, held: Array, order: int) -> Array | None:
+    """Displacements after solving again on each result, for as long as its triangles are sound and the steps shrink."""
+    displacements = solve_polyharmonic(surface, free, held, order)
+    if displacements is None:
+        return None
+    last_step, touched = np.abs(displacements).max(), free[surface.triangles].any(axis=1)
     for done in range(1, _ROUNDS):
         report_progress("Fairing", done / _ROUNDS)
         areas = measure_triangles(surface.points + displacements, surface.triangles[touched])[1]
         if (areas < _CRUSHED * surface.areas[touched]).any():
             break
         current = reshaped(surface, surface.points + displacements)
-        moves = current.to_vertices(_solve(current, current.least_weights(free) > 0, continuity) * current.scale)
-        if np.abs(moves).max() > step:
+        if len(current.points) < len(surface.points):
             break
-        displacements, step = displacements + moves, np.abs(moves).max()
+        step = solve_polyharmonic(current, free, held | current.boundary, order)
+        if step is None or np.abs(step).max() * current.scale > last_step:
+            break
+        step *= current.scale
+        displacements, last_step = displacements + step, np.abs(step).max()
     return displacements
-
-
-def _solve(surface: Surface, free: Array, continuity: str) -> Array:
-    """Shifts (N, 3) of the `free` points that minimise the energy of that continuity."""
-    stiffness, masses = laplacian_of(surface, "delaunay", surface.boundary)
-    rows, displacements = np.flatnonzero(free), np.zeros_like(surface.points)
-    if continuity == "position":
-        inner, outer = stiffness, diags_array(np.ones(len(masses)), format="csr")
-    else:
-        # The Laplacian at an open border is a pull on it and no curvature. Specks of area would weigh without bound.
-        inverse = ~surface.boundary / np.maximum(masses, 1e-3 * np.median(masses[rows]))
-        outer = diags_array(inverse, format="csr") @ stiffness
-        inner = (
-            diags_array(masses, format="csr")
-            if continuity == "tangent"
-            else _within(stiffness, masses, ~surface.boundary)
-        )
-    columns = outer[:, rows]
-    matrix = columns.T.tocsr() @ (inner @ columns)
-    # A high power of the Laplacian is singular to rounding, so a factor of nearly that matrix only guides the solve.
-    factor = factorize((matrix + matrix.T) / 2 + diags_array(1e-12 * matrix.diagonal()))
-    right = -(columns.T @ (inner @ (outer @ surface.points)))
-    system = LinearOperator(
-        (right.size,) * 2, lambda x: (columns.T @ (inner @ (columns @ x.reshape(-1, 3)))).ravel(), dtype=float
-    )
-    guide = LinearOperator(system.shape, lambda x: factor.solve(x.reshape(-1, 3)).ravel(), dtype=float)
-    displacements[rows] = cg(system, right.ravel(), rtol=1e-13, maxiter=20, M=guide)[0].reshape(-1, 3)
-    return displacements
-
-
-def _within(stiffness: csr_array, masses: Array, inside: Array) -> csr_array:
-    """The stiffness of the edges `inside`, and a trace of mass, which settles a region that only borders surround."""
-    mask = diags_array(inside * 1.0, format="csr")
-    part = mask @ stiffness @ mask
-    return part + diags_array(1e-3 * masses / masses.sum() - part @ np.ones(len(masses)), format="csr")

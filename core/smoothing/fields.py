@@ -7,11 +7,14 @@ from ..errors import InputError
 from ..geometry.surface import Surface
 from ..options import expand_options
 from .diffusion import Diffusion, time_of
+from .flow import heat_flow
 from .implicit import size_for_noise
 from .options import FieldOptions
 from .region import Region
 from .results import SmoothedField
-from .steps import classic_change, flow
+from .steps import classic_change
+
+_SIZES = 1e-12, 1e3  # In the surface's units: the range outside which a size has no further effect.
 
 
 @expand_options()
@@ -29,19 +32,22 @@ def smooth_field(
     columns = given.reshape(len(given), -1).astype(float)
     joined = surface.to_points(columns, "values")
     field, nowhere = region.from_whole(joined), np.zeros(len(region.surface.points), bool)
-    size = settings.size / region.unit or size_for_noise(region) if settings.has_size else 0.0
-    usable = float(np.clip(size, 1e-12, 1e3))
+    size = 0.0
+    if settings.has_size:
+        size = settings.size / region.unit or size_for_noise(region)
+    usable = float(np.clip(size, *_SIZES))
     if settings.method == "implicit":
-        change = Diffusion.on(region.surface, settings.edge_weights, nowhere, region.selected).filter(
-            field, time_of(usable)
-        )
+        diffusion = Diffusion.on(region.surface, settings.edge_weights, nowhere, region.selected)
+        change = diffusion.filter(field, time_of(usable))
     elif settings.method == "flow":
-        change = flow(region.surface, field, nowhere, region.selected, usable, settings, moving=False)
+        change = heat_flow(region.surface, field, region.selected, usable, settings)
     else:
         change = classic_change(region.surface, field, nowhere, region.selected * 1.0, settings)
     target = surface.to_vertices(np.clip(joined + region.to_whole(change), columns.min(axis=0), columns.max(axis=0)))
     shares = surface.to_vertices(region.to_whole(region.influence[:, None]))
     smoothed = np.where(shares > 0, columns + shares * (target - columns), columns)
     changed = (smoothed != columns).any(axis=1)
-    notes = (*settings.describe_unused(), *["Nothing changed: the values are already smooth."] * (not changed.any()))
-    return SmoothedField(smoothed.reshape(given.shape), changed, size * region.unit, notes=notes)
+    notes = settings.describe_unused()
+    if not changed.any():
+        notes.append("Nothing changed: the values are already smooth.")
+    return SmoothedField(smoothed.reshape(given.shape), changed, size * region.unit, notes=tuple(notes))

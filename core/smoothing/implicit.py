@@ -6,28 +6,49 @@ import numpy as np
 
 from ..arrays import Array
 from ..geometry.surface import Surface
+from ..kernels import kernel
 from ..vectors import row_lengths, row_products
 from .creases import Creases
 from .diffusion import Diffusion, time_of
-from .displacements import island_volumes, offset_volumes, swept_volumes
+from .displacements import TINY, tangential
+from .islands import measure_islands
 from .lines import smooth_lines
+from .modelling import find_modelling
 from .region import Region
+from .sheets import find_sheets
+from .stairs import find_stairs
 from .unfolding import unfold
+from .volumes import island_volumes, offset_volumes, swept_volumes
 
 SIZE_IN_SPACINGS = 8.0
 """The filter leaves pi / 2 spacings over its size of white noise: a fifth at this size."""
 _CLOUD_STRETCH = 1.25  # A cloud's overlapping triangles make its Laplacian softer at the finest scale.
+_LEAST_SIZE = 1e-12  # In the surface's units. Any smaller size does nothing as well, but overflows.
+_GREATEST_SIZE = 100.0  # In the island's extents. Any larger size flattens an open island as well.
+_CLOSED_SIZE = 0.9  # Of the root of the area: a closed island is no bump on anything, so no size exceeds its own.
 _THIN = 0.3  # Where the time had to be cut to less than this share, sliding would cut corners off the shape.
-_HARMLESS = 2e-3  # A mean move of this share of the root of the area leaves any shape as it was.
+_UNCUT = 0.99  # Above this share, it was not cut.
+_HARMLESS_MEAN, _HARMLESS_PEAK = 2e-3, 1e-2  # Moves of these shares of its extent leave an island looking as it did.
+_LONE_SPIKE = 0.25  # A point that moves without its neighbours is a flaw, and counts for this share of its move.
 _VOLUME_SLACK = 0.003  # The filter keeps volume to first order. What exceeds this share is put back.
+_TRIES, _NEAR_ENOUGH = 4, 1.1  # Of lowering a size until the harm is within this factor of what is allowed.
 _WHITE_GAIN = 1.36  # Of fourth differences, on white noise.
 _OVER_NOISE = (0.02, 0.12, 0.4, 0.55), (2.2, 1.25, 1.15, 0.6)
 """By the share of a shape that is thin at the size: how many times the noise a mean move may be, and still be noise."""
+_UNEXPLAINED = 1.25  # A mean move of this many times that is not noise at all.
 
 
 def size_for_noise(region: Region) -> float:
     """The size that removes three quarters or more of random noise."""
     return SIZE_IN_SPACINGS * region.spacing * (_CLOUD_STRETCH if region.surface.is_cloud else 1)
+
+
+class Smoothing(NamedTuple):
+    displacements: Array
+    """(N, 3) the move of each point, before its influence is applied."""
+    size: float
+    may_unfold: Array
+    """(N,) whether each point's bumps were taken for noise, which may have folded its triangles."""
 
 
 class _Filtered(NamedTuple):
@@ -41,100 +62,110 @@ class ImplicitSmoother:
     """Filters one region at any size, in the units of its surface. `direction` is that of `SmoothOptions`."""
 
     def __init__(self, region: Region, creases: Creases, weights: str = "delaunay", direction: str = "normal") -> None:
-        self._scope, self._surface, self._creases, self._direction = region, region.surface, creases, direction
+        surface = region.surface
+        self._region, self._surface, self._creases, self._direction = region, surface, creases, direction
         self._free = region.selected & ~creases.fixed
-        self._diffusion = Diffusion.on(region.surface, weights, creases.fixed, region.selected)
+        self._diffusion = Diffusion.on(surface, weights, creases.fixed, region.selected)
+        self._stairs = find_stairs(surface)
+        self._is_modelled = find_modelling(surface).modelled & ~self._stairs.stepped[surface.islands]
+        is_whole = np.bincount(surface.islands, ~region.selected) == 0
+        self._volumes = island_volumes(surface) * (is_whole & ~find_sheets(surface).two_sided)
 
-    def displacements(self, size: float) -> Array:
-        """(N, 3) the move of each point, before its influence is applied."""
-        return self._finish(self._filter(size))
+    def at_size(self, size: float) -> Smoothing:
+        filtered = self._filter(np.full(self._surface.island_count, size))
+        return self._finish(filtered, size, ~self._is_modelled)
 
-    def automatic(self) -> tuple[float, Array]:
-        """The size for noise, or less if the mesh is so coarse that its shape would go too; and the displacements.
+    def automatic(self) -> Smoothing:
+        """At the size for noise or stairs, and less on each island that is so coarse that its shape would go too.
 
-        A large move is accepted as far as the noise explains it.
+        A large move is accepted as far as noise or stairs explain it. The size given back is the largest island's.
         """
-        size = size_for_noise(self._scope)
-        filtered = self._filter(size)
-        if (harm := self._harm(filtered)) > 1:
-            allowed = harm ** self._likeness_to_noise(filtered)
-            for _ in range(4):
-                if harm <= 1.1 * allowed:
-                    break
-                size *= np.sqrt(allowed / harm)
-                filtered = self._filter(size)
-                harm = self._harm(filtered)
-        return float(size), self._finish(filtered)
+        islands, stepped = self._surface.islands, self._stairs.stepped
+        sizes = np.maximum(size_for_noise(self._region), self._stairs.size * stepped)
+        filtered = self._filter(sizes)
+        harm = self._harm(filtered)
+        likeness = np.where(stepped, 1.0, self._likeness_to_noise(filtered))
+        allowed = np.where(stepped, np.inf, np.maximum(harm, 1) ** likeness)
+        for _ in range(_TRIES):
+            excess = np.maximum(harm / allowed, 1)
+            if excess.max() <= _NEAR_ENOUGH:
+                break
+            sizes /= np.where(excess > _NEAR_ENOUGH, np.sqrt(excess), 1)
+            filtered = self._filter(sizes)
+            harm = self._harm(filtered)
+        # Detail far finer than the mesh's spacing goes at any size.
+        excess = np.maximum(harm / (_NEAR_ENOUGH * allowed), 1)
+        if excess.max() > 1:
+            filtered = filtered._replace(displacements=filtered.displacements / excess[islands, None])
+        size = sizes[self._region.main_island]
+        return self._finish(filtered, float(size), ~self._is_modelled & (likeness > 0.5)[islands])
 
-    def _filter(self, size: float) -> _Filtered:
+    def _filter(self, island_sizes: Array) -> _Filtered:
         surface, diffusion = self._surface, self._diffusion
-        displacements = smooth_lines(surface.points, self._creases, size)
+        displacements = smooth_lines(surface.points, self._creases, island_sizes[surface.islands])
         if not self._free.any():
             return _Filtered(displacements, displacements, np.ones(len(displacements)))
         points = surface.points + displacements if self._creases.slack.any() else surface.points
-        asked = time_of(np.clip(size, 1e-12, surface.remember("greatest sizes", lambda: _greatest_sizes(surface))))
-        normals, times, _ = survey = diffusion.survey(_agreeing_normals(surface), asked)
-        displacements += normals * diffusion.heights(points, survey)[:, None]
+        asked = time_of(np.clip(island_sizes, _LEAST_SIZE, _greatest_sizes(surface)))[surface.islands]
+        survey = diffusion.average_normals(surface.oriented_normals, asked)
+        displacements += survey.normals * diffusion.heights(points, survey)[:, None]
         if self._direction == "free":
-            slides = diffusion.filter(points, times)
-            displacements += slides - normals * row_products(normals, slides)[:, None]
-        return _Filtered(displacements, normals, times / asked)
+            displacements += tangential(diffusion.filter(points, survey.times), survey.normals)
+        return _Filtered(displacements, survey.normals, survey.times / asked)
 
-    def _finish(self, filtered: _Filtered) -> Array:
+    def _finish(self, filtered: _Filtered, size: float, is_noise: Array) -> Smoothing:
         surface, displacements = self._surface, filtered.displacements
+        may_unfold = is_noise & (filtered.shares > _THIN)
         if surface.is_cloud or not self._free.any():
-            return displacements
+            return Smoothing(displacements, size, may_unfold)
         if self._direction != "normal":
-            displacements = unfold(surface, displacements, filtered.normals, self._free, filtered.shares > _THIN)
-        volumes = np.abs(island_volumes(surface))
-        is_whole = np.bincount(surface.islands, ~self._scope.selected) == 0
-        return offset_volumes(
-            surface,
-            displacements,
-            self._free * 1.0,
-            np.where(is_whole & (volumes > 0), _VOLUME_SLACK * volumes, np.inf),
-        )
+            displacements = unfold(surface, displacements, filtered.normals, self._free, may_unfold)
+        slack = np.where(self._volumes > 0, _VOLUME_SLACK * self._volumes, np.inf)
+        return Smoothing(offset_volumes(surface, displacements, self._free * 1.0, slack), size, may_unfold)
 
-    def _mean_move(self, filtered: _Filtered) -> float:
-        return float(row_lengths(filtered.displacements)[self._free].sum() / max(self._free.sum(), 1))
+    def _means(self, values: Array) -> Array:
+        """The mean of `values` (N,) over each island's free points."""
+        islands = self._surface.islands
+        return np.bincount(islands, values * self._free) / np.maximum(np.bincount(islands, self._free), 1)
 
-    def _likeness_to_noise(self, filtered: _Filtered) -> float:
-        """From 0 to 1. Noise is measured by fourth differences, of which a smooth shape has next to none.
+    def _likeness_to_noise(self, filtered: _Filtered) -> Array:
+        """For each island, from 0 to 1. Noise is measured by fourth differences, of which a smooth shape has few.
 
         The facets of a low-poly model have them too, but much of such a model is thinner than the size.
         """
-        stiffness, free = self._diffusion.stiffness, self._free
-        inverse = free / np.maximum(stiffness.diagonal(), 1e-12)
-        bulges = row_products(_agreeing_normals(self._surface), stiffness @ self._surface.points) * inverse
-        noise = np.abs(stiffness @ bulges * inverse).sum() / max(free.sum(), 1) / _WHITE_GAIN
-        explained = noise * np.interp(np.count_nonzero(filtered.shares < 0.99) / max(int(free.sum()), 1), *_OVER_NOISE)
-        return float(np.interp(self._mean_move(filtered) / max(explained, 1e-300), (1, 1.25), (1, 0)))
+        surface, stiffness = self._surface, self._diffusion.stiffness
+        inverse = np.divide(1, stiffness.diagonal(), out=np.zeros(len(self._free)), where=self._free)
+        bulges = row_products(surface.oriented_normals, stiffness @ surface.points) * inverse
+        noise = self._means(np.abs(stiffness @ bulges * inverse)) / _WHITE_GAIN
+        explained = noise * np.interp(self._means(filtered.shares < _UNCUT), *_OVER_NOISE)
+        moves = self._means(row_lengths(filtered.displacements))
+        likeness = np.interp(moves / np.maximum(explained, TINY), (1, _UNEXPLAINED), (1, 0))
+        return likeness * (self._means(self._is_modelled) < 0.5)
 
-    def _harm(self, filtered: _Filtered) -> float:
-        """How many times over the move exceeds a harmless one, in distance or in volume."""
-        region = self._scope
-        harm = self._mean_move(filtered) * region.unit / (_HARMLESS * np.sqrt(region.whole.area) * region.whole.scale)
-        if region.selected.all() and (volume := np.abs(island_volumes(self._surface)).sum()):
-            harm = max(
-                harm, abs(swept_volumes(self._surface, filtered.displacements).sum()) / (2 * _VOLUME_SLACK * volume)
-            )
-        return float(harm)
+    def _harm(self, filtered: _Filtered) -> Array:
+        """How many times over each island's move exceeds a harmless one: on average, at its peak, or in volume."""
+        surface, lengths = self._surface, row_lengths(filtered.displacements)
+        peaks = np.zeros(surface.island_count)
+        _find_peaks(surface.edges, surface.islands, self._creases.fixed, lengths, peaks)
+        harm = np.maximum(self._means(lengths) / _HARMLESS_MEAN, peaks / _HARMLESS_PEAK) / self._region.extents
+        if not self._volumes.any():
+            return harm
+        harmless = np.where(self._volumes > 0, 2 * _VOLUME_SLACK * self._volumes, np.inf)
+        return np.maximum(harm, np.abs(swept_volumes(surface, filtered.displacements)) / harmless)
 
 
 def _greatest_sizes(surface: Surface) -> Array:
-    """(N,) a closed island is not a bump on anything, so no size on it exceeds its own."""
-    islands = surface.islands
-    areas = np.bincount(islands[surface.triangles[:, 0]], surface.areas) / surface.overlap
-    is_open = np.bincount(islands, surface.boundary) > 0
-    return np.where(is_open, 100, np.sqrt(areas) * 0.9)[islands]
+    """For each island, the size above which nothing more is removed."""
+    is_open = np.bincount(surface.islands[surface.boundary], minlength=surface.island_count) > 0
+    return np.sqrt(measure_islands(surface).areas) * np.where(is_open, _GREATEST_SIZE, _CLOSED_SIZE)
 
 
-def _agreeing_normals(surface: Surface) -> Array:
-    """Normals that agree with their neighbours' in sign, which a cloud's own do not."""
-    if not surface.is_cloud:
-        return surface.normals
-    from ..normals.estimate import estimate_normals
-
-    return surface.remember(
-        "agreeing normals", lambda: estimate_normals(surface.points, orient=True).normals.astype(float)
-    )
+@kernel
+def _find_peaks(edges: Array, islands: Array, fixed: Array, lengths: Array, peaks: Array) -> None:
+    """The furthest that both ends of an edge move on each island, or one end if the other cannot follow."""
+    for e in range(len(edges)):
+        a, b = np.uint32(edges[e, 0]), np.uint32(edges[e, 1])
+        less, more = min(lengths[a], lengths[b]), max(lengths[a], lengths[b])
+        peak = more if fixed[a] or fixed[b] else max(less, _LONE_SPIKE * more)
+        island = np.uint32(islands[a])
+        peaks[island] = max(peaks[island], peak)

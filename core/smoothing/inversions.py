@@ -1,57 +1,113 @@
-"""Finding the triangles that a move inverts (turns over), and holding their corners back."""
+"""Finding the triangles that a move inverts (turns over), and changing the move so that it does not."""
+
+from collections.abc import Callable
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from ..arrays import Array
-from ..geometry.measures import measure_triangles, sum_by
+from ..geometry.measures import sum_by
 from ..geometry.surface import Surface
 from ..kernels import fast_kernel, over_range
+from ..vec3 import cross, dot, edge_vector, plus, row
 from ..vectors import row_products, unit_rows
-from .displacements import side_of
+from .explicit import Neighbors
+from .sheets import tie_sides
 
-_RIGHT_ANGLE = 1e-3  # The cosine that counts as one, so that rounding to single precision cannot tip a face over.
-_FLUSH = np.cos(np.radians(30))  # A triangle this level with a sound neighbour is no fold.
+Test = Callable[[Array, Array], Array]
+"""Given the indices of some triangles and the displacements (N, 3), whether each of those is inverted."""
+
+_RIGHT_ANGLE = 0.01  # The cosine that counts as one, so that rounding to single precision cannot tip a face over.
+_FLUSH = np.cos(np.radians(30))  # Triangles this level with each other are parts of one smooth surface.
+_FOLDED = np.cos(np.radians(135))  # Triangles that meet at more than this lie on each other.
+_AVERAGINGS = 8  # Enough to carry a sliver's corners along together.
 _HALVINGS = 5  # After so many, what is left of a move is not worth keeping.
+_UNTANGLINGS = 60  # Rounds of smoothing a rebuilt patch's folds, each of which reaches one ring further at most.
+_NO_PAIRS = np.empty((0, 2), int)
 
 
 def find_rotated(surface: Surface, displacements: Array) -> Array:
-    """The indices of the triangles whose normals (N, 3) `displacements` rotate by a right angle or more."""
+    """The indices of the triangles whose normals `displacements` (N, 3) rotate by a right angle or more."""
     rotated = np.empty(len(surface.triangles), bool)
     shape = surface.points, surface.triangles, surface.triangle_normals
     over_range(_flag_rotated, len(rotated), *shape, np.ascontiguousarray(displacements), rotated, grain=40_000)
     return np.flatnonzero(rotated)
 
 
-def find_inverted(surface: Surface, displacements: Array, guides: Array | None = None) -> Array:
-    """The indices of the triangles that rotate by a right angle or more, and not toward their corners' `guides`.
+def hold_back(surface: Surface, displacements: Array, *, rebuilds: bool = False) -> Array:
+    """`displacements` (N, 3), halved at the corners of inverted triangles until there is none; else the same array.
 
-    The guides (N, 3) say which way the surface faces, so that undoing a fold is no inversion; where they are zero,
-    every such rotation is one. They default to the normals before the move.
+    A triangle is inverted if it rotates by a right angle or more, unless that undoes a fold or leaves it level with
+    its neighbours. If the move `rebuilds` a region, it is inverted only if it ends folded onto a neighbour, too.
     """
-    rotated = find_rotated(surface, displacements)
-    if not len(rotated):
-        return rotated
-    if guides is None:
-        guides = _normals_around(surface, rotated)
-    return rotated[are_inverted(surface, rotated, displacements, guides)]
+    test = _fold_test(surface) if rebuilds else _inversion_test(surface, None)
+    return _restrain(surface, displacements, test, 0, _NO_PAIRS)
 
 
-def are_inverted(surface: Surface, chosen: Array, displacements: Array, guides: Array) -> Array:
-    """The test of `find_inverted`, as a flag for each of the `chosen` triangles."""
-    before, after = surface.triangle_normals[chosen], _normals_after(surface, chosen, displacements)
-    inverted = row_products(before, after) <= _RIGHT_ANGLE
-    guide = guides[surface.triangles[chosen]].sum(axis=1)
-    suspects = np.flatnonzero(inverted & guide.any(axis=1) & after.any(axis=1))
-    before, after = before[suspects], after[suspects]
-    is_righted = row_products(after - before, guide[suspects]) > 0
-    # Beside a crease the guides are a blend of both sides, and a neighbour is the better witness.
-    for twins in surface.twins[chosen[suspects]].T:
-        beside = _normals_after(surface, twins // 3, displacements)
-        is_sound = (twins >= 0) & (row_products(beside, surface.triangle_normals[twins // 3]) > _RIGHT_ANGLE)
-        is_righted |= is_sound & (row_products(beside, after) > _FLUSH)
-    inverted[suspects[is_righted]] = False
-    return inverted
+def stop_short(
+    surface: Surface, displacements: Array, may_unfold: Array | None = None, pairs: Array = _NO_PAIRS
+) -> Array:
+    """A solver's last step: `hold_back`, but a corner's move is first drawn toward its triangle's, to leave no dimple.
+
+    Only among points that `may_unfold` (N,), by default all, is any right angle allowed. Tied `pairs` stay tied.
+    """
+    return _restrain(surface, displacements, _inversion_test(surface, may_unfold), _AVERAGINGS, pairs)
+
+
+def untangle(surface: Surface, displacements: Array, pairs: Array = _NO_PAIRS) -> Array:
+    """The last step of a solver that rebuilds a region: the corners of new folds go toward their neighbours' mean."""
+    test, is_free = _fold_test(surface), displacements.any(axis=1)
+    suspects = find_rotated(surface, displacements)
+    displacements = displacements.copy()
+    tangled = np.empty(0, int)
+    for _ in range(_UNTANGLINGS):
+        corners = surface.triangles[suspects[test(suspects, displacements)]].ravel()
+        if not len(corners):
+            break
+        tangled = np.union1d(tangled, corners[is_free[corners]])
+        points = surface.points + displacements
+        displacements[tangled] += (Neighbors.uniform(surface).means(tangled) @ points - points[tangled]) / 2
+        displacements = tie_sides(displacements, pairs)
+        suspects = find_rotated(surface, displacements)
+    return _restrain(surface, displacements, test, 0, pairs)
+
+
+def _inversion_test(surface: Surface, may_unfold: Array | None) -> Test:
+    def test(chosen: Array, displacements: Array) -> Array:
+        before, after = surface.triangle_normals[chosen], _normals_after(surface, chosen, displacements)
+        inverted = row_products(before, after) <= _RIGHT_ANGLE
+        is_excusable = inverted & after.any(axis=1)
+        if may_unfold is not None:
+            is_excusable &= may_unfold[surface.triangles[chosen]].all(axis=1)
+        suspects = np.flatnonzero(is_excusable)
+        if not len(suspects):
+            return inverted
+        chosen, before, after = chosen[suspects], before[suspects], after[suspects]
+        guides = surface.normals[surface.triangles[chosen]].sum(axis=1)
+        is_righted = row_products(after - before, guides) > 0
+        is_level = np.ones(len(chosen), bool)
+        for twins in surface.twins[chosen].T:
+            beside = _normals_after(surface, twins // 3, displacements)
+            is_flush = (twins >= 0) & (row_products(beside, after) > _FLUSH)
+            is_level &= is_flush
+            # Beside a crease the guides are a blend of both sides, and a sound neighbour is the better witness.
+            is_righted |= is_flush & (row_products(beside, surface.triangle_normals[twins // 3]) > _RIGHT_ANGLE)
+        inverted[suspects[is_righted | is_level]] = False
+        return inverted
+
+    return test
+
+
+def _fold_test(surface: Surface) -> Test:
+    def test(chosen: Array, displacements: Array) -> Array:
+        before, after = surface.triangle_normals[chosen], _normals_after(surface, chosen, displacements)
+        is_folded = np.zeros(len(chosen), bool)
+        for twins in surface.twins[chosen].T:
+            beside = _normals_after(surface, twins // 3, displacements)
+            is_folded |= (twins >= 0) & (row_products(beside, after) < _FOLDED)
+        return is_folded & (row_products(before, after) <= _RIGHT_ANGLE)
+
+    return test
 
 
 def _normals_after(surface: Surface, chosen: Array, displacements: Array) -> Array:
@@ -60,20 +116,19 @@ def _normals_after(surface: Surface, chosen: Array, displacements: Array) -> Arr
     return unit_rows(np.cross(moved[:, 1] - moved[:, 0], moved[:, 2] - moved[:, 0]))
 
 
-def hold_back(surface: Surface, displacements: Array, guides: Array | None = None, averagings: int = 0) -> Array:
-    """`displacements` (N, 3), changed at the corners of inverted triangles until there is none; else the same array.
+def _restrain(surface: Surface, displacements: Array, test: Test, averagings: int, pairs: Array) -> Array:
+    """Change the moves at inverted triangles until there is none.
 
-    A corner's move is halved, and in the end given up. Before that, it is drawn `averagings` times toward the mean
-    move of those triangles, which leaves no dimple where a whole neighbourhood moves far. A point at rest stays so.
-    Each point changes a few times at most, so the cost is linear.
+    A corner's move is drawn `averagings` times toward the mean of those triangles', then halved, and in the end given
+    up. A point at rest stays so. Each point changes a few times at most, so the cost is linear.
     """
-    inverted = find_inverted(surface, displacements, guides)
+    suspects = find_rotated(surface, displacements)
+    inverted = suspects[test(suspects, displacements)] if len(suspects) else suspects
     if not len(inverted):
         return displacements
-    if guides is None:
-        guides = surface.normals
     displacements = displacements.copy()
-    attempts = np.zeros(len(displacements), int)
+    attempts, partners = np.zeros(len(displacements), int), np.arange(len(displacements))
+    partners[pairs] = pairs[:, ::-1]
     incidence = incident_triangles(surface)
     while len(inverted):
         corners = surface.triangles[inverted]
@@ -86,10 +141,16 @@ def hold_back(surface: Surface, displacements: Array, guides: Array | None = Non
         targets = np.where(attempts[points, None] <= averagings, means, 0.0)
         displacements[points] = (displacements[points] + targets) / 2
         displacements[points[attempts[points] > averagings + _HALVINGS]] = 0
-        touched = incidence[points].indices
+        displacements[points] = displacements[partners[points]] = displacements[_leaders(points, partners)]
+        touched = incidence[np.union1d(points, partners[points])].indices
         touched = np.union1d(touched, surface.twins[touched].clip(0) // 3)
-        inverted = touched[are_inverted(surface, touched, displacements, guides)]
+        inverted = touched[test(touched, displacements)]
     return displacements
+
+
+def _leaders(points: Array, partners: Array) -> Array:
+    """For each of `points`, itself, or the lower of a pair if both are among them."""
+    return np.where(np.isin(partners[points], points), np.minimum(points, partners[points]), points)
 
 
 def incident_triangles(surface: Surface) -> csr_array:
@@ -104,28 +165,14 @@ def incident_triangles(surface: Surface) -> csr_array:
     return surface.remember("incident triangles", build)
 
 
-def _normals_around(surface: Surface, chosen: Array) -> Array:
-    """`surface.normals`, right only at the corners of the `chosen` triangles, which on a large mesh are few."""
-    if len(surface.triangulations) > 1:
-        return surface.normals
-    is_corner = np.zeros(len(surface.points), bool)
-    is_corner[surface.triangles[chosen]] = True
-    first, second, third = is_corner.take(surface.triangles).T
-    around = surface.triangles[first | second | third]
-    _, areas, normals = measure_triangles(surface.points, around)
-    return unit_rows(sum_by(around, normals * areas[:, None], len(is_corner)))
-
-
 @fast_kernel
 def _flag_rotated(
     start: int, stop: int, points: Array, triangles: Array, normals: Array, displacements: Array, rotated: Array
 ) -> None:
     for t in range(start, stop):
-        a, b, c = np.uint32(triangles[t, 0]), np.uint32(triangles[t, 1]), np.uint32(triangles[t, 2])
-        u, du = side_of(points, a, b), side_of(displacements, a, b)
-        v, dv = side_of(points, a, c), side_of(displacements, a, c)
-        u = u[0] + du[0], u[1] + du[1], u[2] + du[2]
-        v = v[0] + dv[0], v[1] + dv[1], v[2] + dv[2]
-        x, y, z = u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], u[0] * v[1] - u[1] * v[0]
-        facing = x * normals[t, 0] + y * normals[t, 1] + z * normals[t, 2]
-        rotated[t] = facing * abs(facing) <= _RIGHT_ANGLE**2 * (x * x + y * y + z * z)
+        a, b, c = triangles[t, 0], triangles[t, 1], triangles[t, 2]
+        u = plus(edge_vector(points, a, b), edge_vector(displacements, a, b))
+        v = plus(edge_vector(points, a, c), edge_vector(displacements, a, c))
+        normal = cross(u, v)
+        facing = dot(normal, row(normals, t))
+        rotated[t] = facing * abs(facing) <= _RIGHT_ANGLE**2 * dot(normal, normal)

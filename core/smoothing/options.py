@@ -1,10 +1,14 @@
 """Options of the tools that smooth."""
 
+import math
 from dataclasses import dataclass
 
 from ..laplacian.options import LaplacianOptions
 from ..options import AUTO, Options, option
 
+TAUBIN_FACTOR = 0.5
+"""Of the step toward the neighbours. It removes the finest frequency, 2, altogether."""
+_GREATEST_GAIN = 1.1  # Taubin's filter lifts what it passes a little in each step. This is the most in all.
 _WEIGHTS = LaplacianOptions.specs()["weights"]
 _METHODS = {
     "implicit": "Remove everything finer than the size, without shrinking or sliding",
@@ -65,12 +69,23 @@ class FilterOptions(Options):
     )
 
     def describe_unused(self) -> list[str]:
-        """A note for each option that was changed although the method does not use it."""
-        return [
+        """A note for each option that was changed although the method does not use it, or cannot as given."""
+        notes = [
             f"The option {name} has no effect on the {self.method} method."
             for name, spec in self.specs().items()
             if spec.when and self.method not in spec.when["method"] and getattr(self, name) != spec.default
         ]
+        if self.method == "taubin" and self.stable_pass_band < self.pass_band:
+            notes.append(f"The pass band was lowered to {self.stable_pass_band:.2g}, or so many steps would diverge.")
+        return notes
+
+    @property
+    def stable_pass_band(self) -> float:
+        """The widest band, up to `pass_band`, in which Taubin's steps together stay within the greatest gain."""
+        # A pair of steps has its greatest gain, 1 + k^2 f / (4 (1 / f - k)), in the middle of the band k.
+        lift = 4 * (_GREATEST_GAIN ** (1 / self.iterations) - 1) / TAUBIN_FACTOR
+        widest = (math.sqrt(lift**2 + 4 * lift / TAUBIN_FACTOR) - lift) / 2
+        return min(self.pass_band, widest)
 
     @property
     def has_size(self) -> bool:
@@ -78,7 +93,9 @@ class FilterOptions(Options):
 
     @property
     def edge_weights(self) -> str:
-        return self.weights if self.weights != "default" else "delaunay" if self.has_size else "uniform"
+        if self.weights != "default":
+            return self.weights
+        return "delaunay" if self.has_size else "uniform"
 
 
 @dataclass(frozen=True)
@@ -86,7 +103,12 @@ class SmoothOptions(FilterOptions):
     strength: float = strength_option()
     find_creases: bool = option(
         True,
-        "Keep edges that are plainly sharper than the surface around them, as on a machined part",
+        "Keep what was modelled: flat polygons, bevels, and edges plainly sharper than the surface around them",
+        when={"method": ("implicit",)},
+    )
+    sharpen: bool = option(
+        False,
+        "Rebuild the edges that remeshing or scanning has blunted, where the faces beside them meet",
         when={"method": ("implicit",)},
     )
     sharp_angle: float = option(

@@ -1,6 +1,6 @@
 """The part of a shape that a tool works on: cropped to the selection, and completed across mirror planes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,10 +11,16 @@ from ..cache import content_key
 from ..errors import InputError
 from ..geometry.measures import sum_by
 from ..geometry.surface import Surface
+from .islands import measure_islands
+from .sheets import find_sheets
 
 _CROP_BELOW = 0.25  # With more of the points selected, cropping costs more than it saves.
 _ORDER_ABOVE = 150_000  # Triangles.
 _SEAM_GAP = 0.1  # A border this near to a mirror plane, as a share of its edges' length, lies in it.
+_IN_PLANE = 1e-6  # So does any point this near, in the surface's units: a few roundings of float32.
+_LARGEST_SHARE = 4  # Times the median: the most area that one point adds to the typical spacing.
+_CROP_RINGS = 3  # The third power of the Laplacian reaches this far.
+_LEAF_SIZE = 64  # Points that lie together in memory.
 _NO_EDGES = np.empty((0, 2), np.int32)
 
 
@@ -39,6 +45,8 @@ class Region:
     """For each point of `whole`, its point of `surface` or -1; none while the two are the same."""
     seams: tuple[tuple[Array, Array], ...] = ()
     """For each mirror plane, its normal and the points of `whole` that lie in it."""
+    rebuilt_edges: Array = field(default_factory=_NO_EDGES.copy)
+    """(k, 2) points of `surface`: the creases that sharpening made."""
 
     @classmethod
     def of(cls, surface: Surface, influence: ArrayLike | None = None, creases: ArrayLike | None = None) -> "Region":
@@ -58,14 +66,38 @@ class Region:
     @property
     def is_small(self) -> bool:
         """Whether so little is selected that `cropped` is worth its cost."""
-        return not self.surface.is_cloud and float(self.selected.mean()) < _CROP_BELOW
+        if self.surface.is_cloud or self.selected.mean() >= _CROP_BELOW:
+            return False
+        # Only as a whole is a two-sided sheet known for one.
+        return not find_sheets(self.surface).two_sided[self.surface.islands[self.selected]].any()
+
+    @cached_property
+    def main_island(self) -> int:
+        """The island with the most selected points."""
+        return int(np.bincount(self.surface.islands, self.selected).argmax())
+
+    @cached_property
+    def extents(self) -> Array:
+        """For each island of `surface`, about the diagonal of the island of `whole` that it is a part of."""
+        extents = measure_islands(self.surface).extents.copy()
+        if self.rows is not None:
+            inside = np.flatnonzero(self.rows >= 0)
+            of_whole = measure_islands(self.whole).extents[self.whole.islands[inside]] * self.whole.scale / self.unit
+            np.maximum.at(extents, self.surface.islands[self.rows[inside]], of_whole)
+        return extents
+
+    @cached_property
+    def tied_pairs(self) -> Array:
+        """(k, 2) the selected points that lie behind each other on a two-sided sheet, and move as one."""
+        pairs = find_sheets(self.surface).pairs
+        return pairs[self.selected[pairs].all(axis=1)]
 
     @cached_property
     def spacing(self) -> float:
         """The root of a selected point's typical share of the area. A few huge triangles do not count for much."""
         surface = self.surface
         shares = sum_by(surface.triangles, surface.areas, len(surface.points))[self.selected] / (3 * surface.overlap)
-        return float(np.sqrt(np.minimum(shares, 4 * np.median(shares)).mean()))
+        return float(np.sqrt(np.minimum(shares, _LARGEST_SHARE * np.median(shares)).mean()))
 
     def cropped(self, margin: float) -> "Region":
         """Only the triangles within `margin` of a small selection, and three rings more."""
@@ -80,6 +112,12 @@ class Region:
         if len(self.surface.triangles) < _ORDER_ABOVE:
             return self
         return self._moved_to(*self.surface.remember("ordered", lambda: _order(self.surface)), self.marks)
+
+    def deformed(self, displacements: Array, rebuilt_edges: Array) -> "Region":
+        """On a surface whose vertices are this one's points after a move, which has made new creases (k, 2)."""
+        surface = reshaped(self.surface, self.surface.points + displacements)
+        region = self._moved_to(surface, np.arange(len(displacements)), self.marks)
+        return replace(region, rebuilt_edges=_renumbered(rebuilt_edges, surface.vertex_map))
 
     def mirrored(self, mirrors: ArrayLike | None) -> "Region":
         """Completed by its reflection in each plane that it ends on. `mirrors` are (k, 2, 3): point and normal."""
@@ -96,7 +134,7 @@ class Region:
         rim = _NO_EDGES if surface.is_cloud else surface.edges[surface.edge_uses == 1]
         gaps = _SEAM_GAP * np.linalg.norm(surface.points[rim[:, 0]] - surface.points[rim[:, 1]], axis=1)
         seam = np.unique(rim[np.abs(heights[rim]).max(axis=1) <= gaps])
-        in_plane = np.append(np.abs(heights) < 1e-6, False)
+        in_plane = np.append(np.abs(heights) < _IN_PLANE, False)
         in_plane[seam] = True
         region = replace(self, seams=(*self.seams, (normal, np.flatnonzero(in_plane[self._all_rows]))))
         if not len(seam):
@@ -114,7 +152,10 @@ class Region:
         """On a `surface` whose vertices copy the points `sources`. In `marks`, second copies follow first ones."""
         count = len(self.surface.points)
         forward = np.full(max(count, len(sources)) + 1, -1, np.int32)
-        forward[sources if len(sources) <= count else slice(-1)] = surface.vertex_map
+        if len(sources) <= count:
+            forward[sources] = surface.vertex_map
+        else:
+            forward[:-1] = surface.vertex_map
         return replace(
             self,
             surface=surface,
@@ -124,13 +165,13 @@ class Region:
             rows=forward[self._all_rows],
         )
 
-    def from_whole(self, field: Array) -> Array:
+    def from_whole(self, values: Array) -> Array:
         """A field on the points of `whole`, on those of a `surface` that was only cropped."""
         if self.rows is None:
-            return field
+            return values
         inside = np.flatnonzero(self.rows >= 0)
-        taken = np.zeros((len(self.surface.points), *field.shape[1:]))
-        taken[self.rows[inside]] = field[inside]
+        taken = np.zeros((len(self.surface.points), *values.shape[1:]))
+        taken[self.rows[inside]] = values[inside]
         return taken
 
     def to_whole(self, changes: Array) -> Array:
@@ -190,7 +231,7 @@ def _crop(surface: Surface, selected: Array, margin: float) -> tuple[Surface, Ar
             inside &= (column > low - margin) & (column < high + margin)
         near[inside] = cKDTree(chosen).query(surface.points[inside], distance_upper_bound=margin)[0] < margin
     owners = surface.triangle_polygons
-    for _ in range(4):
+    for _ in range(_CROP_RINGS + 1):
         kept = np.flatnonzero(near.take(surface.triangles).ravel()) // 3
         if surface.polygons is not None:
             touched = np.zeros(len(surface.faces), bool)
@@ -205,7 +246,7 @@ def _crop(surface: Surface, selected: Array, margin: float) -> tuple[Surface, Ar
 def _order(surface: Surface) -> tuple[Surface, Array]:
     from scipy.spatial import cKDTree
 
-    sources = cKDTree(surface.points, 64, compact_nodes=False, balanced_tree=False).indices
+    sources = cKDTree(surface.points, _LEAF_SIZE, compact_nodes=False, balanced_tree=False).indices
     places = np.empty(len(sources), np.int32)
     places[sources] = np.arange(len(sources))
     triangles = places[surface.triangles]

@@ -9,13 +9,25 @@ from ..options import AUTO, expand_options
 from ..results import report_progress
 from .backstop import report_move
 from .creases import Creases, find_creases
-from .displacements import along_normals, keep_volume, limited
-from .implicit import ImplicitSmoother, size_for_noise
+from .diffusion import Diffusion, time_of
+from .displacements import along_normals, limited
+from .flow import curvature_flow
+from .implicit import ImplicitSmoother, Smoothing, size_for_noise
+from .inversions import stop_short
 from .lines import smooth_lines
+from .modelling import find_modelling
 from .options import SmoothOptions
 from .region import Region
 from .results import Smoothed
-from .steps import classic_change, flow
+from .sharpening import sharpen
+from .sheets import tie_sides
+from .stairs import find_stairs
+from .steps import classic_change
+from .volumes import keep_volume
+
+_FLOW_SIZE = 0.25  # The greatest automatic size of the flow, in extents. It takes 5% off a sphere's area.
+_FLOW_SIZES = 1e-12, 1e6  # In the surface's units: the range outside which a size has no further effect.
+_VOLUME_ROUNDS = 3  # Of restoring the volume, and stopping short of inversions again.
 
 
 @expand_options()
@@ -35,53 +47,127 @@ def smooth(
 
     The default takes one implicit step of surface diffusion along the normals (after Desbrun et al. 1999), which
     halves a ripple whose wavelength is `size` and does not shrink. The others are explicit Laplacian steps, Taubin's
-    (1995), mean curvature flow, and minimising `laplacian_loss`.
+    (1995), mean curvature flow, and minimising `laplacian_loss`. Each stops short of turning a face over.
     """
     region = Region.of(surface, influence, creases)
     if region.is_small:
-        region = region.cropped(
-            (settings.size / region.unit or size_for_noise(region)) * (settings.method == "implicit")
-        )
+        region = region.cropped(_margin(region, settings))
     region = region.mirrored(mirrors)
     report_progress("Smoothing")
-    search = settings.find_creases and settings.method == "implicit"
-    lines = find_creases(region, search, settings.sharp_angle, settings.borders == "hold")
-    freedom = np.where(lines.fixed, 0.0, region.influence)
-    size, displacements = (_implicit if settings.method == "implicit" else _classic)(region, lines, freedom, settings)
-    displacements *= settings.strength
-    notes, limit = settings.describe_unused(), settings.max_distance / region.unit or np.inf
+    if settings.method == "implicit":
+        smoothing, freedom = _implicit(region, settings)
+    else:
+        smoothing, freedom = _classic(region, settings)
+    displacements = _constrain(region, smoothing, freedom, settings)
+    notes = settings.describe_unused()
     if settings.keep_volume and surface.is_cloud:
         notes.append("A cloud encloses no volume, so none was kept.")
-    if settings.keep_volume and not surface.is_cloud:
-        displacements = keep_volume(region.surface, displacements, freedom, limit)
-    elif settings.max_distance:
-        displacements = limited(displacements, limit)
-    why_still = "the surface has no detail to remove" if freedom.any() else "every vertex is on a border or a kept edge"
-    if not settings.strength:
-        why_still = "Strength is 0"
-    size = settings.size or size * region.unit if settings.has_size else 0.0
+    why_still = _why_still(region, freedom, settings)
     moved = report_move(surface, region.displacements_of_whole(displacements), why_still, tuple(notes))
-    return Smoothed(**vars(moved), size=size)
+    size = settings.size or smoothing.size * region.unit
+    return Smoothed(**vars(moved), size=size if settings.has_size else 0.0)
 
 
-def _implicit(region: Region, lines: Creases, freedom: Array, settings: SmoothOptions) -> tuple[float, Array]:
+def _margin(region: Region, settings: SmoothOptions) -> float:
+    """How much of the surface around a selection has a say in it."""
+    if settings.method != "implicit":
+        return 0.0
+    if settings.size != AUTO:
+        return settings.size / region.unit
+    return max(size_for_noise(region), find_stairs(region.surface).size)
+
+
+def _find_lines(region: Region, settings: SmoothOptions) -> tuple[Creases, Array]:
+    """The creases, and the freedom (N,) of the points off them."""
+    search = settings.find_creases and settings.method == "implicit"
+    lines = find_creases(region, search, settings.sharp_angle, settings.borders == "hold")
+    return lines, np.where(lines.fixed, 0.0, region.influence)
+
+
+def _implicit(region: Region, settings: SmoothOptions) -> tuple[Smoothing, Array]:
+    if settings.sharpen and not region.surface.is_cloud and (sharpened := sharpen(region)):
+        # The rest is done on the shape with its edges rebuilt, and carried back.
+        rebuilt = sharpened.region
+        smoothing, freedom = _filter(rebuilt, settings)
+        surface, scale = rebuilt.surface, rebuilt.surface.scale
+        displacements = sharpened.displacements + surface.to_vertices(smoothing.displacements * scale)
+        may_unfold = surface.to_vertices(smoothing.may_unfold)
+        return Smoothing(displacements, smoothing.size * scale, may_unfold), surface.to_vertices(freedom)
+    return _filter(region, settings)
+
+
+def _filter(region: Region, settings: SmoothOptions) -> tuple[Smoothing, Array]:
+    lines, freedom = _find_lines(region, settings)
     smoother = ImplicitSmoother(region, lines, settings.edge_weights, settings.direction)
-    size = settings.size / region.unit
-    size, displacements = smoother.automatic() if size == AUTO else (size, smoother.displacements(size))
-    return size, displacements * region.influence[:, None]
+    smoothing = smoother.automatic() if settings.size == AUTO else smoother.at_size(settings.size / region.unit)
+    return smoothing._replace(displacements=smoothing.displacements * region.influence[:, None]), freedom
 
 
-def _classic(region: Region, lines: Creases, freedom: Array, settings: SmoothOptions) -> tuple[float, Array]:
-    surface, has_lines = region.surface, lines.slack.any()
-    size = settings.size / region.unit * settings.has_size
-    if size == AUTO and (settings.has_size or has_lines):
-        size = size_for_noise(region)
-    line_displacements = smooth_lines(surface.points, lines, size) * region.influence[:, None] if has_lines else None
-    points = surface.points if line_displacements is None else surface.points + line_displacements
+def _classic(region: Region, settings: SmoothOptions) -> tuple[Smoothing, Array]:
+    surface = region.surface
+    lines, freedom = _find_lines(region, settings)
+    sizes = np.zeros(surface.island_count)
+    if settings.has_size and settings.size != AUTO:
+        sizes[:] = np.clip(settings.size / region.unit, *_FLOW_SIZES)
+    elif settings.has_size or lines.slack.any():
+        sizes = np.minimum(size_for_noise(region), _FLOW_SIZE * region.extents)
+    points, along_lines, may_unfold = surface.points, None, np.ones(len(freedom), bool)
+    if lines.slack.any():
+        along_lines = smooth_lines(points, lines, sizes[surface.islands]) * region.influence[:, None]
+        points = points + along_lines
     if settings.method == "flow":
-        displacements = flow(surface, points, lines.fixed, freedom > 0, size, settings, moving=True) * freedom[:, None]
+        local_sizes = sizes[surface.islands]
+        if settings.size == AUTO:
+            local_sizes = _sparing_thin_parts(region, lines, local_sizes, settings)
+            may_unfold = ~find_modelling(surface).modelled & (local_sizes == sizes[surface.islands])
+        displacements = curvature_flow(surface, points, lines.fixed, freedom > 0, local_sizes, settings)
+        displacements *= freedom[:, None]
     else:
         displacements = classic_change(surface, points, lines.fixed, freedom, settings)
     if settings.direction == "normal":
         displacements = along_normals(surface, displacements)
-    return size, displacements if line_displacements is None else displacements + line_displacements
+    if along_lines is not None:
+        displacements += along_lines
+    return Smoothing(displacements, float(sizes.max()), may_unfold), freedom
+
+
+def _sparing_thin_parts(region: Region, lines: Creases, sizes: Array, settings: SmoothOptions) -> Array:
+    """`sizes` (N,), lowered where the shape is thinner than they are, and would collapse."""
+    if lines.fixed.all():
+        return sizes
+    diffusion = Diffusion.on(region.surface, settings.edge_weights, lines.fixed, region.selected)
+    times = time_of(sizes)
+    return sizes * np.sqrt(diffusion.average_normals(region.surface.oriented_normals, times).times / times)
+
+
+def _constrain(region: Region, smoothing: Smoothing, freedom: Array, settings: SmoothOptions) -> Array:
+    """The displacements at the strength asked for, within the limit, and with the volume if that is to be kept."""
+    surface, pairs = region.surface, region.tied_pairs
+    limit = settings.max_distance / region.unit if settings.max_distance else np.inf
+    displacements = tie_sides(settings.strength * smoothing.displacements, pairs)
+    if surface.is_cloud:
+        return limited(displacements, limit)
+    if not settings.keep_volume:
+        if settings.max_distance:
+            displacements = limited(displacements, limit)
+        return stop_short(surface, displacements, smoothing.may_unfold, pairs)
+    freedom = freedom.copy()
+    freedom[pairs] = 0
+    for _ in range(_VOLUME_ROUNDS):
+        restored = keep_volume(surface, displacements, freedom, limit)
+        displacements = stop_short(surface, restored, smoothing.may_unfold, pairs)
+        if displacements is restored:
+            break
+        freedom[(displacements != restored).any(axis=1)] = 0
+    return displacements
+
+
+def _why_still(region: Region, freedom: Array, settings: SmoothOptions) -> str:
+    if not settings.strength:
+        return "Strength is 0"
+    if freedom[region.selected].all():
+        return "the surface has no detail to remove"
+    reason = "the surface has no detail to remove between its borders and kept edges"
+    if settings.find_creases and settings.method == "implicit":
+        return f"{reason}; turn off Find Creases to round what was modelled"
+    return reason

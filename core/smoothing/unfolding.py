@@ -5,13 +5,16 @@ import numpy as np
 from ..arrays import Array
 from ..geometry.surface import Surface
 from ..kernels import fast_kernel, over_range
-from ..vectors import row_lengths, row_products
-from .displacements import limited, side_of
+from ..vec3 import cross, dot, edge_vector, plus, row
+from ..vectors import row_lengths
+from .displacements import limited, tangential
 from .explicit import Neighbors
 
 _ROUNDS = 12
 _REACH = 3.0  # How far a point may slide, in mean heights that it and its neighbours moved.
 _CRUSHED = 0.3  # A triangle left with less than this share of its area has a normal that is mostly chance.
+_ALIGNED = 0.95  # Such a triangle is sound only if the squared cosine to its guide is above this.
+_BRAKE = 0.7  # What a round leaves of a move that turns a triangle over.
 
 
 def unfold(surface: Surface, displacements: Array, normals: Array, free: Array, may_slide: Array) -> Array:
@@ -21,9 +24,8 @@ def unfold(surface: Surface, displacements: Array, normals: Array, free: Array, 
     height that was removed could have thrown them. The others move less, if it is the move that turns the triangle.
     """
     points, guides, slides = surface.points + displacements, normals * free[:, None], np.zeros_like(displacements)
-    heights = np.minimum(
-        row_lengths(displacements), surface.remember("median side", lambda: np.sqrt(2 * np.median(surface.areas)))
-    )
+    edge_length = surface.remember("median edge", lambda: np.sqrt(2 * np.median(surface.areas)))
+    heights = np.minimum(row_lengths(displacements), edge_length)
     moving = free
     for _ in range(_ROUNDS):
         faults = np.zeros((2, len(points)), bool)
@@ -35,12 +37,11 @@ def unfold(surface: Surface, displacements: Array, normals: Array, free: Array, 
         if not len(rows):
             break
         if len(sliding):
-            means, across = Neighbors.of(surface, "uniform", free).means(sliding), normals[sliding]
-            pulls = points[sliding] - means @ points
-            pulls -= across * row_products(across, pulls)[:, None]
+            means = Neighbors.uniform(surface).means(sliding)
+            pulls = tangential(points[sliding] - means @ points, normals[sliding])
             reach = _REACH * (means @ heights + heights[sliding]) / 2
             slides[sliding] = limited(slides[sliding] - pulls / 2, reach)
-        displacements[braked] *= 0.7
+        displacements[braked] *= _BRAKE
         points[rows] = surface.points[rows] + displacements[rows] + slides[rows]
     return displacements + slides
 
@@ -62,14 +63,11 @@ def _find_folds(
         a, b, c = np.uint32(triangles[t, 0]), np.uint32(triangles[t, 1]), np.uint32(triangles[t, 2])
         if not (moving[a] | moving[b] | moving[c]):
             continue
-        u, v = side_of(points, a, b), side_of(points, a, c)
-        x, y, z = u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], u[0] * v[1] - u[1] * v[0]
-        gx = guides[a, 0] + guides[b, 0] + guides[c, 0]
-        gy = guides[a, 1] + guides[b, 1] + guides[c, 1]
-        gz = guides[a, 2] + guides[b, 2] + guides[c, 2]
-        facing, square = x * gx + y * gy + z * gz, x * x + y * y + z * z
+        normal = cross(edge_vector(points, a, b), edge_vector(points, a, c))
+        guide = plus(plus(row(guides, a), row(guides, b)), row(guides, c))
+        facing, square = dot(normal, guide), dot(normal, normal)
         is_crushed = square < (2 * _CRUSHED * areas[t]) ** 2
-        if facing < 0 or (is_crushed and facing**2 < 0.95 * square * (gx * gx + gy * gy + gz * gz)):
+        if facing < 0 or (is_crushed and facing**2 < _ALIGNED * square * dot(guide, guide)):
             faults[0, a] = faults[0, b] = faults[0, c] = True
-            if x * normals[t, 0] + y * normals[t, 1] + z * normals[t, 2] < 0:
+            if dot(normal, row(normals, t)) < 0:
                 faults[1, a] = faults[1, b] = faults[1, c] = True

@@ -27,10 +27,11 @@ def test_fairing_a_damaged_sphere_meets_the_rim_as_asked(continuity, top, within
 
 
 @pytest.mark.parametrize("continuity", ["position", "tangent", "curvature"])
-def test_fairing_a_whole_sheet_spans_its_border(continuity):
+def test_fairing_all_but_the_border_of_a_sheet_spans_it(continuity):
     vertices, faces = samples.sheet()
     vertices[middle_of_sheet(vertices), 2] = 0.05
-    after = em.fair(em.Surface(vertices, faces), continuity=continuity).vertices
+    surface = em.Surface(vertices, faces)
+    after = em.fair(surface, influence=~surface.boundary, continuity=continuity).vertices
     assert np.abs(after[:, 2]).max() < 1e-5 and np.abs(after - vertices)[:, :2].max() < 0.06
 
 

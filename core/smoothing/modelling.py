@@ -1,0 +1,85 @@
+"""Telling what was modelled from what was measured or sculpted.
+
+Extruding, revolving and bevelling make ruled surfaces, which bend one way at a time: a triangle on one is nearly
+coplanar with a neighbour, however sharply it meets the others. Under noise of any height, and on scans, a quarter of
+the triangles are like that by chance. On game, CAD and print models it is two thirds or more.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..geometry.measures import sum_by
+from ..geometry.surface import Surface
+from .dihedrals import measure_dihedrals
+from .displacements import TINY
+from .islands import measure_islands, sum_over_triangles, triangle_islands
+
+_RULED = 0.1  # A triangle is ruled if its least dihedral angle is below this share of its greatest.
+_PLANAR = 0.02  # Below this share, it is part of a planar polygon.
+_FLAT = 1e-3  # Radians. A triangle that bends less on all sides is inside a plane, and is no evidence either way.
+_MODELLED_ISLAND = 0.55  # The share of ruled triangles. Organic cages and subdivided ones have about 0.45.
+_MODELLED_PATCH = 0.4  # On such an island, a neighbourhood with fewer has been roughened since.
+_RINGS = 5  # Of that neighbourhood: enough that noise does not pass by chance.
+_SLENDER = 4.0  # Length over height. Half a square has 2.
+_LARGE = 8.0  # Times the geometric mean of the areas on the island.
+_MACHINED = 1 / 3  # The share of an island's area that lies in slender or large polygons.
+
+
+class Modelling(NamedTuple):
+    modelled: Array
+    """(N,) whether each point lies on modelled surface, where a sharp edge is meant and no bump is noise."""
+    rigid: Array
+    """(N,) whether it is, besides, the corner of a polygon that must stay flat, or of the bevel beside one."""
+
+
+def find_modelling(surface: Surface) -> Modelling:
+    """Which points were modelled, remembered by the surface."""
+    return surface.remember("modelling", lambda: _find_modelling(surface))
+
+
+def slenderness(surface: Surface) -> Array:
+    """(M,) each triangle's longest edge over its height."""
+    first, second, third = surface.halfedge_lengths.T
+    return np.maximum(np.maximum(first, second), third) ** 2 / (2 * surface.areas)
+
+
+def _find_modelling(surface: Surface) -> Modelling:
+    nowhere = np.zeros(len(surface.points), bool)
+    if surface.is_cloud:
+        return Modelling(nowhere, nowhere)
+    _, least, greatest = measure_dihedrals(surface)
+    # With a single neighbour, the least angle is the greatest.
+    is_witness = (greatest > _FLAT) & (least != greatest)
+    is_ruled = is_witness & (least < _RULED * greatest)
+    is_modelled = sum_over_triangles(surface, is_ruled) >= _MODELLED_ISLAND * sum_over_triangles(surface, is_witness)
+    modelled = is_modelled[surface.islands]
+    if not modelled.any():
+        return Modelling(nowhere, nowhere)
+    votes = _spread(surface, np.column_stack([is_ruled, is_witness]))
+    modelled &= votes[:, 0] >= _MODELLED_PATCH * votes[:, 1]
+    facets = _are_coarse(surface) & (least < np.maximum(_PLANAR * greatest, _FLAT))
+    is_machined = sum_over_triangles(surface, facets * surface.areas) > _MACHINED * measure_islands(surface).areas
+    rigid = is_machined[surface.islands]
+    rigid[surface.triangles[facets & (greatest > _FLAT)]] = True
+    return Modelling(modelled, rigid & modelled)
+
+
+def _spread(surface: Surface, votes: Array) -> Array:
+    """`votes` (M, k) of the triangles, averaged around each point (N, k)."""
+    triangles, count = surface.triangles, len(surface.points)
+    valences = np.bincount(triangles.ravel())[:, None]
+    means = sum_by(triangles, votes, count) / valences
+    for _ in range(_RINGS):
+        first, second, third = (means.take(corners, axis=0) for corners in triangles.T)
+        means = sum_by(triangles, first + second + third, count) / (3 * valences)
+    return means
+
+
+def _are_coarse(surface: Surface) -> Array:
+    """(M,) the triangles that are no even sampling of a surface: slender ones, and ones far larger than the rest."""
+    islands = triangle_islands(surface)
+    logs = np.log(surface.areas + TINY)
+    typical = np.exp(sum_over_triangles(surface, logs) / np.bincount(islands))
+    return (slenderness(surface) > _SLENDER) | (surface.areas > _LARGE * typical[islands])

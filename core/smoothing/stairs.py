@@ -1,0 +1,161 @@
+"""Finding the stairs that sampling leaves: on voxel models, on CT with thick slices, on terrain with rounded heights.
+
+A tread is a plane across some axis. A step is a tread's convex rim with a concave rim of a parallel tread right below
+it. Sampling makes steps of one height, at level after level, on triangles of one size. Modellers seldom do.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..geometry.graph import components
+from ..geometry.surface import Surface
+from .dihedrals import measure_dihedrals
+from .islands import group_means, group_medians, triangle_islands
+from .modelling import slenderness
+
+_PARALLEL = np.radians(1)  # Remeshing leaves planes true to well within this.
+_SAMPLE = 256  # Triangles that vote on the axes.
+_LEAST_VOTES = 5  # Chance gives a smooth shape two or three.
+_MOST_AXES = 6  # Marching cubes makes many planes along the diagonals too.
+_FEWEST_TREADS = 16  # Triangles across one axis.
+_UNEVEN = 0.6  # The standard deviation of the logarithms of their areas, from which they lie on no grid.
+_SQUARE = 3.2  # Their greatest slenderness: that of half a cell of 1 by 3.
+_CANDIDATES = 8  # Concave rims to look at below each convex one.
+_RUN = 2.5  # How far a riser may lean out, in cells. Remeshing rounds it off by one cell at either end.
+_SAME_HEIGHT = 0.15  # As a share of the typical step.
+_REGULAR = 0.6  # The share of the steps that must be of that height.
+_FEWEST_LEVELS = 4
+_SIZE_IN_PERIODS = 3.5  # The filter leaves under 1% of a wave of this period, and a third of one thrice as long.
+
+
+class Stairs(NamedTuple):
+    stepped: Array
+    """(islands,) whether each is made of stairs."""
+    size: float
+    """The size that removes them; 0 if there are none."""
+
+
+class _Steps(NamedTuple):
+    """Along one axis, for each island."""
+
+    levels: Array
+    """At how many levels it has regular steps."""
+    periods: Array
+    """The distance from one to the next, along the slope."""
+
+
+def find_stairs(surface: Surface) -> Stairs:
+    """The islands that are made of stairs, remembered by the surface."""
+    return surface.remember("stairs", lambda: _find_stairs(surface))
+
+
+def _find_stairs(surface: Surface) -> Stairs:
+    levels, periods = np.zeros((2, surface.island_count))
+    for axis in _common_axes(surface):
+        alignment = np.einsum("ij,j->i", surface.triangle_normals, axis)
+        on_grid = _lie_on_grid(surface, np.flatnonzero(np.abs(alignment) > np.cos(_PARALLEL)))
+        for sign in (1, -1):
+            is_tread = on_grid & (sign * alignment > np.cos(_PARALLEL))
+            if steps := _measure_steps(surface, is_tread, sign * axis):
+                # A single level is a boss or a panel.
+                is_flight = steps.levels > 1
+                levels += steps.levels * is_flight
+                periods = np.maximum(periods, steps.periods * is_flight)
+    stepped = levels >= _FEWEST_LEVELS
+    if not stepped.any():
+        return Stairs(stepped, 0.0)
+    return Stairs(stepped, _SIZE_IN_PERIODS * float(np.average(periods[stepped], weights=levels[stepped])))
+
+
+def _common_axes(surface: Surface) -> Iterator[Array]:
+    """The directions, without sign, that many triangles face."""
+    if surface.is_cloud or len(surface.triangles) < _FEWEST_TREADS:
+        return
+    chosen = np.random.default_rng(0).integers(len(surface.triangles), size=_SAMPLE)
+    chosen = np.unique(chosen[measure_dihedrals(surface).least[chosen] < _PARALLEL])
+    normals = surface.triangle_normals[chosen]
+    cosines = np.einsum("id,jd->ij", normals, normals)
+    parallel = np.abs(cosines) > np.cos(_PARALLEL)
+    for _ in range(_MOST_AXES):
+        votes = parallel.sum(axis=1)
+        if votes.max(initial=0) < _LEAST_VOTES:
+            return
+        best = votes.argmax()
+        voters = parallel[best].copy()
+        axis = np.median(normals[voters] * np.sign(cosines[best, voters, None]), axis=0)
+        parallel[voters] = parallel[:, voters] = False
+        yield axis / np.linalg.norm(axis)
+
+
+def _lie_on_grid(surface: Surface, treads: Array) -> Array:
+    """(M,) whether each triangle's island has many `treads`, which are cells of one size."""
+    islands, count = triangle_islands(surface), surface.island_count
+    owners, logs = islands[treads], np.log(surface.areas[treads])
+    variances = group_means(owners, logs**2, count) - group_means(owners, logs, count) ** 2
+    is_grid = (np.bincount(owners, minlength=count) >= _FEWEST_TREADS) & (variances < _UNEVEN**2)
+    if is_grid.any():
+        is_grid &= group_means(owners, slenderness(surface)[treads] < _SQUARE, count) > _REGULAR
+    return is_grid[islands]
+
+
+def _measure_steps(surface: Surface, is_tread: Array, up: Array) -> _Steps | None:
+    count = surface.island_count
+    treads = np.flatnonzero(is_tread)
+    twins = surface.twins[treads]
+    rows, sides = np.nonzero((twins >= 0) & ~is_tread[twins // 3])
+    owners = treads[rows]
+    corners = surface.triangles[owners]
+    middles = (surface.points[corners].sum(axis=1) - surface.points[surface.triangles[owners, sides]]) / 2
+    beyond = surface.points[surface.triangles.ravel()[twins[rows, sides]]]
+    is_convex = np.einsum("ij,j->i", beyond - middles, up) < 0
+    if is_convex.all() or not is_convex.any():
+        return None
+    islands = triangle_islands(surface)[owners]
+    cells = np.sqrt(2 * group_means(islands, surface.areas[owners], count))
+    rises = _find_rises(middles, up, is_convex, islands, cells)
+    tops = np.flatnonzero(rises)
+    if not len(tops):
+        return None
+    heights = group_medians(islands[tops], rises[tops], count)
+    is_regular = np.abs(rises[tops] / heights[islands[tops]] - 1) < _SAME_HEIGHT
+    is_flight = group_means(islands[tops], is_regular, count) > _REGULAR
+    tops = tops[is_regular]
+    levels = _count_levels(islands[tops], np.einsum("ij,j->i", middles[tops], up), heights)
+
+    # A tread between two steps is a strip or a ring, whose width is twice its area over its perimeter.
+    inner_rows, inner_sides = np.nonzero((twins >= 0) & is_tread[twins // 3])
+    pairs = np.column_stack([inner_rows, np.searchsorted(treads, twins[inner_rows, inner_sides] // 3)])
+    planes = components(pairs, len(treads))
+    areas, rims = np.bincount(planes, surface.areas[treads]), planes[rows]
+    perimeters = np.bincount(rims, surface.halfedge_lengths[owners, sides], len(areas))
+    widths = 2 * areas[rims[tops]] / perimeters[rims[tops]]
+    return _Steps(levels * is_flight, np.hypot(group_medians(islands[tops], widths, count), heights))
+
+
+def _find_rises(middles: Array, up: Array, is_convex: Array, islands: Array, cells: Array) -> Array:
+    """For the middle (k, 3) of each convex rim, how far below it a concave one lies; 0 for the others."""
+    from scipy.spatial import cKDTree
+
+    heights = np.einsum("ij,j->i", middles, up)
+    plan = middles - np.outer(heights, up)
+    tops, feet = np.flatnonzero(is_convex), np.flatnonzero(~is_convex)
+    ranks = list(range(1, min(_CANDIDATES, len(feet)) + 1))
+    runs, nearest = cKDTree(plan[feet]).query(plan[tops], ranks)
+    below, cell = feet[nearest], cells[islands[tops], None]
+    drops = heights[tops, None] - heights[below]
+    is_step = (drops > _PARALLEL * cell) & (runs < _RUN * cell) & (islands[below] == islands[tops, None])
+    least = np.where(is_step, drops, np.inf).min(axis=1)
+    rises = np.zeros(len(middles))
+    rises[tops] = np.where(np.isfinite(least), least, 0)
+    return rises
+
+
+def _count_levels(islands: Array, heights: Array, steps: Array) -> Array:
+    """For each island, how many distinct `heights` it has, to within half of its step."""
+    order = np.lexsort((heights, islands))
+    islands, heights = islands[order], heights[order]
+    is_new = (np.diff(islands, prepend=-1) > 0) | (np.diff(heights, prepend=0) > steps[islands] / 2)
+    return np.bincount(islands, is_new, len(steps))
