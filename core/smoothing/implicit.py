@@ -32,7 +32,7 @@ _HARMLESS_MEAN, _HARMLESS_PEAK = 2e-3, 1e-2  # Moves of these shares of its exte
 _LONE_SPIKE = 0.25  # A point that moves without its neighbours is a flaw, and counts for this share of its move.
 _VOLUME_SLACK = 0.003  # The filter keeps volume to first order. What exceeds this share is put back.
 _TRIES, _NEAR_ENOUGH = 4, 1.1  # Of lowering a size until the harm is within this factor of what is allowed.
-_WHITE_GAIN = 1.36  # Of fourth differences, on white noise.
+_WHITE_GAIN = 1.15  # What that measure of fourth differences gives for white noise whose mean height is 1.
 _OVER_NOISE = (0.02, 0.12, 0.4, 0.55), (2.2, 1.25, 1.15, 0.6)
 """By the share of a shape that is thin at the size: how many times the noise a mean move may be, and still be noise."""
 _UNEXPLAINED = 1.25  # A mean move of this many times that is not noise at all.
@@ -136,11 +136,14 @@ class ImplicitSmoother:
         surface, stiffness = self._surface, self._diffusion.stiffness
         inverse = np.divide(1, stiffness.diagonal(), out=np.zeros(len(self._free)), where=self._free)
         bulges = row_products(surface.oriented_normals, stiffness @ surface.points) * inverse
-        noise = self._means(np.abs(stiffness @ bulges * inverse)) / _WHITE_GAIN
+        differences = np.abs(stiffness @ bulges * inverse)
+        # Noise is everywhere, and a shape's features are not: the mean of the roots heeds them less.
+        noise = self._means(np.sqrt(differences)) ** 2 / _WHITE_GAIN
         explained = noise * np.interp(self._means(filtered.shares < _UNCUT), *_OVER_NOISE)
         moves = self._means(row_lengths(filtered.displacements))
         likeness = np.interp(moves / np.maximum(explained, TINY), (1, _UNEXPLAINED), (1, 0))
-        return likeness * (self._means(self._is_modelled) < 0.5)
+        loose = np.bincount(surface.islands, self._free & ~self._is_modelled)
+        return likeness * (loose > np.bincount(surface.islands, self._region.selected) / 2)
 
     def _harm(self, filtered: _Filtered) -> Array:
         """How many times over each island's move exceeds a harmless one: on average, at its peak, or in volume."""

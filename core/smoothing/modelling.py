@@ -19,8 +19,11 @@ from .islands import measure_islands, sum_over_triangles, triangle_islands
 _RULED = 0.1  # A triangle is ruled if its least dihedral angle is below this share of its greatest.
 _PLANAR = 0.02  # Below this share, it is part of a planar polygon.
 _FLAT = 1e-3  # Radians. A triangle that bends less on all sides is inside a plane, and is no evidence either way.
-_MODELLED_ISLAND = 0.55  # The share of ruled triangles. Organic cages and subdivided ones have about 0.45.
+_MODELLED_ISLAND = 0.55  # The share of ruled triangles from which any island counts as modelled.
+_MOST_BY_NOISE = 0.4  # On a large one, any share above this does,
+_CHANCE = 3.5  # plus this over the root of the number of triangles.
 _MODELLED_PATCH = 0.4  # On such an island, a neighbourhood with fewer has been roughened since.
+_PLANAR_PATCH = 0.5  # With fewer planar triangles around it, a polygon is planar by chance.
 _RINGS = 5  # Of that neighbourhood: enough that noise does not pass by chance.
 _SLENDER = 4.0  # Length over height. Half a square has 2.
 _LARGE = 8.0  # Times the geometric mean of the areas on the island.
@@ -53,16 +56,20 @@ def _find_modelling(surface: Surface) -> Modelling:
     # With a single neighbour, the least angle is the greatest.
     is_witness = (greatest > _FLAT) & (least != greatest)
     is_ruled = is_witness & (least < _RULED * greatest)
-    is_modelled = sum_over_triangles(surface, is_ruled) >= _MODELLED_ISLAND * sum_over_triangles(surface, is_witness)
+    witnesses = sum_over_triangles(surface, is_witness)
+    needed = np.minimum(_MODELLED_ISLAND * witnesses, _MOST_BY_NOISE * witnesses + _CHANCE * np.sqrt(witnesses))
+    is_modelled = sum_over_triangles(surface, is_ruled) >= needed
     modelled = is_modelled[surface.islands]
     if not modelled.any():
         return Modelling(nowhere, nowhere)
-    votes = _spread(surface, np.column_stack([is_ruled, is_witness]))
-    modelled &= votes[:, 0] >= _MODELLED_PATCH * votes[:, 1]
-    facets = _are_coarse(surface) & (least < np.maximum(_PLANAR * greatest, _FLAT))
+    is_planar = least < np.maximum(_PLANAR * greatest, _FLAT)
+    nearby, ruled, planar = _spread(surface, np.column_stack([is_witness, is_ruled, is_planar & is_witness])).T
+    modelled &= ruled >= _MODELLED_PATCH * nearby
+    facets = is_planar & _are_coarse(surface)
     is_machined = sum_over_triangles(surface, facets * surface.areas) > _MACHINED * measure_islands(surface).areas
-    rigid = is_machined[surface.islands]
-    rigid[surface.triangles[facets & (greatest > _FLAT)]] = True
+    is_corner = np.zeros(len(modelled), bool)
+    is_corner[surface.triangles[facets & (greatest > _FLAT)]] = True
+    rigid = is_machined[surface.islands] | (is_corner & (planar >= _PLANAR_PATCH * nearby))
     return Modelling(modelled, rigid & modelled)
 
 
