@@ -389,9 +389,10 @@ def fair(
 ) -> Moved:
     """Replace a region by the smoothest surface that meets its rim.
 
-    The region is where `influence` (n,) is above 0, less any open border; `mirrors` are as for `smooth`. Inside it,
-    the first, second or third power of the Laplacian vanishes (Botsch and Kobbelt 2004). The Laplacian is weighed
-    again on each result, so that what the region held before leaves next to no trace.
+    The region is where `influence` (n,) is above 0, less any open border; an island that is selected whole has no rim,
+    and stays. `mirrors` are as for `smooth`. Inside the region, the first, second or third power of the Laplacian
+    vanishes (Botsch and Kobbelt 2004). The Laplacian is weighed again on each result, so that what the region held
+    before leaves next to no trace.
 
     Options:
         continuity: How closely the new surface meets the old one at the rim. One of position, tangent,
@@ -583,6 +584,7 @@ def smooth(
     weights: str = 'default',
     strength: float = 1.0,
     find_creases: bool = True,
+    sharpen: bool = False,
     sharp_angle: float = 180.0,
     borders: str = 'hold',
     keep_volume: bool = False,
@@ -597,7 +599,7 @@ def smooth(
 
     The default takes one implicit step of surface diffusion along the normals (after Desbrun et al. 1999), which
     halves a ripple whose wavelength is `size` and does not shrink. The others are explicit Laplacian steps, Taubin's
-    (1995), mean curvature flow, and minimising `laplacian_loss`.
+    (1995), mean curvature flow, and minimising `laplacian_loss`. Each stops short of turning a face over.
 
     Options:
         method: How to smooth. One of implicit, laplacian, taubin, flow, loss.
@@ -610,8 +612,10 @@ def smooth(
         weights: How strongly each edge ties its two vertices. One of default, delaunay, cotangent,
             uniform, normalized.
         strength: How much of the way to the result each vertex goes.
-        find_creases: Keep edges that are plainly sharper than the surface around them, as on a machined
-            part.
+        find_creases: Keep what was modelled: flat polygons, bevels, and edges plainly sharper than the
+            surface around them.
+        sharpen: Rebuild the edges that remeshing or scanning has blunted, where the faces beside them
+            meet.
         sharp_angle: Keep every edge whose faces turn by more than this; 180 keeps none.
         borders: What happens to open borders and the rims of holes. One of hold, smooth.
         keep_volume: Give each island exactly the volume that it had.

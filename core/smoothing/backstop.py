@@ -16,6 +16,7 @@ from .inversions import hold_back
 from .results import Moved
 from .volumes import volume_change
 
+_FURTHEST = 3.0  # In radii of the region: from one side to the other, and on to the top of a dome over it.
 _UNSEEN = 1e-5  # A move below this share of the edges at its point is rounding, or the solver's tolerance.
 
 
@@ -65,7 +66,7 @@ def check_move(surface: Surface, displacements: Array, *, rebuilds: bool = False
 
 
 def _find_runaways(surface: Surface, displacements: Array) -> Array:
-    """The points that move further than their region is wide: the triangles of their island that move at all."""
+    """The points that move further than their region explains: the triangles of their island that move at all."""
     lengths = row_lengths(displacements)
     # Most moves are no longer than an edge or two, and then the islands need not be found.
     if (lengths <= 2 * _longest_edges(surface)).all():
@@ -76,7 +77,7 @@ def _find_runaways(surface: Surface, displacements: Array) -> Array:
     centers = sum_by(islands, points, count) / np.maximum(np.bincount(islands, minlength=count), 1)[:, None]
     radii = np.zeros(count)
     np.maximum.at(radii, islands, row_lengths(points - centers[islands]))
-    return np.flatnonzero(~(lengths <= 2 * radii[surface.islands]))
+    return np.flatnonzero(~(lengths <= _FURTHEST * radii[surface.islands]))
 
 
 def _longest_edges(surface: Surface) -> Array:

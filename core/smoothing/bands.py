@@ -51,7 +51,7 @@ def filter_spectrum(
             displacements += step * smoothing.displacements
     displacements = tie_sides(displacements * region.influence[:, None], region.tied_pairs)
     if not surface.is_cloud:
-        may_unfold = ~find_modelling(region.surface).modelled
+        may_unfold = find_modelling(region.surface).irregular
         displacements = stop_short(region.surface, displacements, may_unfold, region.tied_pairs)
     displacements = region.displacements_of_whole(displacements)
     why_still = "every gain is 1, or there is no such detail between the borders and kept edges"

@@ -71,7 +71,7 @@ def _distinct(edges: Array, count: int) -> Array:
 
 def _search(surface: Surface, spacing: float) -> Creases:
     """The creases that nobody marked. Those that were modelled are exact, and have no slack."""
-    modelled, rigid = find_modelling(surface)
+    modelled, rigid, _ = find_modelling(surface)
     may_crease = ~find_stairs(surface).stepped[surface.islands]
     halfedges = _sharp_halfedges(surface)
     edges = surface.edges[surface.triangle_edges.ravel()[halfedges]]

@@ -13,7 +13,7 @@ from ..arrays import Array
 from ..geometry.surface import Surface
 from ..kernels import THREADS, inline, kernel, over_range
 from ..results import report_progress
-from ..vec3 import Vec3
+from ..vec3 import Index, Vec3
 from .diffusion import laplacian_of
 
 
@@ -88,7 +88,7 @@ def _list_neighbors(edges: Array, starts: Array, others: Array) -> None:
 
 
 @inline
-def _pull(starts: Array, others: Array, shares: Array, field: Array, row: np.uint64, zero: float) -> Vec3:
+def _pull(starts: Array, others: Array, shares: Array, field: Array, row: Index, zero: float) -> Vec3:
     """From a point to its neighbours' mean, in the precision of `zero`."""
     first, last, x, y, z = np.uint32(starts[row]), np.uint32(starts[row + np.uint64(1)]), zero, zero, zero
     a, b, c = field[row, 0], field[row, 1], field[row, 2]
@@ -133,7 +133,7 @@ def _step(
 ) -> None:
     """Exact arithmetic keeps the compiler from vectorising rows of six, which would be slower."""
     for row in range(np.uint64(start), np.uint64(stop)):
-        x, y, z = _pull(starts, others, shares, old, row, np.float32(0))
+        x, y, z = _pull(starts, others, shares, old, row, np.float32(0))  # type: ignore[arg-type]
         rate = factor * rates[row]
         new[row, 0] = old[row, 0] + rate * (pulls[row, 0] + x)
         new[row, 1] = old[row, 1] + rate * (pulls[row, 1] + y)

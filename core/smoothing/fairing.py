@@ -13,7 +13,8 @@ from ..results import report_progress
 from ..vectors import row_lengths
 from .backstop import report_move
 from .displacements import TINY
-from .inversions import untangle
+from .inversions import hold_back, untangle
+from .islands import group_means
 from .options import FairOptions
 from .polyharmonic import solve_polyharmonic
 from .region import Region, reshaped
@@ -24,7 +25,9 @@ _ORDERS = {"position": 1, "tangent": 2, "curvature": 3}
 _ROUNDS = 4
 _CRUSHED = 1e-4  # The share of its area at which a triangle is no longer fit to weigh edges by.
 _HIGHEST_DOME = 0.7  # Over the patch's width. A hemisphere on a flat disc has 0.64.
+_LEAST_RADIUS = 1e-30  # That of a point outside the region, which is a patch of its own.
 _FEWEST_ANCHORS = 3  # A patch that hangs on fewer points collapses to a line.
+_MOST_STUCK = 0.1  # The share of a patch's points that may stay behind to avoid a fold.
 _SELECT = "select the part to rebuild, such as a dent or a lump, and leave the surface around it unselected"
 
 
@@ -39,10 +42,10 @@ def fair(
     vanishes (Botsch and Kobbelt 2004). The Laplacian is weighed again on each result, so that what the region held
     before leaves next to no trace.
     """
-    region = Region.of(surface, influence)
+    whole = Region.of(surface, influence)
     if surface.is_cloud:
         raise InputError("fairing needs faces, and this is a point cloud")
-    region = region.cropped(0.0).mirrored(mirrors)
+    region = whole.cropped(0.0).mirrored(mirrors)
     part = region.surface
     held = part.boundary.copy()
     held[find_sheets(part).hems] = True
@@ -57,9 +60,10 @@ def fair(
         notes.append("Parts that are wholly selected have no rim to meet, and were left as they are.")
     displacements = _fair_patches(part, free, held, settings.continuity, notes)
     displacements *= settings.strength * region.influence[:, None]
-    displacements = untangle(part, tie_sides(displacements, region.tied_pairs), region.tied_pairs)
-    why_still = "the region is as smooth as it can be" if settings.strength else "Strength is 0"
-    return report_move(surface, region.displacements_of_whole(displacements), why_still, tuple(notes), rebuilds=True)
+    displacements = tie_sides(region.displacements_of_whole(displacements), whole.tied_pairs)
+    displacements = _without_folds(whole, displacements, notes)
+    why_still = "the region is as smooth as it can be made" if settings.strength else "Strength is 0"
+    return report_move(surface, displacements, why_still, tuple(notes), rebuilds=True)
 
 
 def _fair_patches(surface: Surface, free: Array, held: Array, continuity: str, notes: list[str]) -> Array:
@@ -72,7 +76,7 @@ def _fair_patches(surface: Surface, free: Array, held: Array, continuity: str, n
     membrane = solve_polyharmonic(surface, free, held, 1)
     if membrane is None:
         raise InputError("the region's triangles are too degenerate to solve for: select less, or remesh it")
-    patches = components(surface.edges[free[surface.edges].all(axis=1)], len(free))
+    patches = _label_patches(surface, free)
     allowed = _HIGHEST_DOME * _patch_widths(surface, patches, free)
 
     def excess(displacements: Array) -> Array:
@@ -95,15 +99,36 @@ def _fair_patches(surface: Surface, free: Array, held: Array, continuity: str, n
     return displacements
 
 
+def _without_folds(whole: Region, displacements: Array, notes: list[str]) -> Array:
+    """`displacements`, untangled. A patch that this would leave half done, and so in spikes, is not moved at all."""
+    surface, is_moving = whole.surface, displacements.any(axis=1)
+    untangled = untangle(surface, displacements, is_moving & ~surface.boundary, whole.tied_pairs)
+    is_stuck = is_moving & ~untangled.any(axis=1)
+    if not is_stuck.any():
+        return untangled
+    patches = _label_patches(surface, is_moving)
+    is_spoiled = group_means(patches, is_stuck, len(patches)) > _MOST_STUCK
+    if not is_spoiled.any():
+        return untangled
+    notes.append("Parts of the region are too coarse to rebuild without folding, and were left as they are.")
+    untangled = tie_sides(np.where(is_spoiled[patches, None], 0.0, untangled), whole.tied_pairs)
+    return hold_back(surface, untangled, rebuilds=True)
+
+
+def _label_patches(surface: Surface, free: Array) -> Array:
+    """(N,) the connected pieces of the `free` points. Each other point is a piece of its own."""
+    return components(surface.edges[free[surface.edges].all(axis=1)], len(free))
+
+
 def _patch_widths(surface: Surface, patches: Array, free: Array) -> Array:
-    """Each patch's area over its diameter, which counts its rim."""
+    """Each patch's area over its diameter, which counts its rim, and no more than a disc would have."""
     areas = np.bincount(patches, sum_by(surface.triangles, surface.areas / 3, len(free)))
     tails, heads = directed_edges(surface.edges)
     owners, around = patches[tails[free[tails]]], surface.points[heads[free[tails]]]
     centers = sum_by(owners, around, len(areas)) / np.maximum(np.bincount(owners, minlength=len(areas)), 1)[:, None]
     radii = np.zeros(len(areas))
     np.maximum.at(radii, owners, row_lengths(around - centers[owners]))
-    return np.divide(areas, 2 * radii, out=np.zeros(len(areas)), where=radii > 0)
+    return np.minimum(areas / np.maximum(2 * radii, _LEAST_RADIUS), np.pi / 2 * radii)
 
 
 def _greatest(patches: Array, vectors: Array) -> Array:

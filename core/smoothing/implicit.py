@@ -30,6 +30,7 @@ _THIN = 0.3  # Where the time had to be cut to less than this share, sliding wou
 _UNCUT = 0.99  # Above this share, it was not cut.
 _HARMLESS_MEAN, _HARMLESS_PEAK = 2e-3, 1e-2  # Moves of these shares of its extent leave an island looking as it did.
 _LONE_SPIKE = 0.25  # A point that moves without its neighbours is a flaw, and counts for this share of its move.
+_FEWEST_POINTS = 100  # On an island with fewer, each point is shape, and none is a spike or noise.
 _VOLUME_SLACK = 0.003  # The filter keeps volume to first order. What exceeds this share is put back.
 _TRIES, _NEAR_ENOUGH = 4, 1.1  # Of lowering a size until the harm is within this factor of what is allowed.
 _WHITE_GAIN = 1.15  # What that measure of fourth differences gives for white noise whose mean height is 1.
@@ -68,6 +69,7 @@ class ImplicitSmoother:
         self._diffusion = Diffusion.on(surface, weights, creases.fixed, region.selected)
         self._stairs = find_stairs(surface)
         self._is_modelled = find_modelling(surface).modelled & ~self._stairs.stepped[surface.islands]
+        self._is_coarse = np.bincount(surface.islands) < _FEWEST_POINTS
         is_whole = np.bincount(surface.islands, ~region.selected) == 0
         self._volumes = island_volumes(surface) * (is_whole & ~find_sheets(surface).two_sided)
 
@@ -97,8 +99,9 @@ class ImplicitSmoother:
         excess = np.maximum(harm / (_NEAR_ENOUGH * allowed), 1)
         if excess.max() > 1:
             filtered = filtered._replace(displacements=filtered.displacements / excess[islands, None])
+        is_noise = stepped[islands] | (find_modelling(self._surface).irregular & (likeness > 0.5)[islands])
         size = sizes[self._region.main_island]
-        return self._finish(filtered, float(size), ~self._is_modelled & (likeness > 0.5)[islands])
+        return self._finish(filtered, float(size), is_noise)
 
     def _filter(self, island_sizes: Array) -> _Filtered:
         surface, diffusion = self._surface, self._diffusion
@@ -143,13 +146,15 @@ class ImplicitSmoother:
         moves = self._means(row_lengths(filtered.displacements))
         likeness = np.interp(moves / np.maximum(explained, TINY), (1, _UNEXPLAINED), (1, 0))
         loose = np.bincount(surface.islands, self._free & ~self._is_modelled)
-        return likeness * (loose > np.bincount(surface.islands, self._region.selected) / 2)
+        is_loose = loose > np.bincount(surface.islands, self._region.selected) / 2
+        return likeness * (is_loose & ~self._is_coarse)
 
     def _harm(self, filtered: _Filtered) -> Array:
         """How many times over each island's move exceeds a harmless one: on average, at its peak, or in volume."""
         surface, lengths = self._surface, row_lengths(filtered.displacements)
         peaks = np.zeros(surface.island_count)
-        _find_peaks(surface.edges, surface.islands, self._creases.fixed, lengths, peaks)
+        is_shape = self._creases.fixed | self._is_coarse[surface.islands]
+        _find_peaks(surface.edges, surface.islands, is_shape, lengths, peaks)
         harm = np.maximum(self._means(lengths) / _HARMLESS_MEAN, peaks / _HARMLESS_PEAK) / self._region.extents
         if not self._volumes.any():
             return harm
@@ -164,11 +169,11 @@ def _greatest_sizes(surface: Surface) -> Array:
 
 
 @kernel
-def _find_peaks(edges: Array, islands: Array, fixed: Array, lengths: Array, peaks: Array) -> None:
-    """The furthest that both ends of an edge move on each island, or one end if the other cannot follow."""
+def _find_peaks(edges: Array, islands: Array, is_shape: Array, lengths: Array, peaks: Array) -> None:
+    """The furthest that both ends of an edge move on each island, or one end beside a point that `is_shape`."""
     for e in range(len(edges)):
         a, b = np.uint32(edges[e, 0]), np.uint32(edges[e, 1])
         less, more = min(lengths[a], lengths[b]), max(lengths[a], lengths[b])
-        peak = more if fixed[a] or fixed[b] else max(less, _LONE_SPIKE * more)
+        peak = more if is_shape[a] or is_shape[b] else max(less, _LONE_SPIKE * more)
         island = np.uint32(islands[a])
         peaks[island] = max(peaks[island], peak)

@@ -19,7 +19,8 @@ Test = Callable[[Array, Array], Array]
 
 _RIGHT_ANGLE = 0.01  # The cosine that counts as one, so that rounding to single precision cannot tip a face over.
 _FLUSH = np.cos(np.radians(30))  # Triangles this level with each other are parts of one smooth surface.
-_FOLDED = np.cos(np.radians(135))  # Triangles that meet at more than this lie on each other.
+_FOLDED = np.cos(np.radians(148))  # Triangles that meet at more than this lie on each other,
+_OPEN = np.cos(np.radians(135))  # and it is the move's doing if they met at less than this before.
 _AVERAGINGS = 8  # Enough to carry a sliver's corners along together.
 _HALVINGS = 5  # After so many, what is left of a move is not worth keeping.
 _UNTANGLINGS = 60  # Rounds of smoothing a rebuilt patch's folds, each of which reaches one ring further at most.
@@ -38,10 +39,11 @@ def hold_back(surface: Surface, displacements: Array, *, rebuilds: bool = False)
     """`displacements` (N, 3), halved at the corners of inverted triangles until there is none; else the same array.
 
     A triangle is inverted if it rotates by a right angle or more, unless that undoes a fold or leaves it level with
-    its neighbours. If the move `rebuilds` a region, it is inverted only if it ends folded onto a neighbour, too.
+    its neighbours. If the move `rebuilds` a region, it may face any way, but not end folded onto a neighbour.
     """
-    test = _fold_test(surface) if rebuilds else _inversion_test(surface, None)
-    return _restrain(surface, displacements, test, 0, _NO_PAIRS)
+    if rebuilds:
+        return _restrain(surface, displacements, _find_moved(surface, displacements), _fold_test(surface))
+    return _restrain(surface, displacements, find_rotated(surface, displacements), _inversion_test(surface, None))
 
 
 def stop_short(
@@ -51,25 +53,41 @@ def stop_short(
 
     Only among points that `may_unfold` (N,), by default all, is any right angle allowed. Tied `pairs` stay tied.
     """
-    return _restrain(surface, displacements, _inversion_test(surface, may_unfold), _AVERAGINGS, pairs)
+    rotated = find_rotated(surface, displacements)
+    return _restrain(surface, displacements, rotated, _inversion_test(surface, may_unfold), pairs, _AVERAGINGS)
 
 
-def untangle(surface: Surface, displacements: Array, pairs: Array = _NO_PAIRS) -> Array:
-    """The last step of a solver that rebuilds a region: the corners of new folds go toward their neighbours' mean."""
-    test, is_free = _fold_test(surface), displacements.any(axis=1)
-    suspects = find_rotated(surface, displacements)
+def untangle(surface: Surface, displacements: Array, may_slide: Array, pairs: Array = _NO_PAIRS) -> Array:
+    """The last step of a solver that rebuilds a region: the corners of new folds go toward their neighbours' mean.
+
+    Only those that `may_slide` (N,) do. What that does not mend is held back.
+    """
+    test = _fold_test(surface)
+    moved = suspects = _find_moved(surface, displacements)
     displacements = displacements.copy()
     tangled = np.empty(0, int)
     for _ in range(_UNTANGLINGS):
         corners = surface.triangles[suspects[test(suspects, displacements)]].ravel()
         if not len(corners):
             break
-        tangled = np.union1d(tangled, corners[is_free[corners]])
+        tangled = np.union1d(tangled, corners[may_slide[corners]])
         points = surface.points + displacements
         displacements[tangled] += (Neighbors.uniform(surface).means(tangled) @ points - points[tangled]) / 2
         displacements = tie_sides(displacements, pairs)
-        suspects = find_rotated(surface, displacements)
-    return _restrain(surface, displacements, test, 0, pairs)
+        suspects = _triangles_around(surface, tangled)
+    return _restrain(surface, displacements, moved, test, pairs)
+
+
+def _find_moved(surface: Surface, displacements: Array) -> Array:
+    """The indices of the triangles that have a corner that moves."""
+    first, second, third = displacements.any(axis=1).take(surface.triangles).T
+    return np.flatnonzero(first | second | third)
+
+
+def _triangles_around(surface: Surface, points: Array) -> Array:
+    """The triangles at the `points`, and their neighbours: all whose test a move of those points can change."""
+    touched = incident_triangles(surface)[points].indices
+    return np.union1d(touched, surface.twins[touched].clip(0) // 3)
 
 
 def _inversion_test(surface: Surface, may_unfold: Array | None) -> Test:
@@ -104,8 +122,9 @@ def _fold_test(surface: Surface) -> Test:
         is_folded = np.zeros(len(chosen), bool)
         for twins in surface.twins[chosen].T:
             beside = _normals_after(surface, twins // 3, displacements)
-            is_folded |= (twins >= 0) & (row_products(beside, after) < _FOLDED)
-        return is_folded & (row_products(before, after) <= _RIGHT_ANGLE)
+            was_open = (twins >= 0) & (row_products(surface.triangle_normals[twins // 3], before) > _OPEN)
+            is_folded |= was_open & (row_products(beside, after) < _FOLDED)
+        return is_folded
 
     return test
 
@@ -116,20 +135,20 @@ def _normals_after(surface: Surface, chosen: Array, displacements: Array) -> Arr
     return unit_rows(np.cross(moved[:, 1] - moved[:, 0], moved[:, 2] - moved[:, 0]))
 
 
-def _restrain(surface: Surface, displacements: Array, test: Test, averagings: int, pairs: Array) -> Array:
-    """Change the moves at inverted triangles until there is none.
+def _restrain(
+    surface: Surface, displacements: Array, suspects: Array, test: Test, pairs: Array = _NO_PAIRS, averagings: int = 0
+) -> Array:
+    """Change the moves at the inverted triangles among the `suspects`, and at any that follow, until there is none.
 
     A corner's move is drawn `averagings` times toward the mean of those triangles', then halved, and in the end given
     up. A point at rest stays so. Each point changes a few times at most, so the cost is linear.
     """
-    suspects = find_rotated(surface, displacements)
     inverted = suspects[test(suspects, displacements)] if len(suspects) else suspects
     if not len(inverted):
         return displacements
     displacements = displacements.copy()
     attempts, partners = np.zeros(len(displacements), int), np.arange(len(displacements))
     partners[pairs] = pairs[:, ::-1]
-    incidence = incident_triangles(surface)
     while len(inverted):
         corners = surface.triangles[inverted]
         points, slots = np.unique(corners.ravel(), return_inverse=True)
@@ -142,8 +161,7 @@ def _restrain(surface: Surface, displacements: Array, test: Test, averagings: in
         displacements[points] = (displacements[points] + targets) / 2
         displacements[points[attempts[points] > averagings + _HALVINGS]] = 0
         displacements[points] = displacements[partners[points]] = displacements[_leaders(points, partners)]
-        touched = incidence[np.union1d(points, partners[points])].indices
-        touched = np.union1d(touched, surface.twins[touched].clip(0) // 3)
+        touched = _triangles_around(surface, np.union1d(points, partners[points]))
         inverted = touched[test(touched, displacements)]
     return displacements
 

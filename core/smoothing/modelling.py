@@ -22,6 +22,7 @@ _FLAT = 1e-3  # Radians. A triangle that bends less on all sides is inside a pla
 _MODELLED_ISLAND = 0.55  # The share of ruled triangles from which any island counts as modelled.
 _MOST_BY_NOISE = 0.4  # On a large one, any share above this does,
 _CHANCE = 3.5  # plus this over the root of the number of triangles.
+_IRREGULAR = 0.35  # Noise that is strong enough to fold triangles gives less than this.
 _MODELLED_PATCH = 0.4  # On such an island, a neighbourhood with fewer has been roughened since.
 _PLANAR_PATCH = 0.5  # With fewer planar triangles around it, a polygon is planar by chance.
 _RINGS = 5  # Of that neighbourhood: enough that noise does not pass by chance.
@@ -35,6 +36,8 @@ class Modelling(NamedTuple):
     """(N,) whether each point lies on modelled surface, where a sharp edge is meant and no bump is noise."""
     rigid: Array
     """(N,) whether it is, besides, the corner of a polygon that must stay flat, or of the bevel beside one."""
+    irregular: Array
+    """(N,) whether its island bends at random, as noise and scans do. Only there is a fold surely a flaw."""
 
 
 def find_modelling(surface: Surface) -> Modelling:
@@ -51,17 +54,18 @@ def slenderness(surface: Surface) -> Array:
 def _find_modelling(surface: Surface) -> Modelling:
     nowhere = np.zeros(len(surface.points), bool)
     if surface.is_cloud:
-        return Modelling(nowhere, nowhere)
+        return Modelling(nowhere, nowhere, ~nowhere)
     _, least, greatest = measure_dihedrals(surface)
-    # With a single neighbour, the least angle is the greatest.
-    is_witness = (greatest > _FLAT) & (least != greatest)
+    first, second, third = surface.twins.T
+    is_witness = (greatest > _FLAT) & ((first | second | third) >= 0)
     is_ruled = is_witness & (least < _RULED * greatest)
     witnesses = sum_over_triangles(surface, is_witness)
     needed = np.minimum(_MODELLED_ISLAND * witnesses, _MOST_BY_NOISE * witnesses + _CHANCE * np.sqrt(witnesses))
-    is_modelled = sum_over_triangles(surface, is_ruled) >= needed
-    modelled = is_modelled[surface.islands]
+    ruled_counts = sum_over_triangles(surface, is_ruled)
+    modelled = (ruled_counts >= needed)[surface.islands]
+    irregular = (ruled_counts < _IRREGULAR * witnesses)[surface.islands]
     if not modelled.any():
-        return Modelling(nowhere, nowhere)
+        return Modelling(nowhere, nowhere, irregular)
     is_planar = least < np.maximum(_PLANAR * greatest, _FLAT)
     nearby, ruled, planar = _spread(surface, np.column_stack([is_witness, is_ruled, is_planar & is_witness])).T
     modelled &= ruled >= _MODELLED_PATCH * nearby
@@ -70,7 +74,7 @@ def _find_modelling(surface: Surface) -> Modelling:
     is_corner = np.zeros(len(modelled), bool)
     is_corner[surface.triangles[facets & (greatest > _FLAT)]] = True
     rigid = is_machined[surface.islands] | (is_corner & (planar >= _PLANAR_PATCH * nearby))
-    return Modelling(modelled, rigid & modelled)
+    return Modelling(modelled, rigid & modelled, irregular)
 
 
 def _spread(surface: Surface, votes: Array) -> Array:

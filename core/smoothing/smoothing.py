@@ -119,7 +119,7 @@ def _classic(region: Region, settings: SmoothOptions) -> tuple[Smoothing, Array]
         local_sizes = sizes[surface.islands]
         if settings.size == AUTO:
             local_sizes = _sparing_thin_parts(region, lines, local_sizes, settings)
-            may_unfold = ~find_modelling(surface).modelled & (local_sizes == sizes[surface.islands])
+            may_unfold = find_modelling(surface).irregular & (local_sizes == sizes[surface.islands])
         displacements = curvature_flow(surface, points, lines.fixed, freedom > 0, local_sizes, settings)
         displacements *= freedom[:, None]
     else:

@@ -5,6 +5,7 @@ it. Sampling makes steps of one height, at level after level, on triangles of on
 """
 
 from collections.abc import Iterator
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -13,21 +14,29 @@ from ..arrays import Array
 from ..geometry.graph import components
 from ..geometry.surface import Surface
 from .dihedrals import measure_dihedrals
-from .islands import group_means, group_medians, triangle_islands
+from .islands import group_means, group_medians, sum_over_triangles, triangle_islands
 from .modelling import slenderness
 
 _PARALLEL = np.radians(1)  # Remeshing leaves planes true to well within this.
+_TILTS = _PARALLEL, np.radians(15)  # Treads are planes, or have been blurred by a second remeshing.
+_MOST_DISPERSION = 4.0  # The mean square of the areas over their squared mean. Slices 12 pixels thick give up to 3.5.
 _SAMPLE = 256  # Triangles that vote on the axes.
 _LEAST_VOTES = 5  # Chance gives a smooth shape two or three.
 _MOST_AXES = 6  # Marching cubes makes many planes along the diagonals too.
 _FEWEST_TREADS = 16  # Triangles across one axis.
 _UNEVEN = 0.6  # The standard deviation of the logarithms of their areas, from which they lie on no grid.
 _SQUARE = 3.2  # Their greatest slenderness: that of half a cell of 1 by 3.
+_FEWEST_SLENDER = 160  # So many slender ones are the walls of thick slices, and no staircase.
 _CANDIDATES = 8  # Concave rims to look at below each convex one.
-_RUN = 2.5  # How far a riser may lean out, in cells. Remeshing rounds it off by one cell at either end.
-_SAME_HEIGHT = 0.15  # As a share of the typical step.
+_RUN = 3.5  # How far a riser may lean out, in cells. Remeshing rounds it off at either end.
+_LOWEST = 0.05  # The lowest step, in cells, beyond what the tilt of its treads explains.
+_SAME_HEIGHT = 0.2  # As a share of the typical step.
 _REGULAR = 0.6  # The share of the steps that must be of that height.
+_STEPPED = 0.25  # The share of the convex rims that such steps must make up.
 _FEWEST_LEVELS = 4
+_SPECK = 1500  # Triangles.
+_MOST_LENGTHS, _SAME_LENGTH = 16, 1e-3  # Of a speck's edges: how many may differ by more than this share.
+_OBLIQUE = 0.2  # The cosine between two axes that are plainly not at right angles.
 _SIZE_IN_PERIODS = 3.5  # The filter leaves under 1% of a wave of this period, and a third of one thrice as long.
 
 
@@ -39,7 +48,7 @@ class Stairs(NamedTuple):
 
 
 class _Steps(NamedTuple):
-    """Along one axis, for each island."""
+    """For each island."""
 
     levels: Array
     """At how many levels it has regular steps."""
@@ -53,21 +62,56 @@ def find_stairs(surface: Surface) -> Stairs:
 
 
 def _find_stairs(surface: Surface) -> Stairs:
-    levels, periods = np.zeros((2, surface.island_count))
-    for axis in _common_axes(surface):
-        alignment = np.einsum("ij,j->i", surface.triangle_normals, axis)
-        on_grid = _lie_on_grid(surface, np.flatnonzero(np.abs(alignment) > np.cos(_PARALLEL)))
-        for sign in (1, -1):
-            is_tread = on_grid & (sign * alignment > np.cos(_PARALLEL))
-            if steps := _measure_steps(surface, is_tread, sign * axis):
-                # A single level is a boss or a panel.
-                is_flight = steps.levels > 1
-                levels += steps.levels * is_flight
-                periods = np.maximum(periods, steps.periods * is_flight)
-    stepped = levels >= _FEWEST_LEVELS
+    is_sampled = _are_evenly_sampled(surface)
+    axes = list(_common_axes(surface)) if is_sampled.any() else []
+    stepped, levels, periods = np.zeros(surface.island_count, bool), *np.zeros((2, surface.island_count))
+    for tilt in _TILTS:
+        steps = _sum_steps(surface, is_sampled & ~stepped, axes, tilt)
+        is_new = steps.levels >= _FEWEST_LEVELS
+        levels[is_new], periods[is_new] = steps.levels[is_new], steps.periods[is_new]
+        stepped |= is_new
     if not stepped.any():
         return Stairs(stepped, 0.0)
-    return Stairs(stepped, _SIZE_IN_PERIODS * float(np.average(periods[stepped], weights=levels[stepped])))
+    return Stairs(stepped, _SIZE_IN_PERIODS * float(np.average(periods, weights=levels)))
+
+
+def _are_evenly_sampled(surface: Surface) -> Array:
+    """For each island, whether no few large triangles make up its area.
+
+    A speck is too small for its steps to prove much, so its triangles must also be of the few shapes that a grid gives.
+    """
+    islands = triangle_islands(surface)
+    counts, areas = np.bincount(islands), sum_over_triangles(surface, surface.areas)
+    is_even = sum_over_triangles(surface, surface.areas**2) * counts < _MOST_DISPERSION * areas**2
+    is_speck = is_even & (counts < _SPECK)
+    if is_speck.any():
+        members = np.flatnonzero(is_speck[islands])
+        logs = np.log(surface.halfedge_lengths[members]).ravel()
+        lengths = _count_distinct(islands[members].repeat(3), logs, np.full(len(counts), _SAME_LENGTH))
+        is_even &= lengths <= _MOST_LENGTHS
+    return is_even
+
+
+def _sum_steps(surface: Surface, wanted: Array, axes: list[Array], tilt: float) -> _Steps:
+    """Up and down all `axes`: the levels in all, and the longest period. Treads may `tilt` by so many radians."""
+    levels, periods = np.zeros((2, surface.island_count))
+    if not wanted.any() or not axes:
+        return _Steps(levels, periods)
+    islands = triangle_islands(surface)
+    # A single level is a boss or a panel, except on a speck from marching cubes, which has planes at all angles.
+    is_oblique = any(abs(first @ second) > _OBLIQUE for first, second in combinations(axes, 2))
+    is_speck = is_oblique & (np.bincount(islands) < _SPECK)
+    for axis in axes:
+        alignment = np.einsum("ij,j->i", surface.triangle_normals, axis)
+        on_grid = _lie_on_grid(surface, np.flatnonzero(np.abs(alignment) > np.cos(tilt))) & wanted[islands]
+        if not on_grid.any():
+            continue
+        for sign in (1, -1):
+            if steps := _measure_steps(surface, on_grid & (sign * alignment > np.cos(tilt)), sign * axis, tilt):
+                is_flight = steps.levels > np.where(is_speck, 0, 1)
+                levels += steps.levels * is_flight
+                periods = np.maximum(periods, steps.periods * is_flight)
+    return _Steps(levels, periods)
 
 
 def _common_axes(surface: Surface) -> Iterator[Array]:
@@ -95,13 +139,15 @@ def _lie_on_grid(surface: Surface, treads: Array) -> Array:
     islands, count = triangle_islands(surface), surface.island_count
     owners, logs = islands[treads], np.log(surface.areas[treads])
     variances = group_means(owners, logs**2, count) - group_means(owners, logs, count) ** 2
-    is_grid = (np.bincount(owners, minlength=count) >= _FEWEST_TREADS) & (variances < _UNEVEN**2)
+    counts = np.bincount(owners, minlength=count)
+    is_grid = (counts >= _FEWEST_TREADS) & (variances < _UNEVEN**2)
     if is_grid.any():
-        is_grid &= group_means(owners, slenderness(surface)[treads] < _SQUARE, count) > _REGULAR
+        is_square = group_means(owners, slenderness(surface)[treads] < _SQUARE, count) > _REGULAR
+        is_grid &= is_square | (counts >= _FEWEST_SLENDER)
     return is_grid[islands]
 
 
-def _measure_steps(surface: Surface, is_tread: Array, up: Array) -> _Steps | None:
+def _measure_steps(surface: Surface, is_tread: Array, up: Array, tilt: float) -> _Steps | None:
     count = surface.island_count
     treads = np.flatnonzero(is_tread)
     twins = surface.twins[treads]
@@ -115,7 +161,7 @@ def _measure_steps(surface: Surface, is_tread: Array, up: Array) -> _Steps | Non
         return None
     islands = triangle_islands(surface)[owners]
     cells = np.sqrt(2 * group_means(islands, surface.areas[owners], count))
-    rises = _find_rises(middles, up, is_convex, islands, cells)
+    rises = _find_rises(middles, up, is_convex, islands, cells, tilt)
     tops = np.flatnonzero(rises)
     if not len(tops):
         return None
@@ -123,7 +169,8 @@ def _measure_steps(surface: Surface, is_tread: Array, up: Array) -> _Steps | Non
     is_regular = np.abs(rises[tops] / heights[islands[tops]] - 1) < _SAME_HEIGHT
     is_flight = group_means(islands[tops], is_regular, count) > _REGULAR
     tops = tops[is_regular]
-    levels = _count_levels(islands[tops], np.einsum("ij,j->i", middles[tops], up), heights)
+    is_flight &= np.bincount(islands[tops], minlength=count) > _STEPPED * np.bincount(islands, is_convex, count)
+    levels = _count_distinct(islands[tops], np.einsum("ij,j->i", middles[tops], up), heights / 2)
 
     # A tread between two steps is a strip or a ring, whose width is twice its area over its perimeter.
     inner_rows, inner_sides = np.nonzero((twins >= 0) & is_tread[twins // 3])
@@ -135,7 +182,7 @@ def _measure_steps(surface: Surface, is_tread: Array, up: Array) -> _Steps | Non
     return _Steps(levels * is_flight, np.hypot(group_medians(islands[tops], widths, count), heights))
 
 
-def _find_rises(middles: Array, up: Array, is_convex: Array, islands: Array, cells: Array) -> Array:
+def _find_rises(middles: Array, up: Array, is_convex: Array, islands: Array, cells: Array, tilt: float) -> Array:
     """For the middle (k, 3) of each convex rim, how far below it a concave one lies; 0 for the others."""
     from scipy.spatial import cKDTree
 
@@ -146,16 +193,16 @@ def _find_rises(middles: Array, up: Array, is_convex: Array, islands: Array, cel
     runs, nearest = cKDTree(plan[feet]).query(plan[tops], ranks)
     below, cell = feet[nearest], cells[islands[tops], None]
     drops = heights[tops, None] - heights[below]
-    is_step = (drops > _PARALLEL * cell) & (runs < _RUN * cell) & (islands[below] == islands[tops, None])
+    is_step = (drops > (_LOWEST + _RUN * tilt) * cell) & (runs < _RUN * cell) & (islands[below] == islands[tops, None])
     least = np.where(is_step, drops, np.inf).min(axis=1)
     rises = np.zeros(len(middles))
     rises[tops] = np.where(np.isfinite(least), least, 0)
     return rises
 
 
-def _count_levels(islands: Array, heights: Array, steps: Array) -> Array:
-    """For each island, how many distinct `heights` it has, to within half of its step."""
-    order = np.lexsort((heights, islands))
-    islands, heights = islands[order], heights[order]
-    is_new = (np.diff(islands, prepend=-1) > 0) | (np.diff(heights, prepend=0) > steps[islands] / 2)
-    return np.bincount(islands, is_new, len(steps))
+def _count_distinct(islands: Array, values: Array, tolerances: Array) -> Array:
+    """For each island, how many of its `values` are further than its tolerance from the next lower one."""
+    order = np.lexsort((values, islands))
+    islands, values = islands[order], values[order]
+    is_new = (np.diff(islands, prepend=-1) > 0) | (np.diff(values, prepend=0) > tolerances[islands])
+    return np.bincount(islands, is_new, len(tolerances))
