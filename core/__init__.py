@@ -16,6 +16,8 @@ _TOPICS = (
     "spectral",
     "normals",
     "smoothing",
+    "relaxing",
+    "holes",
     "denoising",
     "reconstruction",
     "segmentation",

@@ -16,6 +16,7 @@ from .formats.files import read_shape as read_shape
 from .formats.files import write_shape as write_shape
 from .formats.shape import Shape as Shape
 from .geometry.surface import Surface as Surface
+from .holes.results import Filled as Filled
 from .laplacian.loss import Loss
 from .laplacian.matrices import Laplacian as Laplacian
 from .linalg.cholesky import Factor as Factor
@@ -24,6 +25,7 @@ from .linalg.eigen import lowest_eigenpairs as lowest_eigenpairs
 from .normals.results import Normals as Normals
 from .normals.results import Outliers as Outliers
 from .reconstruction.results import Reconstruction as Reconstruction
+from .relaxing.results import Relaxed as Relaxed
 from .retrieval.autoencoder import Autoencoder as Autoencoder
 from .retrieval.coding import Codebook as Codebook
 from .retrieval.coding import locality_codes as locality_codes
@@ -72,6 +74,7 @@ __all__ = [
     "Distance",
     "Drawing",
     "Factor",
+    "Filled",
     "Filtered",
     "InputError",
     "Laplacian",
@@ -83,6 +86,7 @@ __all__ = [
     "Picture",
     "Ranking",
     "Reconstruction",
+    "Relaxed",
     "Resemblance",
     "Scores",
     "SearchModel",
@@ -117,6 +121,7 @@ __all__ = [
     "extract_features",
     "factorize",
     "fair",
+    "fill_holes",
     "filter_spectrum",
     "find_duplicates",
     "find_outliers",
@@ -131,6 +136,7 @@ __all__ = [
     "read_shape",
     "reconstruct",
     "relation_matrix",
+    "relax",
     "render",
     "save_sheet",
     "score_retrieval",
@@ -400,6 +406,27 @@ def fair(
         strength: How much of the way to the result each vertex goes.
     """
 
+def fill_holes(
+    surface: Surface,
+    *,
+    selection: ArrayLike | None = None,
+    mirrors: ArrayLike | None = None,
+    max_size: float = 0.0,
+    continuity: str = 'tangent',
+    flat_caps: bool = True,
+) -> Filled:
+    """Close holes with triangles of the surrounding density, shaped as `fair` would (Liepa 2003).
+
+    With a `selection` of vertices, as indices or (n,) booleans, the loops that it touches are closed. Without one, all
+    are, but for the outlines of sheets. Loops in one of the `mirrors`, which are as for `smooth`, stay open.
+
+    Options:
+        max_size: Leave holes that are wider than this open; 0 sets no limit.
+        continuity: How closely the new surface meets the old one at the rim. One of position, tangent,
+            curvature.
+        flat_caps: Close with a flat cap what was cut off square, such as the end of a pipe.
+    """
+
 def filter_spectrum(
     surface: Surface,
     *,
@@ -522,6 +549,30 @@ def reconstruct(
             noise away. 0 is automatic.
         close_gaps: Close what the scanner did not see of a whole object. Open scans always end where
             their points do.
+    """
+
+def relax(
+    surface: Surface,
+    *,
+    influence: ArrayLike | None = None,
+    creases: ArrayLike | None = None,
+    mirrors: ArrayLike | None = None,
+    uvs: ArrayLike | None = None,
+    subdivided: bool = False,
+    iterations: int = 20,
+    strength: float = 1.0,
+    tolerance: float = 0.003,
+) -> Relaxed:
+    """Even out the vertices by sliding them on the surface as it is.
+
+    `influence`, `creases` and `mirrors` are as for `smooth`. Vertices on creases, boundaries and the seams of `uvs`
+    slide along those. `uvs` (m, 3, c) are any values on the faces' corners, and come back resampled. If the mesh is the
+    cage of a `subdivided` one, it is the Catmull-Clark surface that stays in place.
+
+    Options:
+        iterations: How many steps to take. More even out wider areas.
+        strength: How much of the way to the result each vertex goes.
+        tolerance: How far the shape may change where it is curved, as a share of its piece's size.
     """
 
 def segment(

@@ -28,6 +28,12 @@ def _moved_key(obj: Object, request: Request) -> ShapeKey | None:
     return None if output.as_modifier else key_to_move(obj, request.mode, output.shape_key)
 
 
+def moves_mesh_itself(obj: Object, request: Request) -> bool:
+    """Whether the move goes to the mesh or its basis, rather than to another shape key or a modifier."""
+    output, key, keys = request.options(MoveOutputOptions), _moved_key(obj, request), keys_of(obj)
+    return not (output.as_modifier or output.shape_key) and (not keys or key == keys.reference_key)
+
+
 def _read_seen(obj: Object, request: Request) -> ShapeArrays:
     """The shape with the moves that our modifiers hold, so that a new move builds on them."""
     output = request.options(MoveOutputOptions)

@@ -3,14 +3,13 @@
 python scripts/benchmarks/reconstruction.py speed | noise | memory MESH...
 """
 
-import argparse
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import open3d
-from timing import peak_memory, print_table, reset_peak_memory, timed
+from accuracy import Row, distances, run_tables
+from timing import peak_memory, reset_peak_memory, timed
 
 from eigenmesh import core as em
 from eigenmesh.core.arrays import Array
@@ -18,7 +17,6 @@ from eigenmesh.core.geometry import scanners
 from eigenmesh.core.geometry.samples import Mesh
 from eigenmesh.core.geometry.sampling import sample_by_area
 
-Row = tuple[object, ...]
 NOISES = (0.0012, 0.006)  # Of the diagonal.
 DEPTHS = (6, 7, 8)
 OCTREE_MARGIN = 1.1  # Open3D's cube is this much wider than the cloud.
@@ -30,9 +28,7 @@ def diagonal(mesh: Mesh) -> float:
 
 def distance(first: Mesh, second: Mesh) -> float:
     """The mean from one surface to the other."""
-    scene = open3d.t.geometry.RaycastingScene()
-    scene.add_triangles(second[0].astype(np.float32), second[1].astype(np.uint32))
-    return float(scene.compute_distance(sample_by_area(*first, 50_000).points.astype(np.float32)).numpy().mean())
+    return float(distances(sample_by_area(*first, 50_000).points, second).mean())
 
 
 def error(truth: Mesh, made: Mesh) -> float:
@@ -50,12 +46,6 @@ def peer(points: Array, normals: Array, depth: int) -> Mesh:
     cloud.normals = open3d.utility.Vector3dVector(normals)
     made = open3d.geometry.TriangleMesh.create_from_point_cloud_poisson(cloud, depth=depth)[0]
     return np.array(made.vertices), np.array(made.triangles)
-
-
-def read_truth(path: Path) -> Mesh:
-    shape = em.read_shape(path)
-    surface = em.Surface(shape.vertices, shape.triangles)
-    return surface.points, surface.triangles
 
 
 def shuffled_samples(truth: Mesh, count: int) -> tuple[Array, Array]:
@@ -95,15 +85,5 @@ TABLES = {
 }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", choices=TABLES)
-    parser.add_argument("meshes", type=Path, nargs="+")
-    arguments = parser.parse_args()
-    measure, header = TABLES[arguments.table]
-    rows = ((path.stem, *row) for path in arguments.meshes for row in measure(read_truth(path)))
-    print_table(("Mesh", *header), rows)
-
-
 if __name__ == "__main__":
-    main()
+    run_tables(__doc__, TABLES)

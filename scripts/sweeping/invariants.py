@@ -26,7 +26,7 @@ from .snapshots import PAINT, Snapshot, take_snapshot
 
 INPUTS = {"smooth_attribute": {"attribute": PAINT}}
 """What a tool must be told, beyond its defaults."""
-EDITS = {"smooth_attribute": (f"attribute {PAINT}",)}
+EDITS = {"smooth_attribute": (f"attribute {PAINT}",), "relax": ("UV map ",)}
 """The user's data that it is a tool's job to change, by the start of its name in a `Snapshot`."""
 FURTHEST = {"smooth": 0.03, "denoise": 0.005}
 """The longest move as a share of the shape's diagonal. Other tools must stay within the size of the region moved."""

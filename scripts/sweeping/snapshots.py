@@ -72,7 +72,8 @@ def _attributes(obj: Object) -> dict[str, Array]:
     data, arrays = geometry_of(obj), {}
     for name in [layer.name for layer in data.attributes if not layer.name.startswith(_SELECTION)]:
         try:
-            arrays[f"attribute {name}"] = read_attribute(data, name)
+            kind = "UV map" if name in getattr(data, "uv_layers", ()) else "attribute"
+            arrays[f"{kind} {name}"] = read_attribute(data, name)
         except InputError:  # Of a type that no tool reads, it can only be told that it is still there.
             arrays[f"attribute {name}"] = np.empty(0)
     return arrays

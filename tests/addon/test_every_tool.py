@@ -14,7 +14,8 @@ from eigenmesh.core.geometry import samples
 SHAPE = dirt.lobed()
 NEEDS = {"smooth-attribute": {"attribute": "paint"}, "spectrum": {"count": 8}, "segment": {"parts": 3}}
 
-MESH_TOOLS = [tool for tool in command_tools().values() if tool.scope.records_settings]
+MESH_TOOLS = [tool for tool in command_tools().values() if tool.scope.records_settings and tool.produces != ("faces",)]
+"""Those that keep the mesh's elements, and so can be compared element by element."""
 every_tool = pytest.mark.parametrize("tool", MESH_TOOLS, ids=lambda tool: tool.command)
 pytestmark = [every_tool, pytest.mark.usefixtures("blender")]
 
@@ -158,7 +159,8 @@ def test_polygons_and_the_users_data_are_kept(tool):
         mesh.attributes.new(name, "FLOAT", "POINT").data.foreach_set("value", random.random(len(mesh.vertices)))
     before, sizes = contents(obj), [polygon.loop_total for polygon in mesh.polygons]
     run(tool)
-    assert changes(before, contents(obj)) & set(before) <= {"position", "paint"} and "UVMap" in before
+    editable = {"position", "UVMap"} if tool.name == "relax" else {"position", "paint"}
+    assert changes(before, contents(obj)) & set(before) <= editable and "UVMap" in before
     assert [polygon.loop_total for polygon in mesh.polygons] == sizes and max(sizes) > 4
     assert obj.vertex_groups["Weights"].weight(4) == 0.25 and [each.name for each in mesh.materials] == ["A", "B"]
 

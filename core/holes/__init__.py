@@ -1,0 +1,3 @@
+"""Closing holes in meshes."""
+
+PUBLIC: dict[str, list[str]] = {"filling": ["fill_holes"], "results": ["Filled"]}

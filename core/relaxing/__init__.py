@@ -1,0 +1,3 @@
+"""Evening out vertices without changing the shape."""
+
+PUBLIC: dict[str, list[str]] = {"relaxing": ["relax"], "results": ["Relaxed"]}

@@ -1,0 +1,105 @@
+"""Relax: even spacing on an unchanged shape."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arrays import Array
+from ..errors import InputError
+from ..geometry.surface import Surface
+from ..geometry.walking import interpolate, walk
+from ..options import expand_options
+from ..results import report_progress
+from ..smoothing.backstop import report_move
+from ..smoothing.creases import find_creases
+from ..smoothing.inversions import stop_short
+from ..smoothing.region import Region
+from ..vectors import row_lengths
+from .corner_fields import CornerField
+from .limit_surface import LimitSurface
+from .options import RelaxOptions
+from .results import Relaxed
+from .sliding import Slider
+
+Fit = Callable[[Array], tuple[Array, Array]]
+"""From displacements (N, 3) to better ones, and how far (N,) those leave the shape near each point."""
+
+_EDGE_TOLERANCE = 0.15  # Of the edges at a point. It keeps the tips and ridges that are small beside their island.
+_FITTING_ROUNDS = 6
+_RETREAT = 0.8  # A slide is cut to this share of what its error would allow, since its neighbours' slides count too.
+
+
+@expand_options()
+def relax(
+    surface: Surface,
+    *,
+    influence: ArrayLike | None = None,
+    creases: ArrayLike | None = None,
+    mirrors: ArrayLike | None = None,
+    uvs: ArrayLike | None = None,
+    subdivided: bool = False,
+    settings: RelaxOptions,
+) -> Relaxed:
+    """Even out the vertices by sliding them on the surface as it is.
+
+    `influence`, `creases` and `mirrors` are as for `smooth`. Vertices on creases, boundaries and the seams of `uvs`
+    slide along those. `uvs` (m, 3, c) are any values on the faces' corners, and come back resampled. If the mesh is the
+    cage of a `subdivided` one, it is the Catmull-Clark surface that stays in place.
+    """
+    region = Region.of(surface, influence, creases)
+    if surface.is_cloud:
+        raise InputError("relaxing needs faces, and this is a point cloud")
+    report_progress("Relaxing")
+    is_crease = _as_mask(surface, find_creases(region, search=not subdivided).edges)
+    field = None if uvs is None else CornerField(surface, uvs)
+    slider = Slider(surface, is_crease if field is None else is_crease | field.seams(), region.selected)
+    tolerances = settings.tolerance * region.extents[surface.islands]
+    local_tolerances = _EDGE_TOLERANCE * slider.mean_edge_lengths()
+    tangents = slider.slide(
+        settings.iterations, local_tolerances if subdivided else np.minimum(tolerances, local_tolerances)
+    )
+    tangents *= settings.strength * region.influence[:, None]
+    fit: Fit = partial(_check_edges, surface, tolerances)
+    if subdivided:
+        fit = partial(LimitSurface(surface, is_crease).fit, influence=region.influence)
+    displacements = stop_short(surface, _keep_shape(fit, slider, tangents, tolerances))
+    for normal, points in region.mirrored(mirrors).seams:
+        displacements[points] -= np.outer(displacements[points] @ normal, normal)
+    moved = report_move(surface, displacements, "the vertices are as even as the shape, its creases and seams allow")
+    return Relaxed(**vars(moved), uvs=None if field is None else field.resampled(displacements, slider.twins))
+
+
+def _as_mask(surface: Surface, edges: Array) -> Array:
+    """(E,) which of the surface's edges are among `edges` (k, 2), the lower point first."""
+    scales = np.array([len(surface.points), 1], np.int64)
+    is_end = np.zeros(len(surface.points), bool)
+    is_end[edges] = True
+    mask = is_end[surface.edges[:, 0]]
+    mask[mask] = np.isin(surface.edges[mask] @ scales, edges @ scales)
+    return mask
+
+
+def _keep_shape(fit: Fit, slider: Slider, tangents: Array, tolerances: Array) -> Array:
+    """Land the `tangents`, and slide less wherever the fitted shape is off by more than the `tolerances` (N,)."""
+    for _ in range(_FITTING_ROUNDS):
+        displacements, errors = fit(slider.land(tangents))
+        is_off = errors > tolerances
+        if not is_off.any():
+            break
+        tangents[is_off] *= (_RETREAT * tolerances[is_off] / errors[is_off])[:, None]
+    return displacements
+
+
+def _check_edges(surface: Surface, tolerances: Array, displacements: Array) -> tuple[Array, Array]:
+    """Points that stay on the surface can still make their edges cut a corner. A short slide cannot do so by much."""
+    is_far = row_lengths(displacements) > tolerances
+    triangles, k = np.nonzero(is_far[surface.triangles])
+    ends = np.column_stack([surface.triangles[triangles, k], surface.triangles[triangles, (k + 1) % 3]])
+    midpoints = (surface.points[ends] + displacements[ends]).mean(axis=1)
+    found, weights = walk(surface.points, surface.triangles, surface.twins, triangles, midpoints)
+    distances = row_lengths(interpolate(surface.points, surface.triangles[found], weights) - midpoints)
+    errors = np.zeros(len(displacements))
+    np.maximum.at(errors, ends.ravel(), distances.repeat(2))
+    return displacements, errors

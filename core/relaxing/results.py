@@ -1,0 +1,12 @@
+"""What this package's functions return. It needs only NumPy, so the classes can reach Blender's window."""
+
+from dataclasses import dataclass
+
+from ..arrays import Array
+from ..smoothing.results import Moved
+
+
+@dataclass(frozen=True, eq=False)
+class Relaxed(Moved):
+    uvs: Array | None
+    """Shaped like those given: the values that the old surface had where each corner now lies."""

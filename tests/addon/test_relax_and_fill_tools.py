@@ -1,0 +1,113 @@
+"""Relax and Fill Holes through their operators."""
+
+import bpy
+import dirt
+import numpy as np
+import pytest
+import scenes
+from mathutils.bvhtree import BVHTree
+
+from eigenmesh import core as em
+from eigenmesh.core.geometry import samples
+
+pytestmark = pytest.mark.usefixtures("blender")
+
+
+def add_planar_uvs(obj):
+    corners = scenes.attribute(obj, ".corner_vert")
+    obj.data.uv_layers.new(name="UVMap").uv.foreach_set("vector", scenes.positions(obj)[corners, :2].ravel())
+
+
+def uv_errors(obj):
+    return np.abs(scenes.attribute(obj, "UVMap") - scenes.positions(obj)[scenes.attribute(obj, ".corner_vert"), :2])
+
+
+def subdivided(obj):
+    mesh = obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
+    return [vertex.co.copy() for vertex in mesh.vertices], [tuple(polygon.vertices) for polygon in mesh.polygons]
+
+
+@pytest.mark.parametrize("scale", [(1, 1, 1), (-2, 1, 1)])
+def test_relax_keeps_the_texture_in_place(scale):
+    obj = scenes.add_mesh(*samples.sheet(12, 12))
+    obj.scale = scale
+    bpy.context.view_layer.update()
+    add_planar_uvs(obj)
+    before = scenes.positions(obj)
+    bpy.ops.eigenmesh.relax()
+    assert np.abs(scenes.positions(obj) - before).max() > 0.01 and uv_errors(obj).max() < 1e-5
+
+
+def test_relax_into_a_shape_key_leaves_the_uvs_of_the_basis():
+    obj = scenes.add_mesh(*samples.sheet(12, 12))
+    add_planar_uvs(obj)
+    bpy.ops.eigenmesh.relax(shape_key=True)
+    assert not uv_errors(obj).any() and "textures slide" in scenes.last_line()
+
+
+def test_relax_keeps_the_subdivided_shape_of_a_cage():
+    bpy.ops.mesh.primitive_monkey_add()
+    obj = bpy.context.object
+    obj.modifiers.new("Subdivision", "SUBSURF").levels = 2
+    cage, before = scenes.positions(obj), BVHTree.FromPolygons(*subdivided(obj))
+    bpy.ops.eigenmesh.relax()
+    diagonal = np.linalg.norm(np.ptp(cage, axis=0))
+    assert np.linalg.norm(scenes.positions(obj) - cage, axis=1).mean() > 0.003 * diagonal
+    assert max(before.find_nearest(place)[3] for place in subdivided(obj)[0]) < 0.005 * diagonal
+
+
+def test_a_patch_takes_on_the_uvs_weights_keys_and_material_around_it_and_those_stay():
+    grid = np.arange(17 * 17).reshape(17, 17)
+    quads = np.stack([grid[:-1, :-1], grid[1:, :-1], grid[1:, 1:], grid[:-1, 1:]], axis=2).reshape(-1, 4)
+    vertices = np.column_stack([grid.ravel() // 17 / 8 - 1, grid.ravel() % 17 / 8 - 1, 0 * grid.ravel()])
+    obj = scenes.add_mesh(vertices, quads[np.linalg.norm(vertices[quads], axis=2).min(axis=1) > 0.4])
+    add_planar_uvs(obj)
+    before, sizes = scenes.positions(obj), [polygon.loop_total for polygon in obj.data.polygons]
+    group = obj.vertex_groups.new(name="Bone")
+    for index, x in enumerate(before[:, 0]):
+        group.add([index], (x + 1) / 2, "REPLACE")
+    obj.shape_key_add(name="Basis")
+    key = obj.shape_key_add(name="Up")
+    key.value = 0
+    key.data.foreach_set("co", (before + np.float32([0, 0, 1])).ravel())
+    obj.data.polygons.foreach_set("material_index", [1] * len(sizes))
+    obj.data.normals_split_custom_set([(0.6, 0, 0.8)] * len(obj.data.loops))
+
+    bpy.ops.eigenmesh.fill_holes()
+    mesh, after = obj.data, scenes.positions(obj)
+    assert "filled 1 hole" in scenes.last_line() and not mesh.validate()
+    assert len(after) > len(before) + 20 and np.array_equal(after[: len(before)], before)
+    assert [polygon.loop_total for polygon in mesh.polygons[: len(sizes)]] == sizes
+    assert uv_errors(obj).max() < 1e-4 and {polygon.material_index for polygon in mesh.polygons} == {1}
+    assert np.allclose([group.weight(index) for index in range(len(after))], (after[:, 0] + 1) / 2, atol=1e-4)
+    assert np.allclose([point.co for point in mesh.shape_keys.key_blocks["Up"].data], after + np.array([0, 0, 1]))
+    assert np.allclose([each.vector for each in mesh.corner_normals[: 4 * len(sizes)]], (0.6, 0, 0.8), atol=0.01)
+    assert all(polygon.normal.z > 0.99 for polygon in mesh.polygons)
+
+
+def test_in_edit_mode_only_the_selected_hole_is_filled():
+    vertices, faces = samples.sphere(500)
+    obj = scenes.add_mesh(vertices, faces[np.abs(vertices[faces][:, :, 2]).max(axis=1) < 0.9])
+    scenes.select_vertices(obj, vertices[:, 2] > 0)
+    bpy.ops.object.mode_set(mode="EDIT")
+    bpy.ops.eigenmesh.fill_holes()
+    assert obj.mode == "EDIT"
+    bpy.ops.object.mode_set(mode="OBJECT")
+    added = scenes.positions(obj)[len(vertices) :]
+    assert len(added) and (added[:, 2] > 0).all()
+
+
+@pytest.mark.parametrize("spoil", [dirt.soup, dirt.mixed_winding, dirt.repeated, dirt.loose])
+def test_a_dirty_stretched_mesh_is_closed_once_for_all_its_users_as_it_is_seen(spoil):
+    vertices, faces = samples.sphere(800)
+    stretch = np.array([-2, 0.5, 1.25])
+    vertices, faces = spoil(vertices, faces[vertices[faces][:, :, 2].max(axis=1) < 0.9])
+    obj = scenes.add_mesh(vertices / stretch, faces)
+    twin = obj.copy()
+    bpy.context.collection.objects.link(twin)
+    obj.scale = stretch
+    scenes.select_only(obj, twin)
+    bpy.ops.eigenmesh.fill_holes()
+    seen = scenes.positions(obj) * stretch
+    assert not em.Surface(seen, scenes.attribute(obj, ".corner_vert").reshape(-1, 3)).boundary.any()
+    assert np.abs(np.linalg.norm(seen[len(vertices) :], axis=1) - 1).max() < 0.03 and twin.data == obj.data
