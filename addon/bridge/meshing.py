@@ -30,13 +30,15 @@ def add_mesh_of(cloud: Object, vertices: Array, triangles: Array, sources: Array
     return obj
 
 
-def set_polygons(mesh: Mesh, sizes: Array, corners: Array) -> None:
-    """Give a mesh of bare vertices polygons of these `sizes`, whose `corners` are vertex indices."""
+def set_polygons(mesh: Mesh, sizes: Array, corners: Array, corner_edges: Array | None = None) -> None:
+    """Give a mesh polygons of these `sizes`, whose `corners` are vertex indices. Edges are found unless given."""
     mesh.loops.add(corners.size)
     mesh.polygons.add(len(sizes))
-    mesh.polygons.foreach_set("loop_start", (np.cumsum(sizes) - sizes).astype(np.int32))
+    mesh.polygons.foreach_set("loop_start", np.cumsum(sizes, dtype=np.int32) - sizes.astype(np.int32, copy=False))
     write_attribute(mesh, ".corner_vert", corners.ravel(), "CORNER")
-    mesh.update(calc_edges=True)
+    if corner_edges is not None:
+        write_attribute(mesh, ".corner_edge", corner_edges, "CORNER")
+    mesh.update(calc_edges=corner_edges is None)
 
 
 def _carry_over(cloud: Object, mesh: Mesh, sources: Array, notes: list[str]) -> None:

@@ -24,6 +24,8 @@ _FAR_IN_SIZES = 30
 """A shape that lies this many times its size from the origin has lost five of float32's 24 bits."""
 _METRIC_RANGE = 1e3
 """Within this distance of the origin, float32 holds a tenth of a millimetre."""
+_MANY_POLYGONS = 100_000
+"""Below this, loading a kernel takes longer than it saves."""
 Index = Array | slice
 ALL = slice(None)
 
@@ -173,9 +175,22 @@ def _fill_geometry(mesh: Mesh, shape: Shape, vertices: Index, corners: Index, si
         mesh.edges.add(len(edges))
         mesh.edges.foreach_set("vertices", local(edges).astype(np.int32).ravel())
     if len(sizes):
-        set_polygons(mesh, sizes, local(shape.corners[corners]))
+        _fill_polygons(mesh, sizes, local(shape.corners[corners]))
     else:
         mesh.update()
+
+
+def _fill_polygons(mesh: Mesh, sizes: Array, corners: Array) -> None:
+    """A kernel finds the edges of a large mesh several times as fast as Blender, but the window may not load one."""
+    if not bpy.app.background or len(mesh.edges) or len(sizes) < _MANY_POLYGONS:
+        set_polygons(mesh, sizes, corners)
+        return
+    from ...core.geometry.polygon_edges import number_edges
+
+    edges, corner_edges = number_edges(corners, sizes, len(mesh.vertices))
+    mesh.edges.add(len(edges))
+    write_attribute(mesh, ".edge_verts", edges, "EDGE", "INT32_2D")
+    set_polygons(mesh, sizes, corners, corner_edges)
 
 
 def _fill_surface(mesh: Mesh, shape: Shape, faces: Index, corners: Index, materials: list[Material | None]) -> None:

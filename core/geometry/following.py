@@ -8,10 +8,12 @@ is kept, less the angle by which the faces turned: a large turn means that the o
 import numpy as np
 
 from ..arrays import Array
-from ..vectors import row_lengths, row_products, unit_rows
+from ..vectors import column_products, row_products, unit_rows
 
 _SAME_FAN_COSINE = np.cos(np.radians(2))
 """Normals stored in bytes, or in Blender's corner spaces, differ by up to about a degree though meant to be equal."""
+_BLOCK = 8192
+"""Polygons or normals that are worked on together: few enough that their temporary arrays stay in the cache."""
 
 
 def follow_vertex_normals(
@@ -23,8 +25,8 @@ def follow_vertex_normals(
     that are one point of the surface the same number, or -1. A normal whose faces did not turn keeps its bits.
     """
     points = np.arange(len(normals)) if vertex_map is None else vertex_map
-    fans = _find_fans(points, unit_rows(normals))
-    return _follow(normals, fans, fans[corners], sizes, *(area_vectors(v, corners, sizes) for v in (before, after)))
+    fans = _find_fans(points, normals)
+    return _follow(normals, fans, fans[corners], sizes, corners, before, after)
 
 
 def follow_corner_normals(
@@ -32,16 +34,14 @@ def follow_corner_normals(
 ) -> Array:
     """`follow_vertex_normals` for (corners, 3) normals."""
     points = corners if vertex_map is None else vertex_map[corners]
-    fans = _find_fans(points, unit_rows(normals))
-    return _follow(normals, fans, fans, sizes, *(area_vectors(v, corners, sizes) for v in (before, after)))
+    fans = _find_fans(points, normals)
+    return _follow(normals, fans, fans, sizes, corners, before, after)
 
 
 def follow_face_normals(normals: Array, corners: Array, sizes: Array, before: Array, after: Array) -> Array:
     """`follow_vertex_normals` for (m, 3) normals, one for each polygon."""
     fans = np.arange(len(sizes))
-    return _follow(
-        normals, fans, fans.repeat(sizes), sizes, *(area_vectors(v, corners, sizes) for v in (before, after))
-    )
+    return _follow(normals, fans, fans.repeat(sizes), sizes, corners, before, after)
 
 
 def refit_vertex_normals(normals: Array, corners: Array, sizes: Array, vertices: Array) -> Array:
@@ -65,7 +65,9 @@ def area_vectors(vertices: Array, corners: Array, sizes: Array) -> Array:
     """(m, 3) the normal of each polygon, as long as twice its area."""
     if (sizes == 3).all():
         first, second, third = (vertices.take(column, axis=0) for column in corners.reshape(-1, 3).T)
-        return np.cross(np.subtract(second, first, dtype=np.float64), np.subtract(third, first, dtype=np.float64))
+        ax, ay, az = np.subtract(second, first, dtype=np.float64).T
+        bx, by, bz = np.subtract(third, first, dtype=np.float64).T
+        return np.array([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx]).T
     faces = np.repeat(np.arange(len(sizes)), sizes)
     starts = np.cumsum(sizes, dtype=np.int64) - sizes
     spokes = np.subtract(vertices[corners], vertices[corners[starts[faces]]], dtype=np.float64)
@@ -74,22 +76,57 @@ def area_vectors(vertices: Array, corners: Array, sizes: Array) -> Array:
     return np.column_stack([np.bincount(faces, column, len(sizes)) for column in crosses.T])
 
 
-def _follow(normals: Array, fans: Array, corner_fans: Array, sizes: Array, old_areas: Array, new_areas: Array) -> Array:
-    corner_fans = corner_fans.astype(np.intp, copy=False)
-    old = unit_rows(_sum_faces(old_areas, corner_fans, sizes, len(fans)))[fans]
-    new = unit_rows(_sum_faces(new_areas, corner_fans, sizes, len(fans)))[fans]
-    face_turns = row_lengths(unit_rows(new_areas) - unit_rows(old_areas))
-    fan_turns = np.zeros(len(fans))
-    np.maximum.at(fan_turns, corner_fans, face_turns.repeat(sizes))
-    turns = fan_turns[fans]
+def _follow(
+    normals: Array, fans: Array, corner_fans: Array, sizes: Array, corners: Array, before: Array, after: Array
+) -> Array:
+    old_sums, new_sums, turns = _sum_fans(len(fans), corner_fans, sizes, corners, before, after)
+    followed = np.empty(normals.shape)
+    for start in range(0, len(fans), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        own = fans[block]
+        columns = np.array(normals[block].T, np.float64, order="C")
+        followed[block] = _turn(columns, old_sums.take(own, axis=1), new_sums.take(own, axis=1), turns[own]).T
+    return followed
 
-    sides = np.where(row_products(normals, old) < 0, -1.0, 1.0)[:, None]
-    offsets = unit_rows(normals) - sides * old
-    kept_lengths = np.maximum(row_lengths(offsets) - turns, 0)
-    followed = unit_rows(sides * new + kept_lengths[:, None] * unit_rows(offsets))
+
+def _sum_fans(
+    count: int, corner_fans: Array, sizes: Array, corners: Array, before: Array, after: Array
+) -> tuple[Array, Array, Array]:
+    """For each fan its (3, count) area vectors before and after, and (count,) the most that one of its faces turned."""
+    sums, turns = np.zeros((2, 3, count)), np.zeros(count)
+    first_corner = 0
+    for start in range(0, len(sizes), _BLOCK):
+        own_sizes = sizes[start : start + _BLOCK]
+        own = slice(first_corner, first_corner + int(own_sizes.sum()))
+        first_corner = own.stop
+        own_corners, fans = corners[own].astype(np.intp), corner_fans[own].astype(np.intp)
+        faces = np.arange(len(own_sizes)).repeat(own_sizes)
+        areas = [area_vectors(vertices, own_corners, own_sizes).T for vertices in (before, after)]
+        for totals, components in zip(sums, areas, strict=True):
+            for total, component in zip(totals, components, strict=True):
+                np.add.at(total, fans, component.take(faces))
+        np.maximum.at(turns, fans, _lengths(_unit(areas[1]) - _unit(areas[0])).take(faces))
+    return sums[0], sums[1], turns
+
+
+def _turn(normals: Array, old_areas: Array, new_areas: Array, turns: Array) -> Array:
+    """The rule itself, on (3, k) vectors."""
+    old, new = _unit(old_areas), _unit(new_areas)
+    sides = np.where(column_products(normals, old) < 0, -1.0, 1.0)
+    offsets = _unit(normals) - sides * old
+    kept_lengths = np.maximum(_lengths(offsets) - turns, 0)
+    followed = _unit(sides * new + kept_lengths * _unit(offsets))
     # A zero normal stands for none, and stays so.
-    changes = (turns > 0) & (row_lengths(new) > 0) & (row_lengths(normals) > 0)
-    return np.where(changes[:, None], followed, normals)
+    return np.where((turns > 0) & new.any(axis=0) & normals.any(axis=0), followed, normals)
+
+
+def _lengths(columns: Array) -> Array:
+    return np.sqrt(column_products(columns, columns))
+
+
+def _unit(columns: Array) -> Array:
+    lengths = _lengths(columns)
+    return columns * (1 / np.where(lengths > 0, lengths, 1))
 
 
 def _sum_faces(values: Array, corner_groups: Array, sizes: Array, count: int) -> Array:
@@ -98,7 +135,7 @@ def _sum_faces(values: Array, corner_groups: Array, sizes: Array, count: int) ->
 
 
 def _find_fans(points: Array, normals: Array) -> Array:
-    """For each unit normal, the index of one that stands for all those alike at its point."""
+    """For each normal, the index of one that stands for all those alike at its point."""
     fans = np.arange(len(points))
     waiting = np.flatnonzero(points >= 0)
     representatives = np.empty(points.max(initial=-1) + 1, np.intp)
@@ -107,7 +144,7 @@ def _find_fans(points: Array, normals: Array) -> Array:
         chosen = representatives[points[waiting]]
         others = chosen != waiting
         waiting, chosen = waiting[others], chosen[others]
-        alike = row_products(normals[waiting], normals[chosen]) > _SAME_FAN_COSINE
+        alike = row_products(unit_rows(normals[waiting]), unit_rows(normals[chosen])) > _SAME_FAN_COSINE
         fans[waiting[alike]] = chosen[alike]
         waiting = waiting[~alike]
     return fans

@@ -394,3 +394,12 @@ def test_importing_a_bad_file_names_it_and_adds_nothing(tmp_path):
     with pytest.raises(RuntimeError, match=r"a\.xyz: the file is cut off"):
         import_points(tmp_path / "a.xyz")
     assert not bpy.data.objects
+
+
+def test_the_edges_of_a_large_mesh_are_those_that_blender_would_find(tmp_path, monkeypatch):
+    source = written(house(), tmp_path / "a.obj")
+    expected = np.sort(attribute(load(source).objects[0], ".edge_verts")).tolist()
+    monkeypatch.setattr("eigenmesh.addon.files.building._MANY_POLYGONS", 0)
+    (obj,) = load(source).objects
+    assert sorted(np.sort(attribute(obj, ".edge_verts")).tolist()) == sorted(expected)
+    assert not obj.data.validate()

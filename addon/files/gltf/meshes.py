@@ -142,10 +142,12 @@ def _read_geometry(mesh: Mesh, name: str, accessors: Accessors) -> GltfMesh | No
         indices, rows = primitive_indices(primitive, accessors)
         if not isinstance(rows, slice):
             indices = np.searchsorted(rows, indices).astype(np.int32)
-        indices, mode = indices + np.int32(vertex_count), primitive.get("mode", TRIANGLES)
+        if vertex_count:
+            indices = indices + np.int32(vertex_count)
+        mode = primitive.get("mode", TRIANGLES)
         vertices.append(accessors.read(primitive["attributes"]["POSITION"])[rows])
         corners.append(triangle_corners(indices, mode))
-        materials.append(np.full(len(corners[-1]) // 3, primitive.get("material", -1), np.int32))
+        materials.append(primitive.get("material", -1) + 1)
         if mode in (_LINES, _LINE_LOOP, _LINE_STRIP):
             lines.append(_lines(indices, mode))
         own_vertices = slice(vertex_count, vertex_count + len(vertices[-1]))
@@ -157,10 +159,10 @@ def _read_geometry(mesh: Mesh, name: str, accessors: Accessors) -> GltfMesh | No
     return GltfMesh(
         name,
         np.concatenate(vertices, dtype=np.float64).reshape(vertex_count, 3),
-        np.concatenate(corners),
+        np.concatenate(corners) if len(corners) > 1 else corners[0],
         np.full(corner_count // 3, 3, np.int32),
         edges=np.concatenate(lines) if lines else None,
-        materials=np.concatenate(materials) + 1 if len(blocks) > 1 else None,
+        materials=np.repeat(materials, [len(part) // 3 for part in corners]) if len(blocks) > 1 else None,
         blocks=blocks,
     )
 
