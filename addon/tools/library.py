@@ -15,7 +15,7 @@ from ...core.options import Options, option
 from ...core.retrieval.options import IndexOptions
 from ..bridge import listing
 from ..files.loading import add_to_scene
-from ..processes.background import BackgroundJob
+from ..processes.background import BackgroundJob, Summary
 from ..processes.channel import WorkerError
 from .options import LibraryChoice
 from .scopes import the_scene
@@ -43,6 +43,11 @@ def read_folders(scene: Scene, request: Request) -> BackgroundJob:
     return BackgroundJob(".addon.batch.indexing:update_in_background", arguments)
 
 
+def report(scene: Scene, result: Summary, request: Request) -> str:
+    request.notes.extend(result.notes)
+    return result.text
+
+
 def _draw_library(layout: UILayout, context: Context) -> None:
     column = layout.column()
     column.menu(AddToLibraryMenu.bl_idname)
@@ -60,7 +65,7 @@ UPDATE_LIBRARY = Tool(
         LibraryChoice,
     ),
     read=read_folders,
-    write=lambda scene, result, request: result.text,
+    write=report,
     panel="Library",
     order=0,
     icon="ASSET_MANAGER",

@@ -59,7 +59,7 @@ class Request:
     is_preview: bool = False
     """Whether `write` has a throw-away copy of the mesh. It must then change nothing but that."""
     notes: list[str] = field(default_factory=list)
-    """Add sentences for the user here. The result's own notes are reported anyway."""
+    """Add warnings for the user here. The result's own notes are reported anyway."""
     memo: dict[str, object] = field(default_factory=dict)
     """What `read` leaves for `write`: arrays and plain values, never Blender data."""
 

@@ -206,7 +206,8 @@ class ToolOperator(Operator):
             return {"CANCELLED"}
         if len(done) == 1 and done[0].results:
             self._show_chosen(done[0].results[0])
-        self.report({"INFO" if len(done) == len(outcomes) else "WARNING"}, summarize(outcomes))
+        is_whole = not any(outcome.error or outcome.request.notes for outcome in outcomes)
+        self.report({"INFO" if is_whole else "WARNING"}, summarize(outcomes))
         for area in context.screen.areas if context.screen else ():
             area.tag_redraw()
         return {"FINISHED"}

@@ -1,6 +1,7 @@
 """The parts of the interface that need no window. tests/window clicks and drags the rest."""
 
 import tomllib
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -58,6 +59,12 @@ def test_the_list_of_matches_goes_when_another_file_loads(blender):
     assert listing.entries
     blender.ops.wm.read_homefile(use_empty=True)
     assert not listing.entries
+
+
+def test_a_preset_has_its_own_tooltip(blender):
+    describe = blender.types.EIGENMESH_OT_smooth.description
+    tooltips = {describe(blender.context, SimpleNamespace(preset=name)) for name in ["", *SMOOTH.presets]}
+    assert len(tooltips) == len(SMOOTH.presets) + 1
 
 
 def test_a_long_name_is_wrapped_whole(blender):

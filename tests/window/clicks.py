@@ -98,9 +98,9 @@ def enter(mode):
     yield 0.5
 
 
-def run(name):
+def run(name, across=0.35):
     start = time.monotonic()
-    yield from desktop.click_button(f"eigenmesh.{name}")
+    yield from desktop.click_button(f"eigenmesh.{name}", across)
     yield from desktop.until(lambda: not desktop.is_running(), f"{name} to finish")
     print(f"  {name}: {time.monotonic() - start:.1f} s", flush=True)
 
@@ -284,6 +284,29 @@ def check_unticking_outputs():
                 assert np.array_equal(positions(), moved), (mode, option)
 
 
+def check_presets_and_menus():
+    yield from start_over()
+    yield from desktop.find_button("eigenmesh.smooth")
+    yield from desktop.hover(desktop.heights["eigenmesh.smooth"], across=0.77)
+    yield from desktop.click()
+    bpy.context.preferences.view.show_tooltips = True
+    yield from desktop.xdotool("mousemove_relative", 0, 22)
+    yield from desktop.slide(10)
+    yield 1
+    yield from desktop.screenshot(FOLDER / "presets.png")
+    bpy.context.preferences.view.show_tooltips = False
+    rough = positions()
+    yield from desktop.click()
+    yield from desktop.until(lambda: not np.array_equal(positions(), rough), "the preset to run")
+    used = bpy.context.window_manager.operators[-1].properties
+    assert all(getattr(used, name) == value for name, value in tools()["smooth"].presets[used.preset].settings.items())
+    yield from desktop.press("Shift_L")
+    with desktop.inside():
+        bpy.ops.wm.call_menu(name="EIGENMESH_MT_tools")
+    yield from desktop.screenshot(FOLDER / "menu.png")
+    yield from desktop.press("Escape")
+
+
 def check_the_buttons_for_meshes():
     yield from start_over()
     for tool in tools().values():
@@ -360,9 +383,10 @@ def check_edit_and_sculpt_mode():
 def check_stepping_and_saving_a_recipe():
     yield from start_over()
     yield from run("spectrum")
-    shown = active().data["eigenmesh"]["shown"]["attribute"]
+    display = import_module(f"{PACKAGE}.addon.bridge.display")
+    shown = display.shown_on(active()).attribute
     yield from desktop.click_button("eigenmesh.show", across=0.07)
-    assert active().data["eigenmesh"]["shown"]["attribute"] != shown
+    assert display.shown_on(active()).attribute != shown
     yield from desktop.click_button("eigenmesh.save_recipe")
     yield from desktop.until(lambda: desktop.main_area().type == "FILE_BROWSER", "the file browser", 10)
     yield from desktop.screenshot(FOLDER / "save_recipe.png")
@@ -380,7 +404,8 @@ def check_the_search_buttons():
         query = active()
         for x, shape in enumerate(("monkey", "torus", "cone", "cone")):
             getattr(bpy.ops.mesh, f"primitive_{shape}_add")(location=(3 * x - 5, 0, -5))
-            bpy.ops.wm.obj_export(filepath=str(FOLDER / "assets" / f"{shape}.obj"), export_selected_objects=True)
+            active().name = name = f"SM_Props_Workshop_{shape}_Weathered_Large_LOD0"
+            bpy.ops.wm.obj_export(filepath=str(FOLDER / "assets" / f"{name}.obj"), export_selected_objects=True)
         bpy.ops.object.select_all(action="DESELECT")
         query.select_set(True)
         bpy.context.view_layer.objects.active = query
@@ -394,7 +419,7 @@ def check_the_search_buttons():
     yield 3
     yield from desktop.screenshot(FOLDER / "matches.png")
     before = len(bpy.data.objects)
-    yield from run("add_match")
+    yield from run("add_match", across=0.75)
     assert len(bpy.data.objects) == before + 1 and len(active().data.vertices) == 507
 
 

@@ -92,7 +92,7 @@ def hover(y, across=0.35):
 def find_button(operator, across=0.35):
     """Move the mouse down the sidebar until it is over the operator's button."""
     region("UI").tag_redraw()
-    known = heights.get(operator, sweep()[0])
+    known = heights.get(operator, min(heights.values(), default=sweep()[0]))
     for y in sorted(sweep(), key=lambda y: abs(y - known)):
         if (yield from hover(y, across)) == operator:
             return
