@@ -93,9 +93,9 @@ def _draw_modifiers(layout: UILayout, context: Context) -> None:
     if not (obj := context.object):
         return
     for each in modifier.move_modifiers(obj):
-        row = layout.row(align=True)
-        row.prop(*modifier.input_place(each, modifier.STRENGTH), text=each.name, translate=False)
-        row.prop_search(*modifier.input_place(each, modifier.VERTEX_GROUP), obj, "vertex_groups", text="")
+        column = layout.column(align=True)
+        column.prop(*modifier.input_place(each, modifier.STRENGTH), text=each.name, translate=False)
+        column.prop_search(*modifier.input_place(each, modifier.VERTEX_GROUP), obj, "vertex_groups", text="")
 
 
 REFRESH = Tool(

@@ -172,6 +172,8 @@ def check_dragging():
     yield from desktop.slide(-150)
     yield from desktop.xdotool("keyup", "Shift_L")
     assert np.isclose(dragged_size(), 2**0.9 * chosen)
+    yield from desktop.slide(300, steps=30)
+    assert 2**2.8 < dragged_size() / chosen < 2**3, "the pointer must wrap around the window's edge"
     yield from desktop.xdotool("key", "ctrl+z", "x", "Escape")
     yield from desktop.until(lambda: not desktop.is_running(), "Esc to end the drag", 3)
     assert state() == before and len(bpy.data.meshes) == meshes and "eigenmesh" not in active().data
