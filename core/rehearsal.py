@@ -8,8 +8,10 @@ import numpy as np
 
 from .arrays import Array
 from .geometry import samples
+from .geometry.surface import Surface
 
 _NOISE = 0.005
+_HOLE_RADIUS = 0.1
 _SMALL_CELLS, _LARGE_CELLS = 24, 150
 """Of the sample creature: 600 vertices, and 25,000, where the solvers take the paths of large meshes."""
 
@@ -30,10 +32,9 @@ def _shapes(cells: int) -> Iterator[tuple[Array, Array, Array | None]]:
 
 def _surfaces(cells: int) -> Iterator[tuple[Arguments, Array]]:
     """Each with a mask of its upper part."""
-    core = import_module(__package__)
     for vertices, faces, polygons in _shapes(cells):
         top = vertices[:, 2] > np.quantile(vertices[:, 2], 0.7)
-        yield {"surface": core.Surface(vertices, faces, polygons)}, top
+        yield {"surface": Surface(vertices, faces, polygons)}, top
 
 
 def _whole(cells: int) -> Iterator[Arguments]:
@@ -53,12 +54,18 @@ def _with(name: str, make: Callable[[Array], Array], cells: int) -> Iterator[Arg
     return (surface | {name: make(top)} for surface, top in _surfaces(cells))
 
 
+def _holed(cells: int) -> Iterator[Arguments]:
+    vertices, faces, _ = next(_shapes(cells))
+    is_near = np.linalg.norm(vertices - vertices[np.argmax(vertices[:, 2])], axis=1) < _HOLE_RADIUS
+    yield {"surface": Surface(vertices, faces[~is_near[faces].any(axis=1)])}
+
+
 def _points(cells: int) -> Iterator[Arguments]:
     yield {"points": next(_shapes(cells))[0]}
 
 
 def _cloud(cells: int) -> Iterator[Arguments]:
-    yield {"surface": import_module(__package__).Surface(next(_shapes(cells))[0])}
+    yield {"surface": Surface(next(_shapes(cells))[0])}
 
 
 def _collection(cells: int) -> Iterator[Arguments]:
@@ -75,8 +82,10 @@ def _picture(cells: int) -> Iterator[Arguments]:
 
 _REHEARSALS: list[tuple[str, Callable[[int], Iterator[Arguments]]]] = [
     ("smooth", _whole_and_region),
+    ("relax", _whole_and_region),
     ("denoise", _whole),
     ("fair", _region),
+    ("fill_holes", _holed),
     ("smooth_field", partial(_with, "values", lambda top: top.astype(np.float32))),
     ("compute_curvature", _whole),
     ("estimate_normals", _points),
@@ -90,6 +99,7 @@ _REHEARSALS: list[tuple[str, Callable[[int], Iterator[Arguments]]]] = [
     ("analyze", _whole),
     ("compute_spectrum", _whole),
     ("compute_resemblance", partial(_with, "sources", lambda top: top)),
+    ("describe", _whole),
     ("filter_spectrum", _whole),
     ("segment_image", _picture),
 ]

@@ -61,9 +61,11 @@ def first_clicks(paths: list[str]) -> Iterator[list[object]]:
     client.in_place = False
     yield ["preparation", "", timed(prepare)[0], len(compiled())]
     for path in paths or [""]:
-        for name, tool in command_tools().items():
+        for number, (name, tool) in enumerate(command_tools().items()):
             bpy.ops.wm.read_homefile(use_empty=True)
             load(Path(path)) if path else bpy.ops.mesh.primitive_monkey_add()
+            bpy.context.object.scale *= 1 + number / 100  # So that no result is found in the cache.
+            bpy.context.view_layer.update()
             mesh = bpy.context.object.data
             heights = np.array([vertex.co.z for vertex in mesh.vertices])
             mesh.vertices.foreach_set("select", heights > np.quantile(heights, 0.9))

@@ -9,6 +9,7 @@ from mathutils import Matrix
 
 from eigenmesh.addon.run import Run
 from eigenmesh.addon.tools.catalog import command_tools
+from eigenmesh.addon.ui.dragging import Drag
 from eigenmesh.core.geometry import samples
 
 SHAPE = dirt.lobed()
@@ -265,3 +266,20 @@ def test_a_result_for_an_object_that_was_left_alone_is_written(tool):
     assert running.advance(np.inf)
     (outcome,) = running.finish(recheck=True)
     assert outcome.message and not outcome.error
+
+
+def test_dragging_previews_the_result_and_leaves_no_trace(tool):
+    if not tool.dragged_options:
+        pytest.skip("it has nothing to drag")
+    obj = add(*SHAPE)
+    before, mesh = contents(obj), obj.data
+    blocks = len(bpy.data.user_map())
+    drag = Drag(tool, tool.checked(NEEDS.get(tool.command, {})))
+    drag.steered.move(-100)
+    while not drag.is_current:
+        drag.update()
+    previewed, kept = contents(obj), drag.close(keep=True)
+    assert obj.data == mesh and not changes(before, contents(obj)) and changes(before, previewed)
+    assert len(bpy.data.user_map()) == blocks and not mesh.keys() and not obj.keys() and not obj.modifiers
+    kept.finish()
+    assert not changes(previewed, contents(obj))
