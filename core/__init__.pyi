@@ -2,6 +2,8 @@
 
 from .analysis_result import Analysis as Analysis
 from .curvature.results import Curvature as Curvature
+from .curvature.wear import transfer_values as transfer_values
+from .curvature.wear_options import Wear as Wear
 from .denoising.results import Denoised as Denoised
 from .drawing.colors import color_field as color_field
 from .drawing.colors import color_labels as color_labels
@@ -15,7 +17,9 @@ from .errors import InputError as InputError
 from .formats.files import read_shape as read_shape
 from .formats.files import write_shape as write_shape
 from .formats.shape import Shape as Shape
+from .geometry.mirror_maps import MirrorMaps as MirrorMaps
 from .geometry.surface import Surface as Surface
+from .geometry.symmetry import find_mirror_maps as find_mirror_maps
 from .holes.results import Filled as Filled
 from .laplacian.loss import Loss
 from .laplacian.matrices import Laplacian as Laplacian
@@ -50,10 +54,12 @@ from .segmentation.cuts import measure_cut as measure_cut
 from .segmentation.results import Cut as Cut
 from .segmentation.results import Segmented as Segmented
 from .segmentation.results import SegmentedImage as SegmentedImage
+from .smoothing.mirroring import symmetrize_move as symmetrize_move
 from .smoothing.results import Filtered as Filtered
 from .smoothing.results import Moved as Moved
 from .smoothing.results import Smoothed as Smoothed
 from .smoothing.results import SmoothedField as SmoothedField
+from .smoothing.weight_options import SmoothedWeights as SmoothedWeights
 from .spectral.results import Distance as Distance
 from .spectral.results import Resemblance as Resemblance
 from .spectral.results import Signature as Signature
@@ -80,6 +86,7 @@ __all__ = [
     "Laplacian",
     "Library",
     "Matches",
+    "MirrorMaps",
     "Moved",
     "Normals",
     "Outliers",
@@ -98,11 +105,13 @@ __all__ = [
     "Signature",
     "Smoothed",
     "SmoothedField",
+    "SmoothedWeights",
     "Sorting",
     "Spectrum",
     "Surface",
     "Tile",
     "View",
+    "Wear",
     "analyze",
     "build_laplacian",
     "color_field",
@@ -113,6 +122,7 @@ __all__ = [
     "compute_resemblance",
     "compute_signature",
     "compute_spectrum",
+    "compute_wear",
     "denoise",
     "describe",
     "draw_thumbnails",
@@ -124,6 +134,7 @@ __all__ = [
     "fill_holes",
     "filter_spectrum",
     "find_duplicates",
+    "find_mirror_maps",
     "find_outliers",
     "find_similar",
     "group_shapes",
@@ -144,7 +155,10 @@ __all__ = [
     "segment_image",
     "smooth",
     "smooth_field",
+    "smooth_weights",
     "sort_library",
+    "symmetrize_move",
+    "transfer_values",
     "write_shape",
 ]
 
@@ -299,6 +313,24 @@ def compute_spectrum(
         mass: How area is shared among the vertices. One of voronoi, barycentric.
         count: How many eigenpairs to find, from the lowest up.
         border: What eigenfunctions do at open borders. One of free, fixed.
+    """
+
+def compute_wear(
+    surface: Surface,
+    *,
+    uvs: ArrayLike | None = None,
+    resolution: int = 1024,
+    size: float = 0.0,
+    full_angle: float = 0.0,
+) -> Wear:
+    """Masks of a mesh's ridges and of its valleys, on its vertices and corners and, given `uvs` (m, 3, 2), as an image.
+
+    They measure by how much the surface turns within `size`, so they do not depend on the mesh's density.
+
+    Options:
+        size: How far the mask reaches to each side of a sharp edge. 0 is automatic.
+        full_angle: The mask is 1 where the surface turns by this much within the size. Less shows
+            gentler edges. 0 is automatic.
     """
 
 def denoise(
@@ -701,6 +733,36 @@ def smooth_field(
         loss_weight: The weight of the loss against staying in place.
         weights: How strongly each edge ties its two vertices. One of default, delaunay, cotangent,
             uniform, normalized.
+    """
+
+def smooth_weights(
+    surface: Surface,
+    weights: ArrayLike,
+    *,
+    bones: ArrayLike | None = None,
+    locked: ArrayLike | None = None,
+    influence: ArrayLike | None = None,
+    mirror_vertices: ArrayLike | None = None,
+    mirror_bones: ArrayLike | None = None,
+    size: float = 0.0,
+    max_bones: int = 4,
+    join_pieces: bool = True,
+    gap: float = 0.0,
+) -> SmoothedWeights:
+    """Smooth the (n, bones) `weights` of a skin, across seams and between pieces that touch. Each row then sums to 1.
+
+    Given `bones` (n, k), the weights are (n, k) too, as in glTF, and come back that way. The `locked` bones, as indices
+    or booleans, keep every bit, and the others share what is left. So do vertices whose `influence` is 0. A vertex
+    without weights takes those nearest on its piece.
+
+    For symmetry, `mirror_vertices` (j, n) come from `MirrorMaps.pairs`, and `mirror_bones` (j, bones) name each bone's
+    counterpart.
+
+    Options:
+        size: About how wide a hard border between two bones becomes. 0 is automatic.
+        max_bones: The most bones that may move one vertex, locked ones included.
+        join_pieces: Smooth across from one piece to another that touches it, as from skin to clothes.
+        gap: Pieces closer than this touch. 0 is automatic.
     """
 
 def sort_library(

@@ -60,6 +60,27 @@ def _holed(cells: int) -> Iterator[Arguments]:
     yield {"surface": Surface(vertices, faces[~is_near[faces].any(axis=1)])}
 
 
+def _skins(cells: int) -> Iterator[Arguments]:
+    """Two pieces that touch."""
+    vertices, faces = _creature(cells)
+    both = np.vstack([vertices, vertices + _NOISE])
+    surface = import_module(__package__).Surface(both, np.vstack([faces, faces + len(vertices)]))
+    yield {
+        "surface": surface,
+        "weights": np.column_stack([both[:, 0] > 0, both[:, 0] <= 0]),
+        "bones": np.tile([0, 1], (len(both), 1)),
+    }
+
+
+def _unwrapped(cells: int) -> Iterator[Arguments]:
+    vertices, faces = _creature(cells)
+    yield {
+        "surface": import_module(__package__).Surface(vertices, faces),
+        "uvs": vertices[faces, :2],
+        "resolution": cells,
+    }
+
+
 def _points(cells: int) -> Iterator[Arguments]:
     yield {"points": next(_shapes(cells))[0]}
 
@@ -87,6 +108,8 @@ _REHEARSALS: list[tuple[str, Callable[[int], Iterator[Arguments]]]] = [
     ("fair", _region),
     ("fill_holes", _holed),
     ("smooth_field", partial(_with, "values", lambda top: top.astype(np.float32))),
+    ("smooth_weights", _skins),
+    ("compute_wear", _unwrapped),
     ("compute_curvature", _whole),
     ("estimate_normals", _points),
     ("find_outliers", _points),

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import bpy
 import numpy as np
-from bpy.types import Context, Mesh, Object, Screen, SpaceView3D
+from bpy.types import Context, Image, Mesh, Object, Screen, SpaceView3D
 
 from ...core.arrays import Array
 from ...core.drawing.colors import color_field, color_labels, field_range, to_linear
 from ...core.errors import InputError
 from . import ownership, points, records
-from .attributes import ATTRIBUTES, STORED_COLORS, read_attribute, store
+from .attributes import ATTRIBUTES, COLOR_TYPES, STORED_COLORS, read_attribute, store
 from .blender import Geometry, geometry_of, scene_of
 from .meshes import on_corners
 
@@ -23,7 +23,9 @@ class Shown(NamedTuple):
     signed: bool
     """Whether it gets the diverging map, which is centred on zero."""
     limits: tuple[float, float] | None
-    """The values at the ends of the map; none for labels and directions."""
+    """The values at the ends of the map; none for labels, directions and colours."""
+    image: str = ""
+    """An image that has the same result in more detail, to be drawn through the active UV map."""
 
 
 def offer(obj: Object, name: str, signed: bool = False) -> None:
@@ -48,7 +50,7 @@ def shown_on(obj: Object | None) -> Shown | None:
     if name not in obj.data.attributes:
         return None
     signed = bool(records.recall(obj.data, "colorable").get(name))
-    return Shown(name, signed, (limits[0], limits[1]) if len(limits) else None)
+    return Shown(name, signed, (limits[0], limits[1]) if len(limits) else None, record.get("image", ""))
 
 
 def show(obj: Object, name: str, signed: bool = False) -> None:
@@ -56,12 +58,17 @@ def show(obj: Object, name: str, signed: bool = False) -> None:
     data = geometry_of(obj)
     values = read_attribute(data, name)
     limits = field_range(values, signed) if values.ndim == 1 and values.dtype.kind == "f" else None
-    records.remember(data, "shown", attribute=name, range=list(limits or ()))
+    records.remember(data, "shown", attribute=name, range=list(limits or ()), image="")
     offer(obj, name, signed)
     points.reveal(obj, for_result=True)
     data.update_tag()
-    if not has_window:
+    if not has_window and data.attributes[name].data_type not in COLOR_TYPES:
         paint(obj, colors_of(values, Shown(name, signed, limits)), data.attributes[name].domain)
+
+
+def show_image(obj: Object, image: Image) -> None:
+    """Draw an image in place of the attribute that is shown."""
+    records.remember(geometry_of(obj), "shown", image=image.name)
 
 
 def refresh(obj: Object, name: str) -> None:
@@ -72,7 +79,9 @@ def refresh(obj: Object, name: str) -> None:
 
 
 def colors_of(values: Array, shown: Shown) -> Array:
-    """(n, 3) sRGB: numbers by a map, whole numbers as labels, vectors as directions."""
+    """(n, 3) sRGB: numbers by a map, whole numbers as labels, vectors as directions, masks as they are."""
+    if values.shape[1:] == (4,):
+        return values[:, :3].clip(0, 1)
     if values.ndim == 2:
         return 0.5 + 0.5 * values[:, :3].clip(-1, 1)
     if values.dtype.kind == "f":

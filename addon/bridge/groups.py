@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from itertools import chain
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import bmesh
 import numpy as np
@@ -14,6 +14,9 @@ from . import ownership
 from .attributes import read_attribute
 from .blender import geometry_of, mesh_of
 from .ownership import Mark
+
+LEAST_WEIGHT = 1e-3
+"""A vertex does not join a group for less."""
 
 
 class Memberships(NamedTuple):
@@ -59,14 +62,29 @@ def read_group(obj: Object, name: str) -> Array:
 
 
 def write_weights(group: VertexGroup, vertices: Array, weights: Array) -> None:
-    """Set the weights of some vertices, whoever made the group. Those that get 0 leave it."""
+    """Set the weights of some vertices, to 24 binary places, whoever made the group. Those that get 0 leave it.
+
+    One call gives one weight to any number of vertices. So the weights are added up byte by byte, which is exact in
+    float32, and takes at most 768 calls where each vertex would need its own.
+    """
     members = weights > 0
     group.remove(vertices[~members].tolist())
-    group.add(vertices[weights == 1].tolist(), 1.0, "REPLACE")
-    partial = members & (weights != 1)
-    add = group.add
-    for vertex, weight in zip(vertices[partial].tolist(), weights[partial].tolist(), strict=True):
-        add((vertex,), weight, "REPLACE")
+    vertices = vertices[members]
+    fixed = np.rint(weights[members].astype(np.float64) * 2**24).clip(1, 2**24).astype(np.int32)
+    _add_digits(group, vertices, fixed >> 16, 2**-8, "REPLACE")
+    for shift in (8, 0):
+        digits = fixed >> shift & 255
+        _add_digits(group, vertices[digits > 0], digits[digits > 0], 2.0 ** (shift - 24), "ADD")
+
+
+def _add_digits(
+    group: VertexGroup, vertices: Array, digits: Array, unit: float, how: Literal["REPLACE", "ADD"]
+) -> None:
+    ordered = vertices[np.argsort(digits.astype(np.uint16), kind="stable")].tolist()
+    counts, start = np.bincount(digits), 0
+    for digit, count in zip(np.flatnonzero(counts).tolist(), counts[counts > 0].tolist(), strict=True):
+        group.add(ordered[start : start + count], digit * unit, how)
+        start += count
 
 
 def group_mark(vertices: Array, weights: Array, locked: bool = False) -> Mark:

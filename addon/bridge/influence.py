@@ -1,10 +1,13 @@
 """Where a tool may act, and what it must respect: selections, masks, vertex groups, marked edges and mirrors."""
 
+from typing import NamedTuple
+
 import numpy as np
 from bpy.types import Mesh, MirrorModifier, Object
 
 from ...core.arrays import Array
 from ...core.errors import InputError
+from ...core.geometry.mirror_maps import MirrorMaps
 from .attributes import read_attribute
 from .blender import geometry_of
 from .groups import read_group
@@ -17,23 +20,53 @@ _FLAT_SHADED_SHARE = 0.8
 _MOST_MODELLED_EDGES = 500
 
 
-def read_influence(obj: Object, mode: str, vertex_group: str = "", invert_group: bool = False) -> Array | None:
-    """(n,) from 0 to 1: selected in Edit Mode, not masked in Sculpt Mode, in the group, not hidden. None for all."""
-    data, factors = geometry_of(obj), []
+class Influence(NamedTuple):
+    """Two (n,) factors from 0 to 1. Symmetry extends the first to the other side, and never overrides the second."""
+
+    chosen: Array
+    """Selected in Edit Mode, and in the vertex group."""
+    unprotected: Array
+    """Not hidden, not masked in Sculpt Mode, and not in an inverted group."""
+
+    def combined(self) -> Array | None:
+        """None if it is 1 everywhere."""
+        product = self.chosen * self.unprotected
+        return None if np.all(product == 1) else product
+
+    def mirrored(self, maps: MirrorMaps) -> "Influence":
+        return Influence(maps.spread(self.chosen), self.unprotected)
+
+
+def read_influence(obj: Object, mode: str, vertex_group: str = "", invert_group: bool = False) -> Influence:
+    data = geometry_of(obj)
+    chosen, unprotected = np.ones((2, data.attributes.domain_size("POINT")), np.float32)
     has_paint_mask = isinstance(data, Mesh) and (data.use_paint_mask or data.use_paint_mask_vertex)
     if mode == "EDIT" or (mode.endswith("_PAINT") and has_paint_mask):
-        factors.append(read_selection(obj))
-        if not factors[0].any():
+        chosen *= read_selection(obj)
+        if not chosen.any():
             raise InputError("no vertex is selected")
     if mode == "SCULPT" and MASK in data.attributes:
-        factors.append(1 - read_attribute(data, MASK).clip(0, 1))
-    if ".hide_vert" in data.attributes:
-        factors.append(~read_attribute(data, ".hide_vert"))
-    if vertex_group:
-        weights = read_group(obj, vertex_group)
-        factors.append(1 - weights if invert_group else weights)
-    influence = np.prod(factors, axis=0, dtype=np.float32)
-    return None if np.all(influence == 1) else influence
+        unprotected *= 1 - read_attribute(data, MASK).clip(0, 1)
+    unprotected *= ~read_flags(data, ".hide_vert", len(chosen))
+    if vertex_group and invert_group:
+        unprotected *= 1 - read_group(obj, vertex_group)
+    elif vertex_group:
+        chosen *= read_group(obj, vertex_group)
+    return Influence(chosen, unprotected)
+
+
+def symmetry_axes(obj: Object) -> list[int]:
+    """The axes whose symmetry switch is on."""
+    mesh = obj.data
+    switches = (mesh.use_mirror_x, mesh.use_mirror_y, mesh.use_mirror_z) if isinstance(mesh, Mesh) else ()
+    return [axis for axis, is_on in enumerate(switches) if is_on]
+
+
+def read_reflections(obj: Object) -> Array | None:
+    """(k, 3, 3) the reflection for each of `symmetry_axes`, in the space of `read_shape`; none if there is none."""
+    axes, matrix = symmetry_axes(obj), linear_part(obj)
+    flips = [np.diag(np.where(np.arange(3) == axis, -1.0, 1.0)) for axis in axes]
+    return matrix @ np.array(flips) @ np.linalg.inv(matrix) if axes else None
 
 
 def read_creases(obj: Object) -> Array | None:

@@ -1,10 +1,11 @@
 """A move kept as offsets in an attribute, and the Geometry Nodes modifier that adds them. It needs no add-on to run."""
 
 from collections.abc import Callable, Collection
+from functools import partial
 
 import bpy
 import numpy as np
-from bpy.types import Node, NodesModifier, NodeSocket, NodeTree, NodeTreeInterfaceSocket, Object
+from bpy.types import NodesModifier, NodeSocket, NodeTree, NodeTreeInterfaceSocket, Object
 
 from ...core.arrays import Array
 from ...core.errors import InputError
@@ -12,6 +13,7 @@ from . import ownership
 from .attributes import ATTRIBUTES, read_attribute, write_attribute
 from .blender import geometry_of
 from .groups import read_group
+from .nodes import add_node
 from .ownership import Mark
 from .properties import MODIFIERS
 
@@ -183,14 +185,7 @@ def _declare_inputs(tree: NodeTree) -> None:
 def _add_nodes(tree: NodeTree) -> None:
     """position += offsets * strength * (the group's weight, or 1 if there is no such group)."""
 
-    def add(kind: str, place: tuple[int, int], inputs: dict[str, NodeSocket], **settings: str) -> Node:
-        node = tree.nodes.new(kind)
-        node.location = 200 * place[0], -200 * place[1]
-        for key, value in settings.items():
-            setattr(node, key, value)
-        for name, source in inputs.items():
-            tree.links.new(source, node.inputs[name])
-        return node
+    add = partial(add_node, tree)
 
     def scaled(vectors: NodeSocket, factors: NodeSocket, place: tuple[int, int]) -> NodeSocket:
         return add("ShaderNodeVectorMath", place, {"Vector": vectors, "Scale": factors}, operation="SCALE").outputs[0]

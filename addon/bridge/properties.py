@@ -30,7 +30,7 @@ class _Properties(ownership.Kind):
         del obj[name]
 
 
-class _Modifiers(ownership.Kind):
+class Modifiers(ownership.Kind):
     """Its inputs are there to be adjusted, so a modifier is ours as long as it runs the nodes that we gave it."""
 
     label = "modifier"
@@ -53,7 +53,7 @@ class _Modifiers(ownership.Kind):
 
 
 PROPERTIES = _Properties()
-MODIFIERS = _Modifiers()
+MODIFIERS = Modifiers()
 
 
 def store_property(obj: Object, wanted: str, value: Value) -> str:

@@ -10,13 +10,14 @@ from .attributes import ATTRIBUTES, STORED_COLORS, read_attribute
 from .blender import geometry_of
 from .groups import GROUPS
 from .images import discard_images
+from .masks import CARRIERS
 from .modifier import MOVE_ATTRIBUTES
 from .part_materials import restore_materials
 from .points import CUSTOM_NORMAL, is_cloud
 from .properties import MODIFIERS, PROPERTIES, adopt_unmarked_properties
 from .shape_keys import BASES, SHAPE_KEYS
 
-KINDS = (MODIFIERS, MOVE_ATTRIBUTES, PROPERTIES, SHAPE_KEYS, BASES, GROUPS, STORED_COLORS, ATTRIBUTES)
+KINDS = (CARRIERS, MODIFIERS, MOVE_ATTRIBUTES, PROPERTIES, SHAPE_KEYS, BASES, GROUPS, STORED_COLORS, ATTRIBUTES)
 """Every kind of named thing that we write. Each stands before those that it may refer to."""
 _SAME_NORMAL = 1e-3
 """Blender and we each turn a copy under Apply Rotation, with different rounding."""

@@ -9,12 +9,10 @@ from ...core.vectors import sum_rows
 from . import display
 from .attributes import COLOR_TYPES, read_attribute, rewrite, stored_name
 from .blender import geometry_of, mesh_of
-from .groups import read_group, write_weights
+from .groups import LEAST_WEIGHT, read_group, write_weights
 from .meshes import get_array, polygon_sizes
 
 _SMOOTH_TYPES = ("FLOAT", "FLOAT2", "FLOAT_VECTOR", *COLOR_TYPES)
-_LEAST_WEIGHT = 1e-3
-"""A vertex does not join a group for less."""
 
 
 def field_on_screen(obj: Object, mode: str, shows_colors: bool = False) -> str:
@@ -58,7 +56,7 @@ def read_vertex_field(obj: Object, name: str) -> Array:
 def write_vertex_field(obj: Object, name: str, values: Array, changed: Array) -> None:
     """The way back, touching only what belongs to the `changed` (n,) vertices."""
     if group := obj.vertex_groups.get(name):
-        vertices = np.flatnonzero(changed & ((values >= _LEAST_WEIGHT) | (read_group(obj, name) > 0)))
+        vertices = np.flatnonzero(changed & ((values >= LEAST_WEIGHT) | (read_group(obj, name) > 0)))
         write_weights(group, vertices, values[vertices])
         return
     data = geometry_of(obj)

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Generator, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Generic, TypeVar, cast
 
@@ -61,6 +61,9 @@ class Job(Generic[R]):
     @property
     def request(self) -> tuple[str, dict[str, object], dict[str, object]]:
         return self.function.__name__, dict(self.arguments), asdict(self.options) if self.options else {}
+
+    def with_arguments(self, **arguments: object) -> "Job[R]":
+        return replace(self, arguments={**self.arguments, **arguments})
 
     def steps(self) -> Generator[Progress, None, R]:
         """Compute in short waits, and return the result. Closing the generator ends the computation."""

@@ -49,7 +49,7 @@ class Replay:
     def steps(self) -> Generator[Progress, None, list[Array]]:
         vertices, displacements = self.vertices, []
         for job, factors in zip(self.jobs, self.factors, strict=True):
-            moved = yield from replace(job, arguments={**job.arguments, "vertices": vertices}).steps()
+            moved = yield from job.with_arguments(vertices=vertices).steps()
             displacements.append(moved.vertices - vertices)
             vertices = vertices + factors * displacements[-1]
         return displacements

@@ -33,5 +33,6 @@ FAIR = moving(
         panel="Smooth",
         order=30,
         icon="SURFACE_NSURFACE",
-    )
+    ),
+    rebuilds=True,
 )

@@ -19,7 +19,7 @@ from .tool import Request, Tool
 def read(obj: Object, request: Request) -> Job[Filled]:
     if any(modifier.type == "MULTIRES" for modifier in obj.modifiers):
         raise InputError("new faces would tear its Multires detail: apply that modifier first")
-    influence = read_influence(obj, request.mode)
+    influence = read_influence(obj, request.mode).combined()
     arrays = read_shape(obj)
     arrays["selection"] = None if influence is None else influence > 0
     arrays["mirrors"] = read_mirrors(obj, request.options(MirrorOptions).mirror)

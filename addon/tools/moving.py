@@ -6,18 +6,20 @@ from typing import TypeVar, cast
 import numpy as np
 from bpy.types import Object, ShapeKey
 
-from ...core.arrays import Array
 from ...core.errors import InputError
 from ...core.smoothing.results import Moved
-from ..bridge.influence import read_creases, read_influence, read_mirrors
+from ..bridge.influence import Influence, read_creases, read_influence, read_mirrors, read_reflections
 from ..bridge.meshes import ShapeArrays, keys_of, linear_part, read_shape, read_vertices, shown_key
 from ..bridge.modifier import check_takes_modifier, read_total_offsets
 from ..bridge.positions import write_positions
 from ..bridge.series import store_field
 from ..bridge.shape_keys import key_to_move
+from ..processes.client import Job
 from .as_modifier import keep_as_modifier
 from .options import InfluenceOptions, MirrorOptions, MoveOutputOptions
-from .tool import Request, Settings, Tool
+from .sculpted import on_sculpted_level
+from .symmetric import MirroredMove
+from .tool import Computation, Request, Settings, Tool
 
 M = TypeVar("M", bound=Moved)
 
@@ -55,7 +57,7 @@ def _place_move(obj: Object, moved: Moved, request: Request, past_tense: str) ->
     if "vertices" in request.memo:
         displacements = moved.vertices - request.memo["vertices"]
         if output.as_modifier and not request.is_preview:
-            influence = cast("Array | None", request.memo["influence"])
+            influence = cast(Influence, request.memo["influence"]).combined()
             return f" in modifier {keep_as_modifier(obj, displacements, influence, request, past_tense)}"
         if output.as_modifier and keys_of(obj):  # The preview must show in full, whatever the active key's value.
             key = shown_key(obj)
@@ -68,8 +70,8 @@ def read_movable(obj: Object, request: Request, mode: str = "") -> dict[str, obj
     """The shape and its `influence`; also `creases` with `MarkOptions`, and `mirrors` with `MirrorOptions`."""
     settings, where = request.settings, request.options(InfluenceOptions)
     arrays: dict[str, object] = _read_seen(obj, request)
-    arrays["influence"] = read_influence(obj, mode or request.mode, where.vertex_group, where.invert_group)
-    request.memo["influence"] = arrays["influence"]
+    influence = read_influence(obj, mode or request.mode, where.vertex_group, where.invert_group)
+    arrays["influence"], request.memo["influence"] = influence.combined(), influence
     if settings.get("keep_marks"):
         arrays["creases"] = read_creases(obj)
     if "mirror" in settings:
@@ -97,10 +99,24 @@ def _result_kinds(settings: Settings) -> tuple[str, ...]:
     return ("positions", *(kind for name, kind in extras.items() if settings.get(name)))
 
 
-def moving(tool: Tool[Object, M]) -> Tool[Object, M]:
-    """Complete the declaration of a tool that moves vertices, with the options and menus that all of them have."""
+def _with_symmetry(tool: Tool[Object, M], rebuilds: bool) -> Tool[Object, M]:
+    def read(obj: Object, request: Request) -> Computation[M]:
+        job, reflections = tool.read(obj, request), read_reflections(obj)
+        if reflections is None:
+            return job
+        assert isinstance(job, Job)
+        return MirroredMove(job, reflections, cast(Influence, request.memo["influence"]), rebuilds)
+
+    return replace(tool, read=read)
+
+
+def moving(tool: Tool[Object, M], rebuilds: bool = False) -> Tool[Object, M]:
+    """Complete the declaration of a tool that moves vertices, whose `read` gives one job for `read_movable`.
+
+    It gets the options and menus that all of them have, and obeys symmetry and Multires. `rebuilds` is `check_move`'s.
+    """
     return replace(
-        tool,
+        on_sculpted_level(_with_symmetry(tool, rebuilds)),
         options=(*tool.options, InfluenceOptions, MirrorOptions, MoveOutputOptions),
         worst=lambda moved: moved.greatest_distance,
         dragged_options=tuple(name for name in ("size", "iterations", "strength") if name in tool.specs()),

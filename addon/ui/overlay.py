@@ -23,7 +23,7 @@ class _Key(NamedTuple):
     obj: int | None
 
 
-_batches: dict[_Key, GPUBatch | None] = {}
+_batches: dict[_Key, GPUBatch | tinting.Drawable | None] = {}
 _drawn: dict[int, set[str]] = {}
 """For each view layer, the names of the objects that have something to draw. A redraw looks at no others."""
 _undo = ExitStack()
@@ -60,11 +60,17 @@ def _draw_object(context: Context, obj: Object, space: SpaceView3D) -> None:
         is_wanted = space.shading.type != "WIREFRAME" and obj.display_type != "WIRE"
     if not is_wanted or obj.display_type == "BOUNDS" or _is_covered(context, obj):
         return
-    drawer, key = clouds if as_discs else tinting, _key_of(obj)
+    key = _key_of(obj)
     if key not in _batches:
-        _batches[key] = drawer.make_batch(obj, view_layer(context).depsgraph)
-    if batch := _batches[key]:
-        drawer.draw(context, obj, batch)
+        depsgraph = view_layer(context).depsgraph
+        assert depsgraph
+        make_batch = clouds.make_batch if as_discs else tinting.make_batch
+        _batches[key] = make_batch(obj, depsgraph)
+    batch = _batches[key]
+    if isinstance(batch, tinting.Drawable):
+        tinting.draw(context, obj, batch)
+    elif batch:
+        clouds.draw(context, obj, batch)
 
 
 def _draw() -> None:

@@ -17,11 +17,11 @@ _SCENE = _POINTS | {"faces", "objects", "materials"}
 _FIELDS = {"vertex_fields", "face_labels"}
 _HOLDS = {
     ".ply": _POINTS | _FIELDS | {"faces"},
-    ".blend": _SCENE | _FIELDS | {"modifiers"},
-    ".glb": _SCENE | _FIELDS,
-    ".gltf": _SCENE | _FIELDS,
+    ".blend": _SCENE | _FIELDS | {"modifiers", "weights", "masks"},
+    ".glb": _SCENE | _FIELDS | {"weights"},
+    ".gltf": _SCENE | _FIELDS | {"weights"},
     ".obj": _SCENE,
-    ".fbx": _SCENE | _FIELDS,
+    ".fbx": _SCENE | _FIELDS | {"weights"},
     **dict.fromkeys(USD_SUFFIXES, _SCENE | _FIELDS),
     ".off": _POINTS | {"faces"},
     ".stl": {"positions", "faces"},

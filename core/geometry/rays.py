@@ -1,5 +1,7 @@
 """Rays against a triangle mesh, through a bounding volume hierarchy."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..arrays import Array
@@ -8,21 +10,37 @@ from ..vec3 import Index, Vec3, cross, dot, minus, row
 from .point_tree import sort_cloud
 
 _EDGE_SLACK = 1e-9  # In barycentric units: a ray along an edge hits both its triangles rather than neither.
-_DEEPEST = 256
+DEEPEST = 256
+
+
+class TriangleTree(NamedTuple):
+    """A bounding volume hierarchy. The leaves are its first nodes, and the root its last."""
+
+    order: Array
+    """(m,) the caller's face behind each of its triangles."""
+    corners: Array
+    """(3 m, 3)"""
+    starts: Array
+    """The first triangle of each leaf, and the end of the last."""
+    children: Array
+    boxes: Array
+
+    @classmethod
+    def of(cls, vertices: Array, faces: Array) -> "TriangleTree":
+        corners = np.asarray(vertices, np.float64)[faces]
+        cloud = sort_cloud(corners.mean(axis=1))
+        order = np.argsort(cloud.slots)
+        starts = np.searchsorted(cloud.slots[order], cloud.tree.starts)
+        tree = cls(order, corners[order].reshape(-1, 3), starts, cloud.tree.children, np.empty_like(cloud.tree.boxes))
+        _bound(tree.corners, tree.starts, tree.children, tree.boxes)
+        return tree
 
 
 class RayCaster:
     """Finds the first of a mesh's triangles, from either side, that each ray hits."""
 
     def __init__(self, vertices: Array, faces: Array) -> None:
-        corners = np.asarray(vertices, np.float64)[faces]
-        cloud = sort_cloud(corners.mean(axis=1))
-        self._order = np.argsort(cloud.slots)
-        self._corners = corners[self._order].reshape(-1, 3)
-        self._starts = np.searchsorted(cloud.slots[self._order], cloud.tree.starts)
-        self._children = cloud.tree.children
-        self._boxes = np.empty_like(cloud.tree.boxes)
-        _bound(self._corners, self._starts, self._children, self._boxes)
+        self._tree = TriangleTree.of(vertices, faces)
 
     def cast(self, origins: Array, directions: Array) -> tuple[Array, Array]:
         """For (n, 3) rays: how many times its direction each one travels (n,), and its face; inf and -1 for a miss."""
@@ -30,9 +48,9 @@ class RayCaster:
             np.array(part, np.float64, order="C") for part in np.broadcast_arrays(origins, directions)
         )
         distances, hits = np.empty(len(origins)), np.empty(len(origins), np.int64)
-        hierarchy = self._corners, self._starts, self._children, self._boxes
+        order, *hierarchy = self._tree
         over_range(_cast, len(origins), *hierarchy, origins, directions, distances, hits)
-        return distances, np.where(hits < 0, -1, self._order[hits])
+        return distances, np.where(hits < 0, -1, order[hits])
 
 
 @kernel
@@ -86,7 +104,7 @@ def _cast(
     distances: Array,
     hits: Array,
 ) -> None:
-    stack = np.empty(_DEEPEST, np.uint32)
+    stack = np.empty(DEEPEST, np.uint32)
     hit = -1
     for ray in range(start, stop):
         origin, direction = row(origins, ray), row(directions, ray)

@@ -5,5 +5,8 @@ PUBLIC: dict[str, list[str]] = {
     "fairing": ["fair"],
     "bands": ["filter_spectrum"],
     "fields": ["smooth_field"],
+    "weights": ["smooth_weights"],
+    "weight_options": ["SmoothedWeights"],
+    "mirroring": ["symmetrize_move"],
     "results": ["Moved", "Smoothed", "Filtered", "SmoothedField"],
 }

@@ -15,8 +15,11 @@ from eigenmesh.core.geometry import samples
 SHAPE = dirt.lobed()
 NEEDS = {"smooth-attribute": {"attribute": "paint"}, "spectrum": {"count": 8}, "segment": {"parts": 3}}
 
-MESH_TOOLS = [tool for tool in command_tools().values() if tool.scope.records_settings and tool.produces != ("faces",)]
-"""Those that keep the mesh's elements, and so can be compared element by element."""
+OWN_TESTS = (("faces",), ("weights",))
+MESH_TOOLS = [
+    tool for tool in command_tools().values() if tool.scope.records_settings and tool.produces not in OWN_TESTS
+]
+"""Those that keep the mesh's elements and write attributes, and so can be compared element by element."""
 every_tool = pytest.mark.parametrize("tool", MESH_TOOLS, ids=lambda tool: tool.command)
 pytestmark = [every_tool, pytest.mark.usefixtures("blender")]
 
@@ -51,7 +54,7 @@ def results(tool, obj):
     run(tool)
     after, matrix = contents(obj), np.array(obj.matrix_world)[:3, :3]
     found = {}
-    for name in changes(before, after) - {"eigenmesh_color"}:
+    for name in changes(before, after) - {"eigenmesh_color", "wear_mask"}:
         values = after[name].astype(float) if after[name].dtype.kind == "f" else after[name].astype(int)
         if name == "position":
             values = (values - before[name]) @ matrix.T

@@ -1,0 +1,126 @@
+"""The mask and the hidden vertices of a Multires sculpt, which lie on a grid for each corner of the base mesh.
+
+Python has no access to the grids, so they are read from a .blend file that holds just the mesh. A grid's first entry
+is its face's centre. Along a row it runs to the middle of the corner's next edge, and down a column to the previous.
+"""
+
+import struct
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import bpy
+import numpy as np
+from bpy.types import Mesh
+
+from ...core.arrays import Array
+from ...core.errors import InputError
+from .attributes import read_attribute, write_attribute
+from .meshes import on_corners, polygon_sizes, polygon_starts
+
+_MASK_RECORD = np.dtype({"names": ["values", "level"], "formats": ["<u8", "<u4"], "offsets": [0, 8], "itemsize": 16})
+"""Blender's GridPaintMask."""
+_DISPLACEMENT_RECORD = np.dtype([("count", "<i4"), ("level", "<i4"), ("offsets", "<u8"), ("hidden", "<u8")])
+"""Blender's MDisps."""
+_PLACE, _FACE = "eigenmesh_grid_place", "eigenmesh_grid_face"
+
+
+class Grids(NamedTuple):
+    """(corners, side, side) each, or none if the sculpt has none."""
+
+    mask: Array | None
+    hidden: Array | None
+
+
+def read_grids(mesh: Mesh) -> Grids:
+    """It empties the material slots, whose packed images would be written too, so give it a copy."""
+    mesh.materials.clear()
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "grids.blend")
+        bpy.data.libraries.write(str(path), {mesh}, compress=False)
+        content = memoryview(path.read_bytes())
+    blocks = list(_blocks(content))
+    at_address = {block.address: block.content for block in blocks}
+    arrays = [block.content for block in blocks if block.count == len(mesh.loops)]
+
+    def find(record: np.dtype, pointer: str) -> Array | None:
+        """The one array of such a record for each corner whose first points to a grid of its level's size."""
+        for array in arrays:
+            if len(array) == len(mesh.loops) * record.itemsize:
+                records = np.frombuffer(array, record)
+                if int(records[pointer][0]) in at_address and 0 < records["level"][0] < 16:
+                    return records
+        return None
+
+    masks, displacements = find(_MASK_RECORD, "values"), find(_DISPLACEMENT_RECORD, "offsets")
+    if displacements is None:
+        raise InputError("its Multires data cannot be read, as when it is saved externally: use Pack External")
+    mask = hidden = None
+    if masks is not None:
+        side = _side_of(masks)
+        values = b"".join(at_address[address] for address in masks["values"].tolist())
+        mask = np.frombuffer(values, "<f4").reshape(-1, side, side)
+    if displacements["hidden"].any():
+        side = _side_of(displacements)
+        hidden = np.zeros((len(displacements), side, side), bool)
+        for corner in np.flatnonzero(displacements["hidden"]).tolist():
+            bits = np.frombuffer(at_address[int(displacements["hidden"][corner])], np.uint8)
+            hidden[corner] = np.unpackbits(bits, count=side**2, bitorder="little").reshape(side, side)
+    return Grids(mask, hidden)
+
+
+def label_grids(base: Mesh) -> None:
+    """Give each corner its place on a regular polygon. Subdivision interpolates that, and `sample` reads it back."""
+    sizes = on_corners(base, polygon_sizes(base))
+    ranks = np.arange(len(sizes)) - on_corners(base, polygon_starts(base))
+    angles = 2 * np.pi * ranks / sizes
+    write_attribute(base, _PLACE, np.column_stack([np.cos(angles), np.sin(angles), sizes]), "CORNER")
+    write_attribute(base, _FACE, polygon_starts(base), "FACE")
+
+
+def sample(subdivided: Mesh, grids: Array) -> Array:
+    """(n,) the value of `grids` at each vertex of a mesh that was labelled and then subdivided."""
+    labels = read_attribute(subdivided, _PLACE).astype(np.float64)
+    places, sizes = (labels[:, 0] + 1j * labels[:, 1]).reshape(-1, 4), np.rint(labels[::4, 2])
+    steps = 2 * np.pi / sizes
+    ranks = np.rint(np.angle(places.mean(axis=1)) / steps) % sizes
+    corners = read_attribute(subdivided, _FACE) + ranks.astype(np.intp)
+
+    # With its corner turned to 1, a grid covers the kite x A + y B + m x y (A + B), for edge middles A and B.
+    places = places * np.exp(-1j * ranks * steps)[:, None]
+    cosines, sines = np.cos(steps)[:, None], np.sin(steps)[:, None]
+    total, difference = 2 * places.real / (1 + cosines), 2 * places.imag / sines
+    m = 1 / (1 + cosines) - 1
+    linear = 1 - m * difference
+    x = (total + difference) / (linear + np.sqrt(np.maximum(linear**2 + 2 * m * (total + difference), 0)))
+    last = grids.shape[1] - 1
+    columns, rows = (np.rint(along * last).clip(0, last).astype(np.intp) for along in (x, x - difference))
+
+    values = np.zeros(len(subdivided.vertices), np.float32)
+    np.maximum.at(values, read_attribute(subdivided, ".corner_vert"), grids[corners[:, None], rows, columns].ravel())
+    return values
+
+
+class _Block(NamedTuple):
+    address: int
+    """What pointers to it hold."""
+    count: int  # type: ignore[assignment]
+    content: memoryview
+
+
+def _blocks(content: memoryview) -> Iterator[_Block]:
+    """Blender 5 has a longer file header, which gives its own length, and 64-bit sizes in its block headers."""
+    is_wide = bytes(content[7:9]).isdigit()
+    header = struct.Struct("<4siQqq" if is_wide else "<4siQii")
+    start = int(bytes(content[7:9])) if is_wide else len(b"BLENDER-v405")
+    while start + header.size <= len(content):
+        code, second, address, fourth, count = header.unpack_from(content, start)
+        end = start + header.size + (fourth if is_wide else second)
+        if code == b"DATA":
+            yield _Block(address, count, content[start + header.size : end])
+        start = end
+
+
+def _side_of(records: Array) -> int:
+    return 2 ** (int(records["level"][0]) - 1) + 1

@@ -1,0 +1,234 @@
+"""Smooth Weights: all bones of a skin at once.
+
+Each bone's weights take one backward step of heat flow, (M + tL) x = M w. One factorisation serves every bone, the
+cost does not depend on the size, and nothing overshoots.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_array, diags_array
+
+from ..arrays import Array, as_indices
+from ..errors import InputError
+from ..geometry.contacts import find_contacts
+from ..geometry.surface import Surface
+from ..laplacian.matrices import weak_laplacian
+from ..laplacian.options import LaplacianOptions
+from ..linalg.cholesky import factorize
+from ..options import expand_options
+from ..results import counted, report_progress
+from .diffusion import time_of
+from .region import Region
+from .weight_options import SmoothedWeights, WeightOptions
+from .weight_tables import Table
+
+_AUTO_SIZE = 0.07
+"""As a share of the root of the area: 9 cm on a person, about the width of an elbow."""
+_AUTO_GAP = 0.01
+"""Likewise: the thickness of clothes."""
+_USABLE_SIZES = 1e-6, 100
+"""In sizes of the shape. Nothing changes below the first or beyond the second, and the matrix would degenerate."""
+_CONTACT_STIFFNESS = 8.0
+"""A contact holds this many times as firmly as an edge, or as a point's own old weights, whichever is firmer."""
+_LEAST_WEIGHT = 1e-3
+"""Less moves nothing that can be seen, and would only fill the groups."""
+_BONES_AT_ONCE = 8
+_ALIKE, _UNLIKE = 0.25, 0.5
+"""Mirror images whose weights differ by less than the first share become equal. From the second, they are meant to
+differ, as on a rig whose names do not tell left from right."""
+
+
+class _Mirror(NamedTuple):
+    vertices: Array
+    bones: Array
+
+
+@expand_options()
+def smooth_weights(
+    surface: Surface,
+    weights: ArrayLike,
+    *,
+    bones: ArrayLike | None = None,
+    locked: ArrayLike | None = None,
+    influence: ArrayLike | None = None,
+    mirror_vertices: ArrayLike | None = None,
+    mirror_bones: ArrayLike | None = None,
+    settings: WeightOptions,
+) -> SmoothedWeights:
+    """Smooth the (n, bones) `weights` of a skin, across seams and between pieces that touch. Each row then sums to 1.
+
+    Given `bones` (n, k), the weights are (n, k) too, as in glTF, and come back that way. The `locked` bones, as indices
+    or booleans, keep every bit, and the others share what is left. So do vertices whose `influence` is 0. A vertex
+    without weights takes those nearest on its piece.
+
+    For symmetry, `mirror_vertices` (j, n) come from `MirrorMaps.pairs`, and `mirror_bones` (j, bones) name each bone's
+    counterpart.
+    """
+    selected = Region.of(surface, influence).influence
+    given = _as_matrix(weights, bones, len(surface.vertices))
+    bone_count = max(given.shape[1], np.shape(mirror_bones)[-1] if mirror_bones is not None else 0)
+    given.resize(len(surface.vertices), bone_count)
+    is_locked = _as_locks(locked, bone_count)
+    held, free = given @ diags_array(is_locked * 1.0), given @ diags_array(~is_locked * 1.0)
+    if not free.nnz:
+        raise InputError("all weights are locked" if held.nnz else "there are no weights to smooth")
+    budgets = np.maximum(1 - held.sum(axis=1), 0)
+    free = _rows_scaled(free, _ratio(budgets, free.sum(axis=1)))
+
+    root_area = np.sqrt(surface.area) * surface.scale
+    size, gap = settings.size or _AUTO_SIZE * root_area, settings.gap or _AUTO_GAP * root_area
+    width = min(settings.max_bones, bone_count) + 1
+    time = float(time_of(np.clip(size / surface.scale, *_USABLE_SIZES)))
+    table = _diffuse(surface, free, selected > 0, time, gap / surface.scale if settings.join_pieces else 0, width)
+
+    shares = np.ones(len(budgets)) if influence is None else np.asarray(influence, np.float64)
+    changed = np.where(surface.vertex_map < 0, shares, selected[surface.vertex_map]) > 0
+    mirrors = _as_mirrors(mirror_vertices, mirror_bones, is_locked, len(budgets))
+    table = Table(surface.to_vertices(table.bones), surface.to_vertices(table.weights))
+    shares = np.where(table.weights[:, 0] > 0, shares, 0)
+    if mirrors or (shares[changed] < 1).any():
+        blend = _rows_scaled(_normalized(table.matrix(bone_count)), shares)
+        blend += _rows_scaled(_normalized(free), 1 - shares)
+        table = Table.of(_symmetrize(blend, mirrors), width)
+    counts = np.clip(settings.max_bones - np.diff(held.indptr), 1, width - 1)
+    table = table.limited(counts, _LEAST_WEIGHT)
+
+    smoothed = _rows_scaled(table.matrix(bone_count), budgets * changed) + held
+    if not changed.all():
+        smoothed += _rows_scaled(given - held, ~changed * 1.0)
+    notes = _describe_leftovers(smoothed, changed, settings.max_bones)
+    if bones is None:
+        return SmoothedWeights(smoothed.toarray(), None, changed, float(size), float(gap), notes=notes)
+    table = Table.of(smoothed)
+    return SmoothedWeights(table.weights, table.bones, changed, float(size), float(gap), notes=notes)
+
+
+def _symmetrize(weights: csr_array, mirrors: Iterable[_Mirror]) -> csr_array:
+    """The mean of each weight and its mirror image, where both its vertex and its bone nearly agree with theirs."""
+    for images, counterparts in mirrors:
+        is_paired = (images >= 0) * 1.0
+        own = _rows_scaled(weights, is_paired)
+        mirrored = _rows_scaled(weights[np.maximum(images, 0)][:, counterparts], is_paired)
+        difference, total = mirrored - own, mirrored + own
+        by_bone, by_vertex = (_agreement(abs(difference).sum(axis=axis), total.sum(axis=axis)) for axis in (0, 1))
+        weights = weights + _rows_scaled(difference, by_vertex / 2) @ diags_array(by_bone)
+    return weights
+
+
+def _agreement(differences: Array, totals: Array) -> Array:
+    return np.clip((_UNLIKE - _ratio(differences, totals)) / (_UNLIKE - _ALIKE), 0, 1)
+
+
+def _diffuse(surface: Surface, weights: csr_array, free: Array, time: float, gap: float, width: int) -> Table:
+    """The greatest weights of each point, not normalised. Points that are not `free` hold theirs, and get none."""
+    stiffness, masses = weak_laplacian(surface, LaplacianOptions())
+    system = diags_array(masses) + time * stiffness
+    if gap:
+        system += _contact_energy(surface, gap, np.maximum(masses, time))
+    at_points = _point_means(surface) @ weights
+    sources = _rows_scaled(at_points, masses)
+    if not free.all():
+        system = system[free]
+        sources = sources[free] - system[:, ~free] @ at_points[~free]
+        system = system[:, free]
+    report_progress("Factorising")
+    factor, sources = factorize(system), sources.tocsc()
+    solved = Table.empty(system.shape[0], width)
+    used = np.flatnonzero(np.diff(sources.indptr))
+    for first in range(0, len(used), _BONES_AT_ONCE):
+        report_progress("Smoothing weights", first / len(used))
+        batch = used[first : first + _BONES_AT_ONCE]
+        solved.admit(batch, factor.solve(sources[:, batch].toarray(order="C")))
+    table = Table.empty(len(free), width)
+    table.bones[free], table.weights[free] = solved
+    return table
+
+
+def _contact_energy(surface: Surface, gap: float, firmness: Array) -> csr_array:
+    """Ties each point that touches another island to the weights interpolated there.
+
+    Edges to the triangle's corners would do so too, but would also smear those corners over a coarse triangle.
+    """
+    contacts = find_contacts(surface, gap)
+    count = len(contacts.points)
+    ends = np.column_stack([contacts.points, surface.triangles[contacts.triangles]])
+    signs = np.column_stack([np.ones(count), -contacts.barycentric])
+    differences = csr_array((signs.ravel(), ends.ravel(), 4 * np.arange(count + 1)), shape=(count, len(firmness)))
+    strengths = _CONTACT_STIFFNESS * firmness[contacts.points] * (1 - contacts.distances / gap)
+    return differences.T @ _rows_scaled(differences, strengths)
+
+
+def _point_means(surface: Surface) -> csr_array:
+    """(N, n) `Surface.to_points` as a matrix."""
+    used = np.flatnonzero(surface.vertex_map >= 0)
+    points = surface.vertex_map[used]
+    shape = len(surface.points), len(surface.vertices)
+    return csr_array((1 / np.bincount(points)[points], (points, used)), shape=shape)
+
+
+def _rows_scaled(matrix: csr_array, factors: Array) -> csr_array:
+    values = matrix.data * factors.repeat(np.diff(matrix.indptr))
+    return csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def _normalized(matrix: csr_array) -> csr_array:
+    sums = matrix.sum(axis=1)
+    return _rows_scaled(matrix, _ratio(np.ones(len(sums)), sums))
+
+
+def _ratio(above: Array, below: Array) -> Array:
+    return np.divide(above, below, out=np.zeros(len(above)), where=below > np.finfo(np.float64).tiny)
+
+
+def _describe_leftovers(weights: csr_array, changed: Array, max_bones: int) -> tuple[str, ...]:
+    counts = np.diff(weights.indptr)[changed]
+    notes = []
+    if bare := np.count_nonzero(counts == 0):
+        notes.append(f"Left {counted(int(bare), 'point')} without weights, since no weighted piece touches theirs.")
+    if crowded := np.count_nonzero(counts > max_bones):
+        notes.append(f"Locked groups keep over {counted(max_bones, 'bone')} on {counted(int(crowded), 'point')}.")
+    return tuple(notes)
+
+
+def _as_matrix(weights: ArrayLike, bones: ArrayLike | None, count: int) -> csr_array:
+    values = np.asarray(weights)
+    if values.dtype.kind not in "biuf" or values.ndim != 2 or len(values) != count or not values.size:
+        raise InputError(f"weights must be numbers of shape ({count}, bones), with a row for each vertex")
+    used = values != 0
+    entries = values[used].astype(np.float64)
+    if not (np.isfinite(entries) & (entries > 0)).all():
+        raise InputError("weights must be finite, and not negative")
+    if bones is None:
+        columns, bone_count = np.nonzero(used)[1], values.shape[1]
+    elif np.shape(bones) == values.shape:
+        indices = as_indices(bones, np.iinfo(np.uint16).max + 1, "bones")
+        columns, bone_count = indices[used], int(indices.max()) + 1
+    else:
+        raise InputError(f"bones must have the shape of the weights, {values.shape}, not {np.shape(bones)}")
+    starts = np.concatenate([[0], np.cumsum(np.count_nonzero(used, axis=1))])
+    return csr_array((entries, columns, starts), shape=(count, bone_count))
+
+
+def _as_locks(locked: ArrayLike | None, bone_count: int) -> Array:
+    given = np.atleast_1d([] if locked is None else locked)
+    if given.dtype == bool and len(given) < bone_count:
+        raise InputError(f"locked must have a flag for each of {bone_count} bones, or be their indices")
+    if given.dtype == bool:
+        return given[:bone_count]
+    return np.isin(np.arange(bone_count), as_indices(given, bone_count, "locked"))
+
+
+def _as_mirrors(vertices: ArrayLike | None, bones: ArrayLike | None, is_locked: Array, count: int) -> list[_Mirror]:
+    if vertices is None:
+        return []
+    own = np.arange(len(is_locked))
+    images = as_indices(np.add(vertices, 1), count + 1, "mirror_vertices").reshape(-1, np.shape(vertices)[-1]) - 1
+    counterparts = np.tile(own, (len(images), 1)) if bones is None else as_indices(bones, len(own), "mirror_bones")
+    if images.shape[1] != count or counterparts.shape != (len(images), len(own)):
+        raise InputError(f"mirror_vertices and mirror_bones must have the shapes (j, {count}) and (j, {len(own)})")
+    # A locked bone must not be handed the weights of its counterpart.
+    counterparts = np.where(is_locked | is_locked[counterparts], own, counterparts)
+    return [_Mirror(*pair) for pair in zip(images, counterparts, strict=True)]

@@ -1,0 +1,115 @@
+import dirt
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from eigenmesh import core as em
+from eigenmesh.core.geometry import samples
+from eigenmesh.core.geometry.contacts import find_contacts
+
+BALL = samples.sphere(900)
+
+
+def halves(vertices):
+    return np.column_stack([vertices[:, 0] < 0, vertices[:, 0] >= 0]) * 1.0
+
+
+def nearest_of(vertices, bones, seed=0):
+    """Each vertex belongs wholly to the nearest of some random bones."""
+    return np.eye(bones)[(vertices @ np.random.default_rng(seed).normal(size=(3, bones))).argmax(axis=1)]
+
+
+def test_a_hard_border_becomes_the_exponential_ramp_of_one_heat_step():
+    vertices, faces = samples.sheet(60)
+    vertices = vertices - vertices.mean(axis=0)
+    size = 0.4 * np.ptp(vertices[:, 0])
+    weights = em.smooth_weights(em.Surface(vertices, faces), halves(vertices), size=size).weights
+    tail = np.exp(-np.abs(vertices[:, 0]) * 2 * np.pi / size) / 2
+    assert np.abs(weights.min(axis=1) - tail).mean() < 0.015
+
+
+@given(st.integers(0, 99), st.integers(1, 6), st.floats(0.01, 20))
+def test_rows_sum_to_one_within_the_limit_and_what_is_locked_or_unselected_keeps_every_bit(seed, limit, size):
+    random = np.random.default_rng(seed)
+    weights = 0.8 * nearest_of(BALL[0], 12, seed).astype(np.float32)
+    weights[:, 3] = 0.2 * random.random(900) * (BALL[0][:, 2] > 0)
+    selected = BALL[0][:, 1] > -0.5
+    result = em.smooth_weights(
+        em.Surface(*BALL), weights, locked=[3], influence=selected, size=size, max_bones=limit
+    ).weights
+    assert np.array_equal(result[:, 3], weights[:, 3]) and np.array_equal(result[~selected], weights[~selected])
+    assert result.min() >= 0 and result[selected].sum(axis=1) == pytest.approx(1)
+    assert np.count_nonzero(result[selected], axis=1).max() <= max(limit, 2)
+
+
+def test_the_limit_keeps_the_greatest_weights():
+    surface, weights = em.Surface(*BALL), nearest_of(BALL[0], 30)
+    expected = em.smooth_weights(surface, weights, size=2, max_bones=30).weights
+    expected[expected < np.sort(expected, axis=1)[:, -4:-3]] = 0
+    expected /= expected.sum(axis=1, keepdims=True)
+    np.testing.assert_allclose(em.smooth_weights(surface, weights, size=2).weights, expected, atol=2e-3)
+
+
+@pytest.mark.parametrize("spoil", [dirt.seams, dirt.soup])
+def test_seams_scale_and_rotation_do_not_matter(spoil):
+    expected = em.smooth_weights(em.Surface(*BALL), nearest_of(BALL[0], 6)).weights
+    vertices, faces = spoil(*BALL)
+    originals = np.empty(len(vertices), int)
+    originals[faces] = BALL[1]
+    result = em.smooth_weights(em.Surface(1e3 * vertices @ dirt.TURN.T, faces), nearest_of(vertices, 6))
+    np.testing.assert_allclose(result.weights, expected[originals], atol=1e-6)
+
+
+def test_a_filthy_mesh_gets_whole_rows():
+    vertices, faces = dirt.filthy(*BALL)
+    result = em.smooth_weights(em.Surface(vertices, faces), 0.5 * nearest_of(vertices, 6))
+    assert result.weights.sum(axis=1) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(("radius", "touches"), [(1.02, True), (1.3, False)])
+def test_clothes_without_weights_take_those_of_the_skin_that_they_touch(radius, touches):
+    outer, outer_faces = samples.sphere(1400)
+    surface = em.Surface(np.vstack([BALL[0], radius * outer]), np.vstack([BALL[1], outer_faces + 900]))
+    result = em.smooth_weights(surface, np.vstack([halves(BALL[0]), np.zeros((1400, 2))]), size=1.5)
+    clothes = result.weights[900:]
+    if touches:
+        beneath = result.weights[(outer @ BALL[0].T).argmax(axis=1)]
+        assert np.abs(clothes - beneath).mean() < 0.02 and not result.notes
+    else:
+        assert not clothes.any() and "1,400 points" in result.notes[0]
+
+
+def test_a_contact_is_the_closest_place_on_another_island():
+    surface = em.Surface(
+        [[0, 0, 0], [4, 0, 0], [0, 4, 0], [1, 1, 0.1], [2, -0.1, 0.1], [9, 9, 9]], [[0, 1, 2], [3, 4, 5]]
+    )
+    contacts = find_contacts(surface, 0.2 / surface.scale)
+    places = np.einsum("ck,ckd->cd", contacts.barycentric, surface.vertices[surface.triangles[contacts.triangles]])
+    assert contacts.points.tolist() == [3, 4]
+    np.testing.assert_allclose(places, [[1, 1, 0], [2, 0, 0]], atol=1e-12)
+
+
+def test_joints_and_weights_give_what_the_matrix_gives():
+    surface, dense = em.Surface(*BALL), nearest_of(BALL[0], 9)
+    result = em.smooth_weights(surface, np.ones((900, 1)), bones=dense.argmax(axis=1)[:, None])
+    spread = np.zeros_like(dense)
+    np.add.at(spread, (np.arange(900)[:, None], result.bones), result.weights)
+    np.testing.assert_allclose(spread, em.smooth_weights(surface, dense).weights)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"weights": np.ones(900)}, "shape"),
+        ({"weights": np.full((900, 2), np.nan)}, "finite"),
+        ({"weights": -np.ones((900, 2))}, "negative"),
+        ({"weights": np.zeros((900, 2))}, "no weights"),
+        ({"locked": [True, True]}, "all weights are locked"),
+        ({"locked": [5]}, "out of range"),
+        ({"bones": np.zeros((900, 3), int)}, "shape of the weights"),
+    ],
+)
+def test_bad_input_is_named(arguments, cause):
+    with pytest.raises(em.InputError, match=cause):
+        em.smooth_weights(em.Surface(*BALL), **{"weights": halves(BALL[0])} | arguments)
