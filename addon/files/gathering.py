@@ -8,7 +8,7 @@ from bpy.types import Context, Object
 
 from ...core.arrays import Array
 from ...core.errors import InputError
-from ...core.formats.shape import NORMAL, Shape, bulk_size, runs, starts_of, tidy
+from ...core.formats.shape import NORMAL, UV_NAMES, Shape, bulk_size, runs, stack, starts_of, tidy, unstack
 from ...core.vectors import unit_rows
 from ..bridge import records
 from ..bridge.attributes import read_attribute
@@ -16,6 +16,9 @@ from ..bridge.blender import geometry_of, mesh_of, original_of, scene_of
 from ..bridge.meshes import get_array, local_positions, polygon_sizes, read_flags, read_integers
 from .building import OFFSET, Index, Piece
 from .columns import NORMAL_ATTRIBUTE, FileRecord, checksums, read_columns, read_exact, read_record
+
+_UV_DECIMALS = 7
+"""As many as float32 holds."""
 
 
 def shows_result(objects: Iterable[Object]) -> bool:
@@ -56,6 +59,13 @@ def update_source(source: Shape, pieces: Sequence[Piece], with_shown_colors: boo
         for name in dict.fromkeys(name for part in parts for name in part):
             having = [(part[name], place) for part, place in zip(parts, places, strict=True) if name in part]
             merged[name] = _scatter(having, merged.get(name), count)
+    uvs = _current_uvs(source, pieces)
+    if uvs is not None:
+        for names in UV_NAMES:
+            if (at_vertices := stack(columns, names)) is not None:
+                at_vertices[source.corners] = uvs
+                columns |= unstack(at_vertices, names)
+        source = replace(source, uvs=uvs)
     unchanged = all(
         name not in columns or np.array_equal(columns[name], source.columns.get(name, ()), equal_nan=True)
         for name in NORMAL
@@ -63,6 +73,20 @@ def update_source(source: Shape, pieces: Sequence[Piece], with_shown_colors: boo
     if unchanged:
         return replace(source, columns=columns, face_columns=face_columns).with_vertices(vertices)
     return replace(source, vertices=vertices, columns=columns, face_columns=face_columns, corner_normals=None)
+
+
+def _current_uvs(source: Shape, pieces: Sequence[Piece]) -> Array | None:
+    """None unless a tool has changed them. Those that it left keep their exact values."""
+    if source.uvs is None:
+        return None
+    uvs = source.uvs.copy()
+    for piece in pieces:
+        if "UVMap" in mesh_of(piece.object).attributes:
+            loaded, current = source.uvs[piece.corners], read_attribute(mesh_of(piece.object), "UVMap")
+            changed = current != loaded.astype(np.float32)
+            if changed.any():
+                uvs[piece.corners] = np.where(changed, current.astype(np.float64).round(_UV_DECIMALS), loaded)
+    return None if np.array_equal(uvs, source.uvs, equal_nan=True) else uvs
 
 
 def _mean_positions(originals: Array, pieces: Sequence[Piece], moved: Sequence[Array]) -> Array:

@@ -124,7 +124,7 @@ def _import_gltf(path: Path) -> None:
             try:
                 import_scene(path)
             except InputError:
-                raise cause from None
+                raise InputError(f"{cause}; save it without that compression") from None
         else:
             import_scene(importable)
 

@@ -74,9 +74,11 @@ class Proxy:
     def _add_fields(self) -> dict[str, str]:
         """Returns the field's name for each attribute's."""
         mesh, names = self._mesh, {}
-        for name, (values, domain) in self.stored.fields.items():
+        for name, field in self.stored.fields.items():
             short = name.lstrip(".").encode(errors="replace")[:56].decode(errors="ignore") or "field"
-            attribute = free_name(short, [*(RESERVED - {"Color"}), *mesh.attributes.keys()])
+            attribute = free_name(short, [*(RESERVED - {"Color", "UVMap"}), *mesh.attributes.keys()])
+            domain = self._domain_of(name)
+            values = self.stored.on_domain(field, domain)
             write_attribute(mesh, attribute, values[self._rows[domain]], domain)
             names[attribute] = name
         if mesh.color_attributes:
@@ -85,6 +87,10 @@ class Proxy:
         if self.stored.materials is not None and self.stored.materials.any():
             write_attribute(mesh, "material_index", self.stored.materials[self._rows["FACE"]], "FACE")
         return names
+
+    def _domain_of(self, name: str) -> Domain:
+        """Blender has UVs on corners only."""
+        return "CORNER" if name in self.stored.uv_names and len(self.stored.sizes) else self.stored.fields[name].domain
 
     def _mark_edges(self) -> None:
         stored, mesh = self.stored, self._mesh
@@ -134,8 +140,12 @@ class Proxy:
             values, loaded = read_attribute(self._mesh, attribute), self._loaded[attribute]
             if not np.array_equal(values, loaded, equal_nan=True):
                 original, domain = self.stored.fields[name]
-                merged, rows = original.astype(np.result_type(original, values)), self._rows[domain]
-                merged[rows] = np.where(values == loaded, original[rows], values)
+                # For each of the attribute's values, the row of the field that it came from.
+                sources = self.stored.on_domain(Field(np.arange(len(original)), domain), self._domain_of(name))
+                sources = sources[self._rows[self._domain_of(name)]]
+                differs = (values != loaded).reshape(len(values), -1).any(axis=1)
+                merged = original.astype(np.result_type(original, values))
+                merged[sources[differs]] = values[differs]
                 changed[name] = Field(merged, domain)
         return changed
 

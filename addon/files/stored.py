@@ -94,7 +94,9 @@ class StoredMesh:
     """(e, 2) lines that belong to no polygon."""
     normals: Field | None = None
     fields: dict[str, Field] = field(default_factory=dict)
-    """Colours and custom attributes."""
+    """UV sets, colours and custom attributes."""
+    uv_names: set[str] = field(default_factory=set)
+    """Which fields are UV sets."""
     materials: Array | None = None
     """(m,) a number for each polygon's material."""
     creases: tuple[Array, Array] | None = None
@@ -113,7 +115,7 @@ class StoredMesh:
             return source.values
         values = source.values
         if source.domain == "POINT":
-            values = values[self.corners]
+            values = values.take(self.corners, axis=0)
         elif source.domain == "FACE":
             values = values.repeat(self.sizes, axis=0)
         if domain == "CORNER":

@@ -317,3 +317,21 @@ def test_a_mesh_in_a_layer_outside_is_refused_by_name(tmp_path, assembly):
     source = usda(tmp_path / "shot" / "a.usda", "(\nsubLayers = [@../in/set.usda@]\n)")
     with pytest.raises(em.InputError, match=r"prop\.usda lies outside"):
         patch(source, tmp_path / "out" / "b.usda", tilt)
+
+
+@pytest.mark.parametrize("suffix", [".glb", ".fbx", ".usdc", ".ply"])
+def test_changed_uvs_and_colours_go_back_in_place(tmp_path, suffix):
+    mesh = add_mesh(VERTICES, QUADS.tolist()).data
+    write_attribute(mesh, "UVMap", VERTICES[QUADS.ravel(), :2] / 8, "CORNER")
+    write_attribute(mesh, "Color", np.ones((36, 4)))
+    mesh.color_attributes.active_color_name = mesh.color_attributes.default_color_name = "Color"
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "a.blend"))
+    source = save(load(tmp_path / "a.blend"), tmp_path / f"a{suffix}").paths[0]
+
+    def halve(obj):
+        for layer in obj.data.attributes[obj.data.uv_layers[0].name], obj.data.color_attributes[0]:
+            write_attribute(obj.data, layer.name, attribute(obj, layer.name) / 2, layer.domain, layer.data_type)
+
+    (obj,) = load(patch(source, tmp_path / f"b{suffix}", halve), source).objects
+    assert np.ptp(attribute(obj, obj.data.uv_layers[0].name), axis=0).tolist() == [5 / 16] * 2
+    np.testing.assert_allclose(attribute(obj, obj.data.color_attributes[0].name)[:, :3], 0.5, atol=0.01)

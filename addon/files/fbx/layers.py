@@ -1,4 +1,4 @@
-"""A geometry's layer elements as fields: normals, tangents, colours and user data."""
+"""A geometry's layer elements as fields: normals, tangents, UVs, colours and user data."""
 
 from typing import NamedTuple
 
@@ -27,6 +27,7 @@ NORMALS = Kind("LayerElementNormal", "Normals", "NormalsIndex", 3)
 TANGENTS = Kind("LayerElementTangent", "Tangents", "TangentsIndex", 3)
 BINORMALS = Kind("LayerElementBinormal", "Binormals", "BinormalsIndex", 3)
 COLORS = Kind("LayerElementColor", "Colors", "ColorIndex", 4)
+UVS = Kind("LayerElementUV", "UV", "UVIndex", 2)
 USER_DATA = Kind("LayerElementUserData", "UserData", "UserDataIndex", 1)
 
 
@@ -94,8 +95,9 @@ def layers_of(mesh: StoredMesh, geometry: Node, kind: Kind) -> list[Layer]:
 
 
 def named_layers(mesh: StoredMesh, geometry: Node) -> list[tuple[str, Layer]]:
-    """Colours and user data."""
-    found = [(layer.element["Name"].text() or "Color", layer) for layer in layers_of(mesh, geometry, COLORS)]
+    """UV sets, colours and user data."""
+    found = [(layer.element["Name"].text() or "UVMap", layer) for layer in layers_of(mesh, geometry, UVS)]
+    found += [(layer.element["Name"].text() or "Color", layer) for layer in layers_of(mesh, geometry, COLORS)]
     for element in geometry.all(USER_DATA.element):
         for holder in element.all("UserDataArray"):
             if holder["UserDataType"].text() in ("Float", "Double"):

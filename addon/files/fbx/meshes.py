@@ -7,7 +7,7 @@ import numpy as np
 from ....core.arrays import Array, as_indices
 from ....core.formats.shape import free_name
 from ..stored import Edit, Field, Placement, Skin, StoredMesh
-from .layers import BINORMALS, COLORS, NORMALS, TANGENTS, USER_DATA, Layer, add_layer, layers_of, named_layers
+from .layers import BINORMALS, COLORS, NORMALS, TANGENTS, USER_DATA, UVS, Layer, add_layer, layers_of, named_layers
 from .nodes import Node, Properties
 from .scene import Scene
 
@@ -47,6 +47,8 @@ def _read_mesh(scene: Scene, geometry: Node) -> FbxMesh:
         if values := layer.read():
             name = free_name(wanted, mesh.fields)
             mesh.fields[name], mesh.layers[name] = values, layer
+            if layer.element.name == UVS.element:
+                mesh.uv_names.add(name)
     materials = geometry["LayerElementMaterial"]["Materials"].numbers(np.int32)
     mesh.materials = materials.clip(0) if len(materials) == len(sizes) else None
     _read_edges(mesh)

@@ -13,6 +13,8 @@ from .accessors import Accessors
 from .schema import Mesh, Node, Primitive, Root
 
 _LINES, _LINE_LOOP, _LINE_STRIP, TRIANGLES, _TRIANGLE_STRIP, _TRIANGLE_FAN = range(1, 7)
+_FIELD_NAMES = {"COLOR": "Color", "TEXCOORD": "UVMap", "": ""}
+"""By what comes before the first underscore of a semantic."""
 SKIN_WIDTH = 4
 """The influences in one set of joints and weights."""
 
@@ -172,12 +174,14 @@ def _read_fields(mesh: GltfMesh, accessors: Accessors) -> None:
     if (normals := mesh.gather(accessors, "NORMAL")) is not None:
         mesh.normals = Field(normals, "POINT")
     for semantic in dict.fromkeys(name for block in mesh.blocks for name in block.primitive["attributes"]):
-        is_color = semantic.startswith("COLOR_")
-        values = mesh.gather(accessors, semantic, 4 if is_color else 0) if is_color or semantic[:1] == "_" else None
+        kind, _, number = semantic.partition("_")
+        values = mesh.gather(accessors, semantic, 4 if kind == "COLOR" else 0) if kind in _FIELD_NAMES else None
         if values is not None and values.shape[1] <= 4:
-            name = f"Color.{semantic[6:]:0>3}".removesuffix(".000") if is_color else semantic
+            name = f"{_FIELD_NAMES[kind]}.{number:0>3}".removesuffix(".000") if kind else semantic
             mesh.fields[name] = Field(values[:, 0] if values.shape[1] == 1 else values, "POINT")
             mesh.semantics[name] = semantic
+            if kind == "TEXCOORD":
+                mesh.uv_names.add(name)
 
 
 def _read_skin(mesh: GltfMesh, accessors: Accessors, names: list[str]) -> Skin | None:

@@ -19,7 +19,7 @@ from .schema import Primitive, Root
 _AGREEMENT = 1e-6
 """Results that differ by less than this share of their range are the same but for float32's rounding."""
 _ROUNDING_SHARE = 0.05
-"""Quantised positions stay so while rounding them changes the typical move by less than this share."""
+"""Quantised positions and UVs stay so while rounding them changes the typical move by less than this share."""
 
 
 class _Claim(NamedTuple):
@@ -148,7 +148,7 @@ class Patcher:
         components, error = self._accessors.quantised(index, values)
         if not error or semantic.startswith(("NORMAL", "TANGENT", "COLOR_")):
             return components
-        if semantic == "POSITION":
+        if semantic.startswith(("POSITION", "TEXCOORD_")):
             moves = row_lengths(values - old)
             if moves.any() and error <= _ROUNDING_SHARE * moves[moves > 0].mean():
                 return components

@@ -15,7 +15,7 @@ from ..frames import Frame
 from ..inventory import Inventory
 from ..scene_reading import NOT_UTF_8
 from ..stored import Edit, Placement, StoredMesh, damaged, outside_scope
-from .meshes import START, TANGENT_NAMES, UsdMesh, all_prims, points_spec, read_meshes, site_of
+from .meshes import START, TANGENT_NAMES, UsdMesh, all_prims, is_uv_set, points_spec, read_meshes, site_of
 from .packaging import Packager, file_of, last_line
 from .patching import Patcher
 
@@ -138,9 +138,10 @@ class UsdDocument:
             elif attribute.IsCustom() and "blender" not in attribute.SplitName():
                 found.features[kinds.PROPERTIES].add(attribute.GetBaseName())
             word = _ANIMATED.get(attribute.SplitName()[0], attribute.GetBaseName())
-            if word and len(times := attribute.GetTimeSamples()) > 1:
+            # With a rate of zero, `pxr` never finishes listing samples.
+            if word and self.frame_rate and len(times := attribute.GetTimeSamples()) > 1:
                 found.features[kinds.ANIMATED].add(word)
-                found.at_least(kinds.SECONDS, (times[-1] - times[0]) / (self.frame_rate or 1))
+                found.at_least(kinds.SECONDS, (times[-1] - times[0]) / self.frame_rate)
 
 
 def _wraps_one_shape(prim: Usd.Prim) -> bool:
@@ -162,7 +163,7 @@ def _list_primvars(prim: Usd.Prim, found: Inventory) -> None:
     uv_sets = color_sets = 0
     for primvar in primvars:
         name, kind = primvar.GetPrimvarName(), primvar.GetTypeName()
-        if kind.role == "TextureCoordinate" or (kind == Sdf.ValueTypeNames.Float2Array and name.startswith("st")):
+        if is_uv_set(primvar):
             uv_sets += 1
         elif kind.role == "Color":
             color_sets += 1

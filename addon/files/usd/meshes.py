@@ -50,7 +50,7 @@ def points_spec(prim: Usd.Prim) -> Sdf.AttributeSpec | None:
         return None
     samples = (spec.layer.QueryTimeSample(spec.path, time) for time in spec.layer.ListTimeSamplesForPath(spec.path))
     counts = {len(sample) for sample in samples if not isinstance(sample, Sdf.ValueBlock)}
-    return spec if len(counts) <= 1 and len(numbers(prim.GetAttribute("points"))) else None
+    return spec if len(counts) <= 1 and numbers(prim.GetAttribute("points")).shape[1:] == (3,) else None
 
 
 def numbers(attribute: Usd.Attribute) -> Array:
@@ -85,16 +85,23 @@ def _read_mesh(prim: Usd.Prim) -> UsdMesh:
     mesh.normals = read_field(mesh, normals_of(prim))
     for primvar in UsdGeom.PrimvarsAPI(prim).GetPrimvarsWithAuthoredValues():
         name, kind = primvar.GetPrimvarName(), primvar.GetTypeName()
-        is_special = name in ("normals", *TANGENT_NAMES) or name.startswith("skel:") or kind.role == "TextureCoordinate"
+        is_special = name in ("normals", *TANGENT_NAMES) or name.startswith("skel:")
         if not is_special and (found := read_field(mesh, primvar.GetAttr())):
             if kind.role == "Color" and found.values.shape[1] == 3:
                 found = Field(np.column_stack([found.values, np.ones(len(found.values))]), found.domain)
             mesh.fields[name], mesh.primvars[name] = found, primvar
+            if is_uv_set(primvar):
+                mesh.uv_names.add(name)
     if len(sizes):
         _read_subsets(mesh, prim)
         _read_creases(mesh, prim)
     mesh.skin = _read_skin(prim, len(vertices))
     return mesh
+
+
+def is_uv_set(primvar: UsdGeom.Primvar) -> bool:
+    """Many files declare their UVs as plain pairs."""
+    return bool(primvar.GetTypeName().type == Sdf.ValueTypeNames.Float2Array.type)
 
 
 def normals_of(prim: Usd.Prim) -> Usd.Attribute:
