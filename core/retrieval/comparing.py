@@ -14,7 +14,7 @@ from ..options import expand_options
 from ..results import listener, report_progress
 from .duplicates import fingerprint, label_duplicates
 from .features import ShapeFeatures, extract_features
-from .index import ShapeIndex, note_on_groups, number_by_size
+from .index import ShapeIndex, note_on_groups, note_on_query, number_by_size
 from .options import CompareOptions, GroupOptions
 from .results import Ranking, ShapeArrays, Sorting
 
@@ -34,7 +34,8 @@ def compare_shapes(shapes: Shapes, query: int = 0, *, settings: CompareOptions) 
         raise InputError(problems.get(query, f"there is no shape {query}"))
     place = list(rows).index(query)
     ranking = _index(features, problems).search(place, descriptor=settings.descriptor, rerank=settings.rerank)
-    return replace(ranking, rows=rows[ranking.rows], notes=ranking.notes + _notes(problems))
+    notes = () if ranking.duplicates.any() else note_on_query(ShapeFeatures.from_bytes(features[place]))
+    return replace(ranking, rows=rows[ranking.rows], notes=notes + _notes(problems))
 
 
 @expand_options()

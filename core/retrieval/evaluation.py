@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array
+from ..linalg.dense import matmul
 from ..results import report_progress
 from ..vectors import unit_rows
 from .autoencoder import CODE_SIZE
@@ -32,7 +33,7 @@ def evaluate_retrieval(shapes: Sequence[ShapeFeatures], classes: ArrayLike) -> d
     plain: dict[str, Array] = {
         "deep": index.descriptors["deep"],
         "F": relations,
-        "pca": unit_rows(centred @ principal_axes(centred, CODE_SIZE)),
+        "pca": unit_rows(matmul(centred, principal_axes(centred, CODE_SIZE))),
         "dna": index.descriptors["dna"],
     }
     return {"default": score_retrieval(places[0], classes), "fused": score_retrieval(places[1], classes)} | {

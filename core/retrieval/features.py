@@ -1,6 +1,6 @@
 """What is measured on a shape once. Models learn from this, so a library refits without reading its sources."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -11,11 +11,12 @@ from ..geometry.sampling import Samples, sample_farthest_points
 from ..geometry.surface import Surface
 from ..options import expand_options
 from ..results import Result, report_progress
-from .duplicates import FINGERPRINT_SIZE, MOMENTS, fingerprint, invariant_moments
+from .duplicates import FINGERPRINT_SIZE, MOMENTS, SPACINGS, count_spacings, fingerprint, invariant_moments
 from .options import FeatureOptions
 from .pairs import BINS, RANK, measure_pairs
 from .proxies import EIGENVALUES, MODES, SpectralProxy, dense_samples, even_samples, spectral_proxy
 from .strays import without_strays
+from .views import HARMONIC_RANK, HARMONICS, VISIBLE_RANK, measure_appearance
 
 SAMPLES = 512
 """Where signatures are kept: ten for each codeword."""
@@ -26,25 +27,32 @@ _MODE_WEIGHT = 0.3
 _TOP_LEVEL = 255
 
 
-def _record_type(signature_size: int) -> np.dtype[np.void]:
+def _record_type(signature_size: int, has_views: bool = True) -> np.dtype[np.void]:
     def packed(size: int) -> list[tuple[str, str] | tuple[str, str, int]]:
         return [("low", "<f4"), ("step", "<f4"), ("steps", "u1", size)]
 
-    return np.dtype(
-        [
-            ("eigenvalues", "<f4", EIGENVALUES),
-            ("fingerprint", "<f4", FINGERPRINT_SIZE),
-            ("moments", "<f4", MOMENTS),
-            ("areas", "<f2", SAMPLES),
-            ("signatures", packed(SAMPLES), signature_size),
-            ("coordinates", packed(SAMPLES), MODES),
-            ("pairs", packed(BINS), RANK),
-        ]
-    )
+    of_format_1 = [
+        ("eigenvalues", "<f4", EIGENVALUES),
+        ("fingerprint", "<f4", FINGERPRINT_SIZE),
+        ("moments", "<f4", MOMENTS),
+        ("areas", "<f2", SAMPLES),
+        ("signatures", packed(SAMPLES), signature_size),
+        ("coordinates", packed(SAMPLES), MODES),
+        ("pairs", packed(BINS), RANK),
+    ]
+    added = [
+        ("visible_pairs", packed(BINS), VISIBLE_RANK),
+        ("harmonics", packed(HARMONICS), HARMONIC_RANK),
+        ("layers", "<f4"),
+        ("openness", "<f4"),
+        ("spacings", "<f4", SPACINGS),
+    ]
+    return np.dtype([*of_format_1, *added] if has_views else of_format_1)
 
 
 _RECORD = _record_type(_STORED_SIGNATURE_SIZE)
 RECORD_SIZE = _RECORD.itemsize
+FORMAT_1_RECORD_SIZE = _record_type(_STORED_SIGNATURE_SIZE, has_views=False).itemsize
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,9 +73,16 @@ class ShapeFeatures(Result):
     """See `duplicates.fingerprint`."""
     moments: Array
     """The `invariant_moments` of the area, which tell proportions finely and hardly depend on the mesh."""
+    visible_pairs: Array
+    harmonics: Array
+    layers: float
+    openness: float
+    """For these four, see `views.Appearance`."""
+    spacings: Array
+    """See `duplicates.count_spacings`. NaN if they are unknown."""
 
     def to_bytes(self) -> bytes:
-        """26 kB, with each row of the large arrays rounded to 256 levels."""
+        """35 kB, with each row of the large arrays rounded to 256 levels."""
         if self.signatures.shape[1] != _STORED_SIGNATURE_SIZE:
             raise InputError(f"only features of {FeatureOptions.levels} levels can be stored")
         return self._to_record().tobytes()
@@ -80,11 +95,13 @@ class ShapeFeatures(Result):
 
     def _to_record(self) -> Array:
         record = np.zeros((), _record_type(self.signatures.shape[1]))
-        for name in "eigenvalues", "fingerprint", "moments", "areas":
+        for name in "eigenvalues", "fingerprint", "moments", "areas", "layers", "openness", "spacings":
             record[name] = getattr(self, name)
         _quantize(self.signatures.T, record["signatures"])
         _quantize(self.coordinates.T, record["coordinates"])
         _quantize(self.pairs, record["pairs"])
+        _quantize(self.visible_pairs, record["visible_pairs"])
+        _quantize(self.harmonics, record["harmonics"])
         return record
 
     @classmethod
@@ -97,6 +114,11 @@ class ShapeFeatures(Result):
             pairs=_dequantize(record["pairs"]),
             fingerprint=record["fingerprint"].copy(),
             moments=record["moments"].copy(),
+            visible_pairs=_dequantize(record["visible_pairs"]),
+            harmonics=_dequantize(record["harmonics"]),
+            layers=float(record["layers"]),
+            openness=float(record["openness"]),
+            spacings=record["spacings"].copy(),
         )
 
 
@@ -139,7 +161,15 @@ def _extract(whole: Surface, settings: FeatureOptions) -> ShapeFeatures:
         pairs=measure_pairs(Samples(even.points / size, even.normals, even.weights)),
         fingerprint=fingerprint(whole),
         moments=invariant_moments(dense.points, dense.weights)[0],
+        spacings=count_spacings(whole),
+        **vars(measure_appearance(surface)),
     )
+
+
+def complete_record(record: bytes, preview: Surface) -> bytes:
+    """Features of library format 1, with the views that they lack taken of the asset's preview."""
+    partial = ShapeFeatures.from_bytes(record.ljust(RECORD_SIZE, b"\0"))
+    return replace(partial, spacings=np.full(SPACINGS, np.nan), **vars(measure_appearance(preview))).to_bytes()
 
 
 def _spread_samples(proxy: SpectralProxy) -> tuple[Array, Array]:

@@ -9,23 +9,24 @@ import numpy as np
 from ..arrays import Array
 from ..errors import InputError
 from ..vectors import row_lengths
-from .duplicates import are_duplicates, label_duplicates
+from .duplicates import label_duplicates, match_records
 from .features import ShapeFeatures
+from .fusion import default_square_distances
 from .model import SearchModel
 from .options import CompareOptions, GroupOptions
-from .reranking import POOL, cluster, rerank_by_diffusion
+from .reranking import MOST_LINKED, POOL, link_groups, rerank_by_diffusion
 from .results import Ranking
 
-MOST_GROUPS = 3000
-"""As many as are linked at once."""
 _LEAST_DISTANCE = 1e-3
 """Keeps a duplicate ahead of a shape whose descriptor is merely equal."""
 _CLOSEST_AGREEMENT = 0.1
 """The least factor by which agreeing moments shorten a distance."""
 _REMESHED_AGREEMENT = 0.5
 """A match whose distance is shortened by more than this keeps its place in re-ranking."""
-_SAME_SURFACE = 0.02
-"""Moments that differ by less than this suggest one surface, meshed twice."""
+_SAME_SURFACE = 0.015
+"""Moments that differ by less than this suggest one surface, meshed twice. Two people in one pose differ by more."""
+_ONE_LAYER = 1.35
+"""A scan from one side has one layer, or a little more, since no view is exactly the scanner's."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,37 +54,45 @@ class ShapeIndex:
         """
         settings = CompareOptions(descriptor, rerank)
         record = self.model.transform([query])[0] if isinstance(query, ShapeFeatures) else self.descriptors[query]
-        vector = record[settings.descriptor]
-        vectors = self.descriptors[settings.descriptor]
-        same = are_duplicates(record["fingerprint"], self.descriptors["fingerprint"])
-        distances = _distances(vectors, vector)
+        same = match_records(record, self.descriptors)
         remeshed = same
         if settings.descriptor == "fused":
+            distances = np.sqrt(default_square_distances(record[None], self.descriptors)[0])
             # Another mesh of the same surface shifts the descriptor as much as a small edit does, but not the moments.
             gaps = _distances(self.descriptors["moments"], record["moments"])
             agreement = np.clip(gaps / _SAME_SURFACE, _CLOSEST_AGREEMENT, 1)
             distances *= agreement
             remeshed = same | (agreement < _REMESHED_AGREEMENT)
+        else:
+            distances = _distances(self.descriptors[settings.descriptor], record[settings.descriptor])
         distances = np.where(same, 0, np.maximum(distances, _LEAST_DISTANCE))
         rows = np.argsort(distances, kind="stable")
         if not isinstance(query, ShapeFeatures):
-            rows = rows[rows != query % len(vectors)]
+            rows = rows[rows != query % len(distances)]
         if settings.rerank and settings.descriptor == "fused":
             places = np.flatnonzero(~remeshed[rows])[:POOL]
-            rows[places] = rows[places[rerank_by_diffusion(vector, vectors[rows[places]])]]
-        return Ranking(rows, distances[rows], np.maximum(1 - distances[rows] ** 2 / 2, 0), same[rows])
+            pool = np.concatenate([record[None], self.descriptors[rows[places]]])
+            rows[places] = rows[places[rerank_by_diffusion(default_square_distances(pool, pool))]]
+        notes = note_on_query(query) if isinstance(query, ShapeFeatures) and not remeshed.any() else ()
+        return Ranking(rows, distances[rows], np.maximum(1 - distances[rows] ** 2 / 2, 0), same[rows], notes=notes)
+
+    def _label_duplicates(self) -> Array:
+        records = self.descriptors
+        return label_duplicates(
+            records["fingerprint"], lambda one, others: match_records(records[one], records[others])
+        )
 
     def duplicates(self) -> Array:
         """(n,) the set of each shape that has the same geometry as another, or -1. See `number_by_size`."""
-        return number_by_size(label_duplicates(self.descriptors["fingerprint"]), least=2)
+        return number_by_size(self._label_duplicates(), least=2)
 
     def groups(self, *, groups: int = GroupOptions.groups) -> Array:
         """(n,) the group of each shape, of `groups` in all or, for 0, as many as fit. Duplicates share a group."""
         count = GroupOptions(groups).groups
-        distinct, places = np.unique(label_duplicates(self.descriptors["fingerprint"]), return_inverse=True)
-        if MOST_GROUPS < count < len(distinct):
-            raise InputError(f"at most {MOST_GROUPS:,} groups can be asked for; the automatic number has no limit")
-        return number_by_size(cluster(self.descriptors["fused"][distinct], count)[places])
+        distinct, places = np.unique(self._label_duplicates(), return_inverse=True)
+        if MOST_LINKED < count < len(distinct):
+            raise InputError(f"at most {MOST_LINKED:,} groups can be asked for; the automatic number has no limit")
+        return number_by_size(link_groups(self.descriptors[distinct], default_square_distances, count)[places])
 
 
 def _distances(rows: Array, row: Array) -> Array:
@@ -94,6 +103,15 @@ def number_by_size(labels: Array, least: int = 1) -> Array:
     """The same partition, numbered from 0 for the largest set. Sets of fewer than `least` get -1."""
     _, first, places, sizes = np.unique(labels, return_index=True, return_inverse=True, return_counts=True)
     return np.where(sizes < least, -1, np.argsort(np.lexsort((first, -sizes))))[places]
+
+
+def note_on_query(query: ShapeFeatures) -> tuple[str, ...]:
+    if query.layers >= _ONE_LAYER:
+        return ()
+    return (
+        "The query has only one side, like a scan from a single viewpoint. Whole shapes are compared, so the object "
+        "that it is a part of may not be among the matches.",
+    )
 
 
 def note_on_groups(labels: Array, wanted: int) -> tuple[str, ...]:

@@ -23,7 +23,15 @@ from .links import Link
 from .model import BATCH, DESCRIPTORS, MOST_TRAINING_SHAPES, SearchModel, starter_model
 from .previews import draw_preview, make_preview
 from .sources import Source, find_folders, save_source
-from .stored import AssetRow, StoredFeatures, list_assets, read_descriptors, read_model, write_descriptors
+from .stored import (
+    AssetRow,
+    StoredFeatures,
+    complete_features,
+    list_assets,
+    read_descriptors,
+    read_model,
+    write_descriptors,
+)
 
 _ALWAYS_REFIT = 200
 """Up to this many assets a fit takes about a second, so any change is worth one."""
@@ -154,17 +162,19 @@ class Library:
             write_descriptors(database, read_model(database) or starter_model(), numbers, {})
 
     def is_stale(self, finished: bool = True) -> bool:
-        """Whether a `refit` is due: the model is damaged, or enough has changed. That is more, unless `finished`."""
+        """Whether a `refit` is due: the model is damaged or old, or enough has changed (more, until `finished`)."""
         with storage.reading(self.path) as database:
             changes = database.execute("SELECT changes FROM state").fetchone()[0]
             fitted = database.execute("SELECT total(shapes) FROM models").fetchone()[0]
             if not finished:
                 return changes >= max(_INTERIM_GROWTH * fitted, _FIRST_INTERIM_FIT) and fitted < MOST_TRAINING_SHAPES
             tolerated = _STALE_SHARE * fitted if fitted > _ALWAYS_REFIT else 0
-            return changes > tolerated or read_model(database) is None
+            model = read_model(database)
+            return changes > tolerated or model is None or not model.has_views
 
     def refit(self) -> None:
         """Learn a new model from the stored features, then swap it and every descriptor in one transaction."""
+        complete_features(self.path)
         self._swap(self._learn())
 
     def _learn(self) -> Contents:
@@ -193,7 +203,7 @@ class Library:
         learned = self._learn()
         with suppress(InputError):  # A library that cannot be written to can still be searched.
             self._swap(learned)
-        return replace(learned, notes=("The library's model was damaged, and was learned again from its features.",))
+        return replace(learned, notes=("The library's model was unusable, and was learned again from its features.",))
 
 
 def _read_contents(database: sqlite3.Connection) -> Contents | None:

@@ -16,13 +16,12 @@ from threadpoolctl import threadpool_limits
 from ..arrays import Array
 from ..errors import InputError
 from ..results import report_progress
-from ..vectors import unit_rows
-from .autoencoder import CODE_SIZE, LAYERS, Autoencoder
-from .coding import CODEWORDS, Codebook, partition_bands, relation_matrix
-from .duplicates import FINGERPRINT_SIZE, MOMENTS, label_duplicates
+from .autoencoder import CODE_SIZE
+from .deep import DeepDescriptor
+from .duplicates import FINGERPRINT_SIZE, MOMENTS, SPACINGS, label_duplicates
 from .features import ShapeFeatures
-from .pairs import PairPooling, upper_triangle
-from .projections import FUSED_SIZE, Fusion
+from .fusion import FUSED_SIZE, ISOMETRY_SIZE, Channels, Fusion, IsometryProjection
+from .pooling import MomentPooling
 from .proxies import EIGENVALUES
 
 MOST_TRAINING_SHAPES = 3000
@@ -30,7 +29,7 @@ MOST_TRAINING_SHAPES = 3000
 BATCH = 256
 """How many shapes' features are in memory at once while a collection is described."""
 STARTER = Path(__file__).with_name("starter.npz")
-DESCRIPTORS = np.dtype(
+FORMAT_1_DESCRIPTORS = np.dtype(
     [
         ("fused", "<f4", FUSED_SIZE),
         ("deep", "<f4", CODE_SIZE),
@@ -39,10 +38,20 @@ DESCRIPTORS = np.dtype(
         ("moments", "<f4", MOMENTS),
     ]
 )
+DESCRIPTORS = np.dtype(
+    [
+        *FORMAT_1_DESCRIPTORS.descr,
+        ("isometry", "<f4", ISOMETRY_SIZE),
+        ("openness", "<f4"),
+        ("spacings", "<f4", SPACINGS),
+    ]
+)
 """One shape's descriptors. In each of the first three, unrelated shapes lie about 1.4 apart."""
+UNKNOWN_OPENNESS = 10.0
+"""It is so great that the isometry vector, which a model of format 1 lacks, does not count."""
 
-_LEAST_EXAMPLES = 64
-"""One batch of the autoencoder."""
+_PAIR_AXES, _VISIBLE_AXES, _HARMONIC_AXES = 48, 48, 40
+"""The sizes of the pooled moment matrices. More axes found no more relatives."""
 _FEW = 40
 """A codebook made from fewer shapes blows up their small differences, so they borrow the starter model's."""
 _EIGENVALUE_OFFSET = 5
@@ -50,53 +59,9 @@ _EIGENVALUE_OFFSET = 5
 _DNA_GAIN = 4
 """Brings unrelated spectra as far apart as unrelated unit vectors."""
 _BYTE_ARRAYS, _HALF_ARRAYS = 50_000, 3000
-"""Arrays of more numbers than these are stored in 8 and 16 bits, which keeps a model under 0.5 MB."""
+"""Arrays of more numbers than these are stored in 8 and 16 bits, which keeps a model near 0.5 MB."""
 _ID_LENGTH = 16
-
-
-class DeepDescriptor:
-    """The deep shape-aware descriptor (Ghodrati and Ben Hamza 2016): signatures, codes, F, and an autoencoder.
-
-    `codewords` is the size of the codebook, and `layers` are the widths of the encoder, of which the last is the
-    descriptor's. The number of eigenpairs and of wavelet levels are settings of `extract_features`.
-    """
-
-    def __init__(self, codewords: int = CODEWORDS, layers: Sequence[int] = LAYERS) -> None:
-        self.codebook = Codebook(codewords)
-        self.autoencoder = Autoencoder(layers)
-
-    def fit(self, shapes: Sequence[ShapeFeatures], codebook: Codebook | None = None) -> Self:
-        """Learn the autoencoder, and a codebook unless one is given.
-
-        A few shapes are eked out with copies whose areas are disturbed.
-        """
-        if not len(shapes):
-            raise InputError("there is no shape to learn from")
-        if codebook is None:
-            bands = [partition_bands(shape.coordinates[:, 0], shape.areas) for shape in shapes]
-            codebook = copy(self.codebook).fit([shape.signatures for shape in shapes], bands)
-        self.codebook = copy(codebook)
-        random = np.random.default_rng(0)
-        copies = [shapes[i % len(shapes)] for i in range(len(shapes), _LEAST_EXAMPLES)]
-        disturbed = [self._relate(shape, shape.areas * random.exponential(1, len(shape.areas))) for shape in copies]
-        self.autoencoder.fit(np.vstack([self.relations(shapes), *disturbed]))
-        return self
-
-    def relations(self, shapes: Sequence[ShapeFeatures]) -> Array:
-        """(n, k (k + 1) / 2) each shape's F as a unit vector, with the signed root taken of each entry."""
-        return np.array([self._relate(shape, shape.areas) for shape in shapes])
-
-    def _relate(self, shape: ShapeFeatures, areas: Array) -> Array:
-        entries = upper_triangle(relation_matrix(self.codebook.transform(shape.signatures), shape.coordinates, areas))
-        return unit_rows(np.sign(entries) * np.sqrt(np.abs(entries))).astype(np.float32)
-
-    def encode(self, relations: Array) -> Array:
-        """(n, layers[-1]) the autoencoder's codes of `relations`, scaled to unit length."""
-        return unit_rows(self.autoencoder.transform(relations))
-
-    def transform(self, shapes: Sequence[ShapeFeatures]) -> Array:
-        """(n, layers[-1]) the descriptors."""
-        return self.encode(self.relations(shapes))
+_STAGES = ("pooling", "visible", "harmonic", "fusion", "isometry")
 
 
 class SearchModel:
@@ -109,8 +74,11 @@ class SearchModel:
 
     def __init__(self) -> None:
         self.deep = DeepDescriptor()
-        self.pooling = PairPooling()
+        self.pooling = MomentPooling(_PAIR_AXES)
+        self.visible = MomentPooling(_VISIBLE_AXES)
+        self.harmonic = MomentPooling(_HARMONIC_AXES)
         self.fusion = Fusion()
+        self.isometry = IsometryProjection()
 
     def fit(self, shapes: Sequence[ShapeFeatures]) -> Self:
         """Learn from at most 3,000 of the shapes, drawn evenly. Duplicates count once."""
@@ -122,16 +90,22 @@ class SearchModel:
         examples = [examples[i] for i in np.unique(label_duplicates(np.array([e.fingerprint for e in examples])))]
         # The matrices are small, and the order of sums must not depend on the number of cores.
         with threadpool_limits(1):
-            if len(examples) < _FEW:
-                starter = starter_model()
-                has_same_levels = examples[0].signatures.shape[1] == len(starter.deep.codebook.whitening)
-                self.deep.fit(examples, starter.deep.codebook if has_same_levels else None)
-                self.pooling = copy(starter.pooling)
-                self.fusion.fit(*self._views(examples), usual=starter.fusion.mean)
+            starter = starter_model() if len(examples) < _FEW else None
+            if starter and examples[0].signatures.shape[1] == len(starter.deep.codebook.whitening):
+                self.deep.fit(examples, starter.deep.codebook)
             else:
                 self.deep.fit(examples)
+            if starter:
+                self.pooling = copy(starter.pooling)
+                self.visible = copy(starter.visible)
+                self.harmonic = copy(starter.harmonic)
+            else:
                 self.pooling.fit(np.array([shape.pairs for shape in examples]))
-                self.fusion.fit(*self._views(examples))
+                self.visible.fit(np.array([shape.visible_pairs for shape in examples]))
+                self.harmonic.fit(np.array([shape.harmonics for shape in examples]))
+            channels = self.channels(examples)
+            self.fusion.fit(channels, starter.fusion.mean if starter else None)
+            self.isometry.fit(channels)
         return self._load(self._pack())
 
     def transform(self, shapes: Sequence[ShapeFeatures]) -> Array:
@@ -140,18 +114,39 @@ class SearchModel:
         for start in range(0, len(shapes), BATCH):
             some = shapes[start : start + BATCH]
             part = records[start : start + BATCH]
-            spatial, relations, spectra = self._views(some)
-            part["fused"] = self.fusion.transform(spatial, relations, spectra)
-            part["deep"] = self.deep.encode(relations)
-            part["dna"] = _DNA_GAIN * spectra
+            channels = self.channels(some)
+            part["fused"] = self.fusion.transform(channels)
+            part["deep"] = self.deep.encode(channels.relations)
+            part["dna"] = _DNA_GAIN * channels.spectra
             part["fingerprint"] = [shape.fingerprint for shape in some]
             part["moments"] = [shape.moments for shape in some]
+            part["spacings"] = [shape.spacings for shape in some]
+            if self.has_views:
+                part["isometry"] = self.isometry.transform(channels)
+                part["openness"] = [shape.openness for shape in some]
+            else:
+                part["openness"] = UNKNOWN_OPENNESS
         return records
 
-    def _views(self, shapes: Sequence[ShapeFeatures]) -> tuple[Array, Array, Array]:
+    @property
+    def has_views(self) -> bool:
+        """False for the model of a library of format 1, which serves until that is updated."""
+        return hasattr(self.visible, "axes")
+
+    def channels(self, shapes: Sequence[ShapeFeatures]) -> Channels:
+        """The single descriptors that the default search joins."""
         eigenvalues = np.array([shape.eigenvalues for shape in shapes])
-        spectra = np.log(eigenvalues + _EIGENVALUE_OFFSET) / np.float32(np.sqrt(EIGENVALUES))
-        return self.pooling.transform(np.array([shape.pairs for shape in shapes])), self.deep.relations(shapes), spectra
+        visible_pairs = harmonics = np.empty((len(shapes), 0), np.float32)
+        if self.has_views:
+            visible_pairs = self.visible.transform(np.array([shape.visible_pairs for shape in shapes]))
+            harmonics = self.harmonic.transform(np.array([shape.harmonics for shape in shapes]))
+        return Channels(
+            pairs=self.pooling.transform(np.array([shape.pairs for shape in shapes])),
+            relations=self.deep.relations(shapes),
+            spectra=np.log(eigenvalues + _EIGENVALUE_OFFSET) / np.float32(np.sqrt(EIGENVALUES)),
+            visible_pairs=visible_pairs,
+            harmonics=harmonics,
+        )
 
     def to_bytes(self) -> bytes:
         """An .npz file of plain arrays. It is the one that the model was read from, since rounding again changes it."""
@@ -165,7 +160,7 @@ class SearchModel:
             raise InputError("the search model is damaged") from error
 
     def _stages(self) -> dict[str, object]:
-        return vars(self.deep) | {"pooling": self.pooling, "fusion": self.fusion}
+        return vars(self.deep) | {name: getattr(self, name) for name in _STAGES}
 
     def _pack(self) -> bytes:
         """The largest arrays become whole numbers, with each column's step under `name*`."""

@@ -1,15 +1,14 @@
 """The shape in space: histograms of oriented point pairs (Wahl et al. 2003), pooled by their second moments."""
 
 import math
-from typing import Self
 
 import numpy as np
 
 from ..arrays import Array
 from ..geometry.sampling import Samples, sample_farthest_points
 from ..kernels import fast_kernel
-from ..linalg.dense import eigh, gram, matmul
 from ..vectors import row_lengths, row_products, unit_rows
+from .pooling import moment_factor
 
 _SHELLS, _TILTS, _TURNS = 7, 4, 3
 """Bins of distance, of each normal's tilt against the line between two points, and of the angle between the normals."""
@@ -26,17 +25,13 @@ _ALMOST_ONE, _ALMOST_HALF = 0.9999, 0.4999
 """They keep the upper of the two bins that share a value inside the histogram."""
 _TOUCHING = 1e-6
 """Added to distances, for a centre's pair with itself."""
-_AXES = 56
-_WHITENING_POWER, _LEAST_STRENGTH = -0.25, 1e-4
-"""Half of a full whitening, which would raise the noise in the weakest axes to the level of the rest."""
-_ROOT_POWER, _ROOT_FLOOR = -3 / 8, 1e-5
 BINS = _SHELLS * _TILTS * _TILTS * _TURNS
 RANK = 32
 """Of the stored second moment."""
 
 
-def measure_pairs(samples: Samples) -> Array:
-    """(RANK, BINS) rows R for which R^T R is the second moment of the local histograms over the surface.
+def measure_pairs(samples: Samples, rank: int = RANK) -> Array:
+    """(rank, BINS) the `moment_factor` of the local histograms over the surface.
 
     `samples` are of a shape of unit area. A histogram counts the samples around one centre by their distance, by the
     tilt of both normals against the line between them, and by the angle between the normals. Mirroring changes none.
@@ -54,8 +49,7 @@ def measure_pairs(samples: Samples) -> Array:
     # Near shells hold few samples, and would go unheard if each were not scaled by its own total.
     histograms = np.sqrt(shells) / (shells.sum(axis=2, keepdims=True) + _EMPTY_SHELL) ** _SHELL_POWER
     rows = unit_rows(histograms.reshape(-1, BINS)) * np.sqrt(centres.weights)[:, None]
-    strongest = eigh(gram(rows.T))[1][:, ::-1][:, :RANK]
-    return np.pad(matmul(strongest.T, rows), ((0, RANK - strongest.shape[1]), (0, 0)))
+    return moment_factor(rows, rank)
 
 
 @fast_kernel
@@ -82,35 +76,3 @@ def _count_pairs(columns: Array, weights: Array, centres: Array, places: Array, 
                 share = weights[j] * (1 - abs(shell - a)) * (1 - abs(here - b)) * (1 - abs(there - c))
                 counts[row, a, b, c, u] += share * (1 - (turn - u))
                 counts[row, a, b, c, u + 1] += share * (turn - u)
-
-
-class PairPooling:
-    """Turns each shape's `measure_pairs` into one unit vector, in axes learned from a collection.
-
-    The fourth root of the moment matrix lets a small part, such as a handle, count beside a large plain one.
-    """
-
-    axes: Array
-
-    def fit(self, pairs: Array) -> Self:
-        """Learn from (shapes, RANK, BINS) measurements."""
-        rows = pairs.reshape(-1, BINS)
-        strengths, axes = eigh(gram(rows).astype(float) / len(pairs))
-        gains = np.maximum(strengths[-_AXES:], _LEAST_STRENGTH) ** _WHITENING_POWER
-        self.axes = (axes[:, -_AXES:] * gains).astype(np.float32)
-        return self
-
-    def transform(self, pairs: Array) -> Array:
-        """(shapes, 1596) unit vectors."""
-        rows = matmul(pairs, self.axes).astype(float)
-        # With R R^T = V S V^T, the fourth root of R^T R is (V^T R)^T S^(-3/4) (V^T R): a smaller problem.
-        strengths, turns = eigh(matmul(rows, rows.transpose(0, 2, 1)))
-        gains = (np.maximum(strengths, 0) + _ROOT_FLOOR) ** _ROOT_POWER
-        rows = matmul(turns.transpose(0, 2, 1), rows) * gains[:, :, None]
-        return unit_rows(upper_triangle(matmul(rows.transpose(0, 2, 1), rows))).astype(np.float32)
-
-
-def upper_triangle(matrices: Array) -> Array:
-    """Symmetric (..., k, k) matrices as vectors of the same norm, with no entry twice."""
-    rows, columns = np.triu_indices(matrices.shape[-1])
-    return matrices[..., rows, columns] * np.where(rows == columns, 1, np.sqrt(2)).astype(matrices.dtype)

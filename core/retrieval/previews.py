@@ -35,12 +35,21 @@ def _pack(points: Array, triangles: Array, up: str) -> bytes:
     return zlib.compress(numbers.view(np.uint8).T.tobytes())  # High bytes are alike, and compress better together.
 
 
+def _unpack(data: bytes) -> tuple[Array, Array]:
+    numbers = np.frombuffer(zlib.decompress(data), np.uint8).reshape(6, -1).T.copy().view("<u2")
+    count = int(numbers[0, 0])
+    return numbers[1 : count + 1], numbers[count + 1 :]
+
+
+def preview_surface(data: bytes) -> Surface:
+    return Surface(*_unpack(data))
+
+
 def draw_preview(data: bytes, size: int = 128) -> Array:
     """(size, size, 4) uint8 pixels on a clear background."""
     from ..drawing.render import render
 
     if not data:
         return np.zeros((size, size, 4), np.uint8)
-    numbers = np.frombuffer(zlib.decompress(data), np.uint8).reshape(6, -1).T.copy().view("<u2")
-    points, triangles = np.split(numbers[1:], [numbers[0, 0]])
-    return np.asarray(render(points, triangles if len(triangles) else None, size=size))
+    points, triangles = _unpack(data)
+    return render(points, triangles if len(triangles) else None, size=size)

@@ -21,6 +21,7 @@ from ..laplacian.matrices import weak_laplacian
 from ..laplacian.options import LaplacianOptions
 from ..linalg.eigen import lowest_eigenpairs
 from ..spectral.filter_banks import wavelet_signature
+from ..vectors import row_products
 from .options import FeatureOptions
 
 EIGENVALUES = 50
@@ -119,10 +120,29 @@ def _remesh(surface: Surface) -> Surface:
             if len(points) <= _MOST_AFTER_DECIMATION:
                 longest = _LONGEST_EDGE * np.sqrt(surface.area)
                 return Surface(*split_long_edges(points, triangles, longest, len(points) + _MOST_POINTS))
-    points = even_samples(surface).points
+    return _sampled_cloud(surface)
+
+
+def drawable_mesh(surface: Surface) -> tuple[Array, Array, float]:
+    """Points, triangles that agree in winding, and the area. For a cloud, they are those of its even samples."""
+    if not surface.is_cloud:
+        return surface.points, surface.triangles, surface.area
+    cloud = _sampled_cloud(surface)
+    is_reversed = row_products(cloud.triangle_normals, cloud.oriented_normals[cloud.triangles].sum(axis=1)) < 0
+    triangles = np.where(is_reversed[:, None], cloud.triangles[:, ::-1], cloud.triangles)
+    return cloud.vertices[cloud.point_sources], triangles, cloud.area * cloud.scale**2
+
+
+def _sampled_cloud(surface: Surface) -> Surface:
+    return surface.remember("sampled cloud", lambda: _without_specks(even_samples(surface)))
+
+
+def _without_specks(samples: Samples) -> Surface:
+    points = samples.points
     # The samples of a speck would be tied to the rest by triangles larger than any real ones.
     radii = KDTree(points).query(points, [min(_SPECK_NEIGHBORS, len(points))])[0][:, 0]
-    return Surface(points[radii <= _SPECK_RADIUS * np.median(radii)])
+    kept = radii <= _SPECK_RADIUS * np.median(radii)
+    return Surface(points[kept], normals=samples.normals[kept])
 
 
 def _analyze(proxy: Surface, settings: FeatureOptions) -> SpectralProxy:

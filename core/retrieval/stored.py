@@ -11,9 +11,11 @@ import numpy as np
 from ..arrays import Array
 from ..cache import Cache
 from ..errors import InputError
+from ..results import report_progress
 from . import storage
-from .features import RECORD_SIZE, ShapeFeatures
-from .model import DESCRIPTORS, SearchModel, starter_model
+from .features import FORMAT_1_RECORD_SIZE, RECORD_SIZE, ShapeFeatures, complete_record
+from .model import DESCRIPTORS, FORMAT_1_DESCRIPTORS, UNKNOWN_OPENNESS, SearchModel, starter_model
+from .previews import preview_surface
 
 _models = Cache(most_values=3)
 
@@ -33,8 +35,8 @@ def list_assets(database: sqlite3.Connection) -> list[AssetRow]:
     rows = database.execute(
         """SELECT assets.id, folder, path, name, kind, children
         FROM assets JOIN files ON files.id = file JOIN features ON asset = assets.id
-        WHERE length(record) = ? ORDER BY folder, path, name, kind""",
-        (RECORD_SIZE,),
+        WHERE length(record) IN (?, ?) ORDER BY folder, path, name, kind""",
+        (RECORD_SIZE, FORMAT_1_RECORD_SIZE),
     )
     return list(map(AssetRow._make, rows))
 
@@ -61,10 +63,26 @@ class StoredFeatures(Sequence[ShapeFeatures]):
 
 
 def _read_features(database: sqlite3.Connection, asset: int) -> ShapeFeatures:
-    row = database.execute("SELECT record FROM features WHERE asset = ?", (asset,)).fetchone()
+    return ShapeFeatures.from_bytes(_read_record(database, asset))
+
+
+def _read_record(database: sqlite3.Connection, asset: int) -> bytes:
+    row = database.execute("SELECT record, preview FROM features WHERE asset = ?", (asset,)).fetchone()
     if row is None:
         raise InputError("another process is updating the library; run this again when it has finished")
-    return ShapeFeatures.from_bytes(row[0])
+    record, preview = row
+    return complete_record(record, preview_surface(preview)) if len(record) == FORMAT_1_RECORD_SIZE else record
+
+
+def complete_features(path: Path) -> None:
+    """Give views to the assets of format 1 whose files could not be read again, so that no later fit waits for them."""
+    with storage.reading(path) as database:
+        rows = database.execute("SELECT asset FROM features WHERE length(record) = ?", (FORMAT_1_RECORD_SIZE,))
+        assets = [asset for (asset,) in rows]
+    for count, asset in enumerate(assets):
+        report_progress("Adding views", count / len(assets))
+        with storage.writing(path) as database:
+            database.execute("UPDATE features SET record = ? WHERE asset = ?", (_read_record(database, asset), asset))
 
 
 def read_model(database: sqlite3.Connection) -> SearchModel | None:
@@ -86,13 +104,17 @@ def read_descriptors(database: sqlite3.Connection, model: SearchModel, assets: l
     """
     rows = database.execute(
         "SELECT asset, record FROM descriptors WHERE (model = ? OR model IN (SELECT id FROM models)) "
-        "AND typeof(record) = 'blob' AND length(record) = ?",
-        (model.id, DESCRIPTORS.itemsize),
+        "AND typeof(record) = 'blob' AND length(record) IN (?, ?)",
+        (model.id, DESCRIPTORS.itemsize, FORMAT_1_DESCRIPTORS.itemsize),
     )
     records = dict(rows)
     if not all(asset in records for asset in assets):
         return None
-    return np.frombuffer(b"".join(records[asset] for asset in assets), DESCRIPTORS)
+    unknown = np.zeros((), DESCRIPTORS)
+    unknown["openness"] = UNKNOWN_OPENNESS
+    unknown["spacings"] = np.nan
+    filler = unknown.tobytes()
+    return np.frombuffer(b"".join(records[asset] + filler[len(records[asset]) :] for asset in assets), DESCRIPTORS)
 
 
 def write_descriptors(

@@ -30,6 +30,24 @@ def figure(family: int, member: int = 0, cells: int = 48) -> samples.Mesh:
     return samples.isosurface(distance, cells, reach=0.5 * np.max(high - low) + 0.45)
 
 
+def assembly(family: int, member: int = 0) -> samples.Mesh:
+    """Loose boxes, balls and rings that overlap, square to the axes and mirrored, as in a modelled asset."""
+    plan, sway = np.random.default_rng(family), np.random.default_rng([family, member])
+    primitives = samples.box(), samples.box(), samples.sphere(150), samples.torus(16, 8, 0.2)
+    vertices: list[Array] = []
+    faces = []
+    anchor = np.zeros(3)
+    for _ in range(plan.integers(2, 9)):
+        corners, triangles = primitives[plan.integers(len(primitives))]
+        sizes = np.exp(plan.uniform(-3.2, 0, 3) + sway.normal(0, 0.12, 3))
+        centre = anchor + sizes * plan.integers(-1, 2, 3)
+        anchor = centre + sizes * plan.integers(-1, 2, 3)
+        for mirror in (1, -1):
+            faces.append(triangles + sum(map(len, vertices)))
+            vertices.append((corners * sizes + centre) * [mirror, 1, 1])
+    return np.vstack(vertices), np.vstack(faces)
+
+
 def _part(kind: str, points: Array, sizes: Array) -> Array:
     x, y, z = np.moveaxis(points, -1, 0)
     if kind == "box":

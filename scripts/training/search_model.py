@@ -14,13 +14,15 @@ from eigenmesh.core.geometry import samples
 from eigenmesh.core.retrieval.model import STARTER
 
 sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
-from generated_shapes import figure
+from generated_shapes import assembly, figure
 
 
 def meshes() -> Iterator[samples.Mesh]:
     random = np.random.default_rng(0)
     for family in range(60):
         yield from (figure(family, member, cells=56) for member in range(3))
+    for family in range(40):
+        yield from (assembly(family, member) for member in range(3))
     for seed in range(10):
         for vertices, faces in samples.box(), samples.sphere(600), samples.torus(40, 16, random.uniform(0.08, 0.5)):
             yield vertices * np.exp(random.normal(0, 0.5, 3)), faces

@@ -74,6 +74,20 @@ def test_autoencoder_is_deep_nonlinear_and_reconstructs():
     assert np.abs(network.transform((rows[:-1] + rows[1:]) / 2) - (codes[:-1] + codes[1:]) / 2).max() > 0.05
 
 
+def test_denoising_training_drops_what_the_noise_changes():
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(200, 6))
+    noise = np.eye(6)[5] * random.normal(0, 4, (1000, 1))
+    plain = em.Autoencoder((12, 6)).fit(rows)
+    denoising = em.Autoencoder((12, 6)).fit(rows, np.tile(rows, (5, 1)) + noise)
+
+    def sensitivity(network):
+        moves = [np.square(network.transform(rows + step) - network.transform(rows)).mean() for step in np.eye(6)]
+        return moves[5] / np.mean(moves[:5])
+
+    assert sensitivity(denoising) < 0.5 * sensitivity(plain)
+
+
 def test_shape_dna_of_a_sphere_is_analytic():
     values = em.describe(em.Surface(*samples.sphere(2000)), descriptor="dna").values
     assert values[:15] == pytest.approx(4 * np.pi * np.repeat([2, 6, 12], [3, 5, 7]), rel=0.01)

@@ -83,6 +83,7 @@ def test_the_score_beside_a_match_is_its_own_after_reranking():
     records = np.zeros(80, model.DESCRIPTORS)
     for name in "fused", "moments", "fingerprint":
         records[name] = unit_rows(random.normal(size=(80, 4)) @ random.normal(size=(4, records[name].shape[1])))
+    records["openness"] = 1
     index = em.ShapeIndex(model.starter_model(), records)
     plain, reranked = index.search(0, rerank=False), index.search(0)
     assert plain.rows.tolist() != reranked.rows.tolist()
@@ -107,6 +108,41 @@ def test_a_stray_at_the_origin_of_a_survey_changes_no_match(index, kind):
 def test_a_scan_finds_its_kind(index):
     ranking = index.search(features((sample_by_area(*member("creature"), 5000).points,)))
     assert set(ranking.rows[:3]) == {0, 1, 2}
+
+
+def test_a_query_with_one_side_is_called_so(index):
+    vertices, faces = member("egg", 1)
+    front = faces[vertices[faces].mean(axis=1) @ [1, 0.5, 0.2] > 0]
+    for mesh in (vertices, front), (sample_by_area(vertices, front, 2000).points,):
+        assert "one side" in index.search(features(mesh)).notes[0]
+    assert not index.search(features((sample_by_area(vertices, faces, 2000).points,))).notes
+
+
+def test_the_same_body_in_another_pose_comes_before_a_similar_body_in_the_same_pose():
+    def limb(girth, bend):
+        vertices, faces = samples.sphere(1200)
+        along, x, y = (vertices * [4, girth, girth]).T
+        angle = bend * along / 4
+        bent = np.column_stack([np.sin(angle) * (4 / bend - x), 4 / bend - np.cos(angle) * (4 / bend - x), y])
+        return em.Surface(bent, faces)
+
+    ranking = em.compare_shapes([limb(0.3, 0.1), limb(0.36, 0.1), limb(0.3, 1.2), em.Surface(*member("table"))])
+    assert ranking.rows.tolist() == [2, 1, 3]
+
+
+def test_hidden_and_reversed_faces_do_not_change_what_the_views_see(shapes, index):
+    vertices, faces = member("brick", 1)
+    cluttered = joined((vertices, faces[:, ::-1]), *(turned(samples.torus(), 0.5, seed=seed) for seed in range(3)))
+    seen = index.model.channels([features(cluttered), *shapes]).visible_pairs
+    assert square_distances(seen[:1], seen[1:]).argmin() // 3 == KINDS.index("brick")
+
+
+def test_one_spike_on_a_dense_mesh_is_no_duplicate():
+    vertices, faces = samples.sphere(60_000)
+    spiked = vertices.copy()
+    spiked[7] *= 1.12
+    meshes = (vertices, faces), (turned((vertices, faces))[0].round(5), faces), (spiked, faces)
+    assert em.ShapeIndex.of([features(mesh) for mesh in meshes]).duplicates().tolist() == [0, 0, -1]
 
 
 def test_a_rolled_sheet_is_told_from_a_flat_one():
@@ -154,7 +190,7 @@ def test_groups_are_the_families_or_as_many_as_asked(index, monkeypatch):
     assert index.groups(groups=5).tolist() == CLASSES.tolist()
     assert (index.groups()[:9] == index.groups()[[0, 3, 6]].repeat(3)).all()
     assert len(set(index.groups()[[0, 3, 6, 9]])) == 4
-    monkeypatch.setattr(reranking, "_MOST_LINKED", 12)
+    monkeypatch.setattr(reranking, "MOST_LINKED", 12)
     assert index.groups(groups=5).tolist() == CLASSES.tolist()
 
 
@@ -167,7 +203,8 @@ def test_reranking_helps_among_unequal_classes_and_loners():
     plain = square_distances(vectors, vectors)
     places = np.zeros_like(plain)
     for query, order in enumerate(np.argsort(plain)[:, 1:]):
-        places[query, order[reranking.rerank_by_diffusion(vectors[query], vectors[order])]] = np.arange(len(order))
+        pool = [query, *order]
+        places[query, order[reranking.rerank_by_diffusion(plain[np.ix_(pool, pool)])]] = np.arange(len(order))
     before, after = em.score_retrieval(plain, classes), em.score_retrieval(places, classes)
     assert after.first_tier > before.first_tier
     assert after.nearest_neighbor == before.nearest_neighbor
