@@ -37,11 +37,11 @@ from .retrieval.coding import partition_bands as partition_bands
 from .retrieval.coding import relation_matrix as relation_matrix
 from .retrieval.comparing import Shapes
 from .retrieval.comparing import find_duplicates as find_duplicates
+from .retrieval.deep import DeepDescriptor as DeepDescriptor
 from .retrieval.evaluation import evaluate_retrieval as evaluate_retrieval
 from .retrieval.features import ShapeFeatures as ShapeFeatures
 from .retrieval.index import ShapeIndex as ShapeIndex
 from .retrieval.library import Library as Library
-from .retrieval.model import DeepDescriptor as DeepDescriptor
 from .retrieval.model import SearchModel as SearchModel
 from .retrieval.results import Description as Description
 from .retrieval.results import Matches as Matches

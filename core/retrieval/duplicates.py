@@ -37,7 +37,7 @@ def invariant_moments(points: Array, weights: Array) -> tuple[Array, float]:
     """
     offsets = points - weights @ points
     radii = row_lengths(offsets)
-    size = weights @ radii
+    size = float(weights @ radii)
     radii /= size
     phases = radii.astype(np.float32)
     waves = [weights @ wave(float(rate) * phases) / rate for rate in _FREQUENCIES for wave in (np.cos, np.sin)]

@@ -16,11 +16,12 @@ from .projections import principal_axes, square_distances
 from .scores import Scores, score_retrieval
 
 
-def evaluate_retrieval(shapes: Sequence[ShapeFeatures], classes: ArrayLike) -> dict[str, Scores]:
+def evaluate_retrieval(shapes: Sequence[ShapeFeatures], classes: ArrayLike, views: bool = False) -> dict[str, Scores]:
     """The scores of the default search, and of each descriptor by plain distance. The model never sees `classes` (n,).
 
     "fused" is the default search without re-ranking.
     "F" is the autoencoder's input, and "pca" as many principal components of F as the autoencoder has outputs.
+    `views` adds the descriptors of the shape in space: "pairs", "visible pairs" and "harmonics".
     """
     index = ShapeIndex.of(shapes)
     places = np.zeros((2, len(shapes), len(shapes)), np.float32)
@@ -28,7 +29,8 @@ def evaluate_retrieval(shapes: Sequence[ShapeFeatures], classes: ArrayLike) -> d
         report_progress("Searching", query / len(shapes))
         for table, rerank in zip(places, (True, False), strict=True):
             table[query, index.search(query, rerank=rerank).rows] = np.arange(1, len(shapes))
-    relations = index.model.deep.relations(shapes)
+    channels = index.model.channels(shapes)
+    relations = channels.relations
     centred = relations - relations.mean(axis=0)
     plain: dict[str, Array] = {
         "deep": index.descriptors["deep"],
@@ -36,6 +38,8 @@ def evaluate_retrieval(shapes: Sequence[ShapeFeatures], classes: ArrayLike) -> d
         "pca": unit_rows(matmul(centred, principal_axes(centred, CODE_SIZE))),
         "dna": index.descriptors["dna"],
     }
+    if views:
+        plain |= {"pairs": channels.pairs, "visible pairs": channels.visible_pairs, "harmonics": channels.harmonics}
     return {"default": score_retrieval(places[0], classes), "fused": score_retrieval(places[1], classes)} | {
         name: score_retrieval(square_distances(*[rows.astype(float)] * 2), classes) for name, rows in plain.items()
     }

@@ -20,8 +20,9 @@ from .views import HARMONIC_RANK, HARMONICS, VISIBLE_RANK, measure_appearance
 
 SAMPLES = 512
 """Where signatures are kept: ten for each codeword."""
-_STORED_SIGNATURE_SIZE = 14
-"""That of the default number of levels."""
+_SCALES = (0, 1, 2, 0, 1, 2, 3, 0, 1, 2, 4, 5, 0, 1)
+"""Which filter gives each number of a signature of the default levels. The levels share some, which are stored once."""
+_DISTINCT_COLUMNS = np.unique(_SCALES, return_index=True)[1]
 _MODE_WEIGHT = 0.3
 """The length, at unit area, that the smoothest modes count for when samples are spread."""
 _TOP_LEVEL = 255
@@ -50,9 +51,9 @@ def _record_type(signature_size: int, has_views: bool = True) -> np.dtype[np.voi
     return np.dtype([*of_format_1, *added] if has_views else of_format_1)
 
 
-_RECORD = _record_type(_STORED_SIGNATURE_SIZE)
+_RECORD = _record_type(len(_DISTINCT_COLUMNS))
 RECORD_SIZE = _RECORD.itemsize
-FORMAT_1_RECORD_SIZE = _record_type(_STORED_SIGNATURE_SIZE, has_views=False).itemsize
+FORMAT_1_RECORD_SIZE = _record_type(len(_SCALES), has_views=False).itemsize
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,16 +83,17 @@ class ShapeFeatures(Result):
     """See `duplicates.count_spacings`. NaN if they are unknown."""
 
     def to_bytes(self) -> bytes:
-        """35 kB, with each row of the large arrays rounded to 256 levels."""
-        if self.signatures.shape[1] != _STORED_SIGNATURE_SIZE:
+        """30 kB, with each row of the large arrays rounded to 256 levels."""
+        if self.signatures.shape[1] != len(_SCALES):
             raise InputError(f"only features of {FeatureOptions.levels} levels can be stored")
-        return self._to_record().tobytes()
+        return replace(self, signatures=self.signatures[:, _DISTINCT_COLUMNS])._to_record().tobytes()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         if len(data) != RECORD_SIZE:
             raise InputError(f"a shape's features take {RECORD_SIZE:,} bytes, not {len(data):,}")
-        return cls._from_record(np.frombuffer(data, _RECORD).reshape(()))
+        stored = cls._from_record(np.frombuffer(data, _RECORD).reshape(()))
+        return replace(stored, signatures=stored.signatures[:, _SCALES])
 
     def _to_record(self) -> Array:
         record = np.zeros((), _record_type(self.signatures.shape[1]))
@@ -168,7 +170,8 @@ def _extract(whole: Surface, settings: FeatureOptions) -> ShapeFeatures:
 
 def complete_record(record: bytes, preview: Surface) -> bytes:
     """Features of library format 1, with the views that they lack taken of the asset's preview."""
-    partial = ShapeFeatures.from_bytes(record.ljust(RECORD_SIZE, b"\0"))
+    layout = _record_type(len(_SCALES))
+    partial = ShapeFeatures._from_record(np.frombuffer(record.ljust(layout.itemsize, b"\0"), layout).reshape(()))
     return replace(partial, spacings=np.full(SPACINGS, np.nan), **vars(measure_appearance(preview))).to_bytes()
 
 

@@ -141,7 +141,7 @@ def _visible_samples(views: _Views, normals: Array) -> tuple[Samples, float]:
     is_triangle = views.seen.ravel()[pixels] < views.triangle_count
     facing[is_back] *= -1
     candidates = Samples(points, facing, np.full(len(pixels), 1 / len(pixels)))
-    back_share = np.count_nonzero(is_back & is_triangle) / max(np.count_nonzero(is_triangle), 1)
+    back_share = float(is_back[is_triangle].mean()) if is_triangle.any() else 0.0
     return sample_farthest_points(candidates, _VISIBLE_SAMPLES, _WALL_THICKNESS)[0], back_share
 
 

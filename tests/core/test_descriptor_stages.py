@@ -93,6 +93,12 @@ def test_shape_dna_of_a_sphere_is_analytic():
     assert values[:15] == pytest.approx(4 * np.pi * np.repeat([2, 6, 12], [3, 5, 7]), rel=0.01)
 
 
+def test_features_survive_storage():
+    shape = family_features("table", 0)
+    for name, value in vars(em.ShapeFeatures.from_bytes(shape.to_bytes())).items():
+        assert np.ravel(value) == pytest.approx(np.ravel(getattr(shape, name)), abs=1e-5)
+
+
 def test_a_model_is_the_same_on_every_run_and_after_storage():
     shapes = [family_features(kind, 0) for kind in KINDS]
     model = em.SearchModel().fit(shapes)

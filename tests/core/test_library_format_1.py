@@ -65,7 +65,11 @@ def library(tmp_path):
         for number, kind in enumerate(KINDS):
             (path := tmp_path / "assets" / f"{kind}.obj").write_text(kind)
             state = number, path.name.encode(), path.stat().st_size, path.stat().st_mtime_ns, digest_of(path)
-            features = number, prepared(kind)["features"][:FEATURE_BYTES], prepared(kind)["preview"]
+            features = (
+                number,
+                family_features(kind, 0)._to_record().tobytes()[:FEATURE_BYTES],
+                prepared(kind)["preview"],
+            )
             record = old_model().transform([family_features(kind, 0)]).tobytes()[:DESCRIPTOR_BYTES]
             database.execute("INSERT INTO files VALUES (?, 1, ?, ?, ?, 0, ?, '')", state)
             database.execute("INSERT INTO assets VALUES (?1, ?1, '', 'file', '[]')", (number,))

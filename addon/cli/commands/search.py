@@ -107,12 +107,15 @@ def _search(arguments: argparse.Namespace, problems: list[str]) -> _Rows:
     contents = filled_contents(arguments.library)
     rows: _Rows = []
     for item, name, features in _measure(inputs, running, problems):
-        matches = search_contents(contents, features, settings).matches
-        rows.append({"query": str(item.path), "object": name or None, "matches": matches})
+        result = search_contents(contents, features, settings)
+        matches = result.matches
+        rows.append({"query": str(item.path), "object": name or None, "matches": matches, "notes": list(result.notes)})
         say(_label(item.path, name))
         for match in matches:
             remark = "  (duplicate)" if match["duplicate"] else ""
             say(f"  {match['score']:4.0%}  {_label(match['path'], match['object'])}{remark}")
+        for note in result.notes:
+            say(f"  {note}")
     return rows
 
 
