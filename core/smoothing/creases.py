@@ -9,7 +9,7 @@ from ..geometry.graph import components
 from ..geometry.measures import sum_by
 from ..geometry.surface import Surface
 from .dihedrals import measure_dihedrals
-from .islands import group_means
+from .islands import group_means, measure_islands
 from .modelling import find_modelling
 from .region import Region
 from .sheets import find_sheets
@@ -19,6 +19,9 @@ _GENTLEST = np.radians(32)  # The least dihedral angle of a crease that nobody m
 _OVER_LEAST = 3.0  # Beside a crease, a triangle meets some other neighbour this many times more gently.
 _OVER_ROUGHNESS = 9.0  # Noise bends an edge this many times the roughness about once in a thousand.
 _FEWEST_EDGES, _EDGES_PER_RADIAN = 6, 100  # The rougher the surface, the longer the chains that chance makes.
+_SHORTEST_MEANT = 3.0  # A modelled chain's length, in spacings.
+_SHORT, _CROWDED = 2.2, 0.4  # Edges of under so many spacings, with such a length in all for each spacing squared.
+_FEWEST_CELLS = 700  # On a mesh of fewer points, true creases lie that close.
 _SLACK = 4.0  # How far noise may have thrown a point of a crease, in spacings for each radian of roughness.
 _OVER_QUARTILE = 3.0  # Noise's roughness is within this many times the lower quartile of the least angles.
 
@@ -79,8 +82,9 @@ def _search(surface: Surface, spacing: float) -> Creases:
     slack, fixed = np.zeros(len(surface.points)), rigid & may_crease
     if len(edges):
         roughness = _measure_roughness(surface)
-        is_modelled = modelled[edges].all(axis=1)
-        edges = edges[is_modelled | _stand_out(surface, halfedges, roughness, spacing)]
+        edges = edges[
+            _are_meant(surface, halfedges, modelled, spacing) | _stand_out(surface, halfedges, roughness, spacing)
+        ]
         # Where a quarter of the triangles are coplanar with a neighbour, the mesh is clean and its creases are exact.
         noise = np.minimum(roughness[edges], _OVER_QUARTILE * np.quantile(measure_dihedrals(surface).least, 0.25))
         slack[edges] = np.where(modelled[edges], 0.0, _SLACK * spacing * noise)
@@ -105,12 +109,26 @@ def _measure_roughness(surface: Surface) -> Array:
     return sum_by(triangles, np.einsum("ij->i", means[triangles]), count) / (3 * valences)
 
 
+def _are_meant(surface: Surface, halfedges: Array, modelled: Array, spacing: float) -> Array:
+    """Which `halfedges` lie on `modelled` (N,) surface, in chains that are more than a pinch in a subdivided mesh."""
+    edges = surface.edges[surface.triangle_edges.ravel()[halfedges]]
+    chains = components(edges, len(modelled))[edges[:, 0]]
+    lengths = np.bincount(chains, surface.halfedge_lengths.ravel()[halfedges])[chains]
+    extents = measure_islands(surface).extents[surface.islands[edges[:, 0]]]
+    return modelled[edges].all(axis=1) & (lengths > np.minimum(_SHORTEST_MEANT * spacing, extents / 2))
+
+
 def _stand_out(surface: Surface, halfedges: Array, roughness: Array, spacing: float) -> Array:
     """Which `halfedges` are far sharper than the `roughness` (N,), in chains too long to be chance."""
     edges = surface.edges[surface.triangle_edges.ravel()[halfedges]]
     angles = measure_dihedrals(surface).angles.ravel()[halfedges]
     stands_out = angles > _OVER_ROUGHNESS * roughness[edges].mean(axis=1)
-    edges, lengths = edges[stands_out], surface.halfedge_lengths.ravel()[halfedges[stands_out]]
+    lengths = surface.halfedge_lengths.ravel()[halfedges]
+    # Short creases a few edges apart all over are the facets of a coarse sampling: the very bumps to remove.
+    is_short = stands_out & (lengths < _SHORT * spacing)
+    if lengths[is_short].sum() * spacing > _CROWDED * surface.area and surface.area > _FEWEST_CELLS * spacing**2:
+        stands_out &= ~is_short
+    edges, lengths = edges[stands_out], lengths[stands_out]
     count = len(roughness)
     chains = components(edges, count)[edges[:, 0]]
     fewest = _FEWEST_EDGES + _EDGES_PER_RADIAN * group_means(chains, roughness[edges[:, 0]], count)

@@ -49,7 +49,7 @@ class Smoothing(NamedTuple):
     """(N, 3) the move of each point, before its influence is applied."""
     size: float
     may_unfold: Array
-    """(N,) whether each point's bumps were taken for noise, which may have folded its triangles."""
+    """(N,) whether each point's triangles may turn far: its bumps were taken for noise, or the size was given."""
 
 
 class _Filtered(NamedTuple):
@@ -75,7 +75,7 @@ class ImplicitSmoother:
 
     def at_size(self, size: float) -> Smoothing:
         filtered = self._filter(np.full(self._surface.island_count, size))
-        return self._finish(filtered, size, ~self._is_modelled)
+        return self._finish(filtered, size, self._free)
 
     def automatic(self) -> Smoothing:
         """At the size for noise or stairs, and less on each island that is so coarse that its shape would go too.
@@ -101,7 +101,7 @@ class ImplicitSmoother:
             filtered = filtered._replace(displacements=filtered.displacements / excess[islands, None])
         is_noise = stepped[islands] | (find_modelling(self._surface).irregular & (likeness > 0.5)[islands])
         size = sizes[self._region.main_island]
-        return self._finish(filtered, float(size), is_noise)
+        return self._finish(filtered, float(size), is_noise & (filtered.shares > _THIN))
 
     def _filter(self, island_sizes: Array) -> _Filtered:
         surface, diffusion = self._surface, self._diffusion
@@ -116,13 +116,13 @@ class ImplicitSmoother:
             displacements += tangential(diffusion.filter(points, survey.times), survey.normals)
         return _Filtered(displacements, survey.normals, survey.times / asked)
 
-    def _finish(self, filtered: _Filtered, size: float, is_noise: Array) -> Smoothing:
+    def _finish(self, filtered: _Filtered, size: float, may_unfold: Array) -> Smoothing:
         surface, displacements = self._surface, filtered.displacements
-        may_unfold = is_noise & (filtered.shares > _THIN)
         if surface.is_cloud or not self._free.any():
             return Smoothing(displacements, size, may_unfold)
         if self._direction != "normal":
-            displacements = unfold(surface, displacements, filtered.normals, self._free, may_unfold)
+            may_slide = may_unfold & (filtered.shares > _THIN)
+            displacements = unfold(surface, displacements, filtered.normals, self._free, may_slide)
         slack = np.where(self._volumes > 0, _VOLUME_SLACK * self._volumes, np.inf)
         return Smoothing(offset_volumes(surface, displacements, self._free * 1.0, slack), size, may_unfold)
 

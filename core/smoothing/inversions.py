@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, identity
+from scipy.sparse.linalg import splu
 
 from ..arrays import Array
 from ..geometry.measures import sum_by
@@ -19,11 +20,13 @@ Test = Callable[[Array, Array], Array]
 
 _RIGHT_ANGLE = 0.01  # The cosine that counts as one, so that rounding to single precision cannot tip a face over.
 _FLUSH = np.cos(np.radians(30))  # Triangles this level with each other are parts of one smooth surface.
+_LEVEL = np.cos(np.radians(60))  # A triangle that ends this level with all its neighbours has been carried round.
 _FOLDED = np.cos(np.radians(148))  # Triangles that meet at more than this lie on each other,
 _OPEN = np.cos(np.radians(135))  # and it is the move's doing if they met at less than this before.
 _AVERAGINGS = 8  # Enough to carry a sliver's corners along together.
 _HALVINGS = 5  # After so many, what is left of a move is not worth keeping.
-_UNTANGLINGS = 60  # Rounds of smoothing a rebuilt patch's folds, each of which reaches one ring further at most.
+_SLIDE_TIMES = 1.6 ** np.arange(14)  # From one step toward the neighbours' mean to a membrane over the tangle.
+_ROUNDS_PER_RING = 3  # A tangle that lasts takes in its surroundings.
 _NO_PAIRS = np.empty((0, 2), int)
 
 
@@ -47,14 +50,22 @@ def hold_back(surface: Surface, displacements: Array, *, rebuilds: bool = False)
 
 
 def stop_short(
-    surface: Surface, displacements: Array, may_unfold: Array | None = None, pairs: Array = _NO_PAIRS
+    surface: Surface,
+    displacements: Array,
+    may_unfold: Array | None = None,
+    pairs: Array = _NO_PAIRS,
+    may_slide: Array | None = None,
 ) -> Array:
     """A solver's last step: `hold_back`, but a corner's move is first drawn toward its triangle's, to leave no dimple.
 
-    Only among points that `may_unfold` (N,), by default all, is any right angle allowed. Tied `pairs` stay tied.
+    Only among points that `may_unfold` (N,), by default all, is any right angle allowed. Points that `may_slide` (N,),
+    by default none, first try to right their triangles by going toward their neighbours. Tied `pairs` stay tied.
     """
-    rotated = find_rotated(surface, displacements)
-    return _restrain(surface, displacements, rotated, _inversion_test(surface, may_unfold), pairs, _AVERAGINGS)
+    test, rotated = _inversion_test(surface, may_unfold), find_rotated(surface, displacements)
+    if len(rotated) and may_slide is not None and may_slide.any():
+        displacements = _slide(surface, displacements, rotated, test, may_slide, pairs)
+        rotated = find_rotated(surface, displacements)
+    return _restrain(surface, displacements, rotated, test, pairs, _AVERAGINGS)
 
 
 def untangle(surface: Surface, displacements: Array, may_slide: Array, pairs: Array = _NO_PAIRS) -> Array:
@@ -62,20 +73,34 @@ def untangle(surface: Surface, displacements: Array, may_slide: Array, pairs: Ar
 
     Only those that `may_slide` (N,) do. What that does not mend is held back.
     """
-    test = _fold_test(surface)
-    moved = suspects = _find_moved(surface, displacements)
-    displacements = displacements.copy()
+    test, moved = _fold_test(surface), _find_moved(surface, displacements)
+    return _restrain(surface, _slide(surface, displacements, moved, test, may_slide, pairs), moved, test, pairs)
+
+
+def _slide(
+    surface: Surface, displacements: Array, suspects: Array, test: Test, may_slide: Array, pairs: Array
+) -> Array:
+    """Smooth the corners of inverted triangles by backward Laplacian steps, longer and wider in each round."""
     tangled = np.empty(0, int)
-    for _ in range(_UNTANGLINGS):
+    for done, time in enumerate(_SLIDE_TIMES):
         corners = surface.triangles[suspects[test(suspects, displacements)]].ravel()
+        corners = np.unique(corners[may_slide[corners]])
         if not len(corners):
             break
-        tangled = np.union1d(tangled, corners[may_slide[corners]])
-        points = surface.points + displacements
-        displacements[tangled] += (Neighbors.uniform(surface).means(tangled) @ points - points[tangled]) / 2
+        neighbors = Neighbors.uniform(surface)
+        for _ in range(done // _ROUNDS_PER_RING):
+            ring = neighbors.means(corners).indices
+            corners = np.union1d(corners, ring[may_slide[ring]])
+        means = neighbors.means(corners)
+        pulls = means @ surface.points + means @ displacements - surface.points[corners] - displacements[corners]
+        system = (1 + 1 / time) * identity(len(corners)) - means[:, corners]
+        if not len(tangled):
+            displacements = displacements.copy()
+        displacements[corners] += splu(system.tocsc()).solve(pulls)
         displacements = tie_sides(displacements, pairs)
+        tangled = np.union1d(tangled, corners)
         suspects = _triangles_around(surface, tangled)
-    return _restrain(surface, displacements, moved, test, pairs)
+    return displacements
 
 
 def _find_moved(surface: Surface, displacements: Array) -> Array:
@@ -106,8 +131,9 @@ def _inversion_test(surface: Surface, may_unfold: Array | None) -> Test:
         is_level = np.ones(len(chosen), bool)
         for twins in surface.twins[chosen].T:
             beside = _normals_after(surface, twins // 3, displacements)
-            is_flush = (twins >= 0) & (row_products(beside, after) > _FLUSH)
-            is_level &= is_flush
+            cosines = np.where(twins >= 0, row_products(beside, after), -1)
+            is_flush = cosines > _FLUSH
+            is_level &= cosines > _LEVEL
             # Beside a crease the guides are a blend of both sides, and a sound neighbour is the better witness.
             is_righted |= is_flush & (row_products(beside, surface.triangle_normals[twins // 3]) > _RIGHT_ANGLE)
         inverted[suspects[is_righted | is_level]] = False

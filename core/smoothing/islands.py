@@ -53,6 +53,12 @@ def sum_over_triangles(surface: Surface, values: Array) -> Array:
     return np.bincount(triangle_islands(surface), values, surface.island_count)
 
 
+def area_dispersions(surface: Surface) -> Array:
+    """For each island, the mean square of its triangles' areas over their squared mean: 1 if they are all equal."""
+    counts = np.bincount(triangle_islands(surface))
+    return sum_over_triangles(surface, surface.areas**2) * counts / sum_over_triangles(surface, surface.areas) ** 2
+
+
 def group_means(groups: Array, values: Array, count: int) -> Array:
     """The mean of the `values` in each of `count` groups; 0 for an empty one."""
     return np.bincount(groups, values, count) / np.maximum(np.bincount(groups, minlength=count), 1)

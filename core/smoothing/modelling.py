@@ -23,11 +23,15 @@ _MODELLED_ISLAND = 0.55  # The share of ruled triangles from which any island co
 _MOST_BY_NOISE = 0.4  # On a large one, any share above this does,
 _CHANCE = 3.5  # plus this over the root of the number of triangles.
 _IRREGULAR = 0.35  # Noise that is strong enough to fold triangles gives less than this.
+_FEWEST_WITNESSES = 200  # A few triangles may have any share.
 _MODELLED_PATCH = 0.4  # On such an island, a neighbourhood with fewer has been roughened since.
 _PLANAR_PATCH = 0.5  # With fewer planar triangles around it, a polygon is planar by chance.
 _RINGS = 5  # Of that neighbourhood: enough that noise does not pass by chance.
+_FACETED = np.radians(5)  # A polygon that meets its neighbours more gently samples a curved surface.
+_ONE_WAY = 0.7  # The share of the dihedral angles that must be left when their signs are heeded. Noise leaves none.
 _SLENDER = 4.0  # Length over height. Half a square has 2.
 _LARGE = 8.0  # Times the geometric mean of the areas on the island.
+_EVEN, _DENSE = 0.02, 2000  # With less of its area in those, and more triangles, an island was sampled on a grid.
 _MACHINED = 1 / 3  # The share of an island's area that lies in slender or large polygons.
 
 
@@ -63,18 +67,38 @@ def _find_modelling(surface: Surface) -> Modelling:
     needed = np.minimum(_MODELLED_ISLAND * witnesses, _MOST_BY_NOISE * witnesses + _CHANCE * np.sqrt(witnesses))
     ruled_counts = sum_over_triangles(surface, is_ruled)
     modelled = (ruled_counts >= needed)[surface.islands]
-    irregular = (ruled_counts < _IRREGULAR * witnesses)[surface.islands]
+    irregular = ((ruled_counts < _IRREGULAR * witnesses) & (witnesses >= _FEWEST_WITNESSES))[surface.islands]
     if not modelled.any():
         return Modelling(nowhere, nowhere, irregular)
-    is_planar = least < np.maximum(_PLANAR * greatest, _FLAT)
+    is_coarse, areas = _are_coarse(surface), measure_islands(surface).areas
+    # The planes of a remeshed part are ruled too, but the jagged edges between them are not meant.
+    is_remeshed = sum_over_triangles(surface, is_coarse * surface.areas) < _EVEN * areas
+    is_remeshed &= np.bincount(triangle_islands(surface)) > _DENSE
+    modelled &= ~is_remeshed[surface.islands]
+    if not modelled.any():
+        return Modelling(nowhere, nowhere, irregular)
+    is_planar = (least < _PLANAR * greatest) | (greatest < _FLAT)
     nearby, ruled, planar = _spread(surface, np.column_stack([is_witness, is_ruled, is_planar & is_witness])).T
     modelled &= ruled >= _MODELLED_PATCH * nearby
-    facets = is_planar & _are_coarse(surface)
-    is_machined = sum_over_triangles(surface, facets * surface.areas) > _MACHINED * measure_islands(surface).areas
+    facets = is_planar & is_coarse
+    is_machined = sum_over_triangles(surface, facets * surface.areas) > _MACHINED * areas
+    is_unsure = is_machined[surface.islands] & ~modelled
+    if is_unsure.any():
+        modelled |= is_unsure & _bend_one_way(surface)
     is_corner = np.zeros(len(modelled), bool)
-    is_corner[surface.triangles[facets & (greatest > _FLAT)]] = True
+    is_corner[surface.triangles[facets & (greatest > _FACETED)]] = True
     rigid = is_machined[surface.islands] | (is_corner & (planar >= _PLANAR_PATCH * nearby))
     return Modelling(modelled, rigid & modelled, irregular)
+
+
+def _bend_one_way(surface: Surface) -> Array:
+    """(N,) whether the edges around each point are nearly all convex or all concave, as where three bevels meet."""
+    angles = measure_dihedrals(surface).angles
+    apexes = surface.points[surface.triangles]
+    beyond = surface.points[surface.triangles.ravel()[surface.twins]]
+    signs = np.sign(np.einsum("tkd,td->tk", beyond - apexes, surface.triangle_normals))
+    signed, total = _spread(surface, np.column_stack([(signs * angles).sum(axis=1), angles.sum(axis=1)])).T
+    return np.abs(signed) > _ONE_WAY * total
 
 
 def _spread(surface: Surface, votes: Array) -> Array:

@@ -10,27 +10,34 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ..arrays import Array
+from ..geometry.graph import components
 from ..geometry.measures import sum_by
 from ..geometry.surface import Surface
 from ..kernels import inline, kernel
 from ..vec3 import dot, row
 from ..vectors import row_lengths, row_products, unit_rows
+from .displacements import limited
 from .explicit import Neighbors
-from .islands import group_means
+from .islands import area_dispersions, group_means
 from .modelling import find_modelling
 from .region import Region
 
-_SMOOTH = 1 - np.cos(np.radians(10))  # The greatest variance of the normals around a smooth point, on a clean mesh.
+_SMOOTH = 1 - np.cos(np.radians(8))  # The greatest variance of the normals around a smooth point, on a clean mesh.
+_PLANAR, _SHOULDER_RINGS = 1 - np.cos(np.radians(2.5)), 2  # Above this, points so near to a band are its shoulder.
 _OVER_NOISE = 3.0  # On a noisy one, it is this many times the median.
 _EXACT = 1e-5  # Variances below this count as equally good.
-_WELL_SAMPLED = 0.5  # The least share of smooth points on an island whose edges are blunt, rather than few and meant.
+_ROUGHEST = 1 - np.cos(np.radians(15))  # With a greater median variance, an island is low-poly or too noisy.
+_FEWEST_POINTS = 500  # So is one with fewer points.
+_MOST_DISPERSION = 1.8  # Of the triangles' areas. Remeshing and scanning give 1.1 to 1.5.
+_SMALLEST_FACE = 8  # Points. A smaller smooth patch is a chip in a blunt edge.
+_LONGEST_MOVE = 2.0  # In edge lengths.
 _PLANE_ROUNDS = 2  # Of averaging the tangent planes.
 _SWEEPS = 8  # A plane spreads at least one triangle further in each.
 _FURTHEST = 1.2  # In edge lengths: how far a point may be from its plane, and from where its planes meet.
 _LEAST_COSINE = 0.1  # A triangle takes no plane that it stands across.
 _CREASE_COST = 0.25  # Of each edge of a crease, against an edge length of distance. It keeps creases from zigzagging.
 _CREASE = np.cos(np.radians(28))
-_RANK = 0.02  # Planes that spread less than this share of the main eigenvalue are one curved face.
+_RANK = 0.035  # Planes that spread less than this share of the main eigenvalue are one curved face.
 _RELAXATIONS = 6  # Of spreading the points evenly along their planes and creases.
 
 
@@ -45,8 +52,7 @@ def sharpen(region: Region) -> Sharpened | None:
     """Rebuild the blunt edges of a mesh; none if it has no such edges."""
     surface = region.surface
     variances, is_smooth = _find_smooth_points(surface)
-    is_sampled = group_means(surface.islands, is_smooth, surface.island_count) > _WELL_SAMPLED
-    in_band = ~is_smooth & is_sampled[surface.islands] & ~find_modelling(surface).rigid
+    in_band = ~is_smooth & _may_be_blunt(surface, variances)
     in_band &= region.selected & ~surface.boundary
     if not in_band.any():
         return None
@@ -63,12 +69,29 @@ def sharpen(region: Region) -> Sharpened | None:
     return Sharpened(displacements, region.deformed(displacements, creases[is_rebuilt[creases].any(axis=1)]))
 
 
+def _may_be_blunt(surface: Surface, variances: Array) -> Array:
+    """(N,) the points of finely sampled islands. Where there are few, or they were modelled, each edge is meant."""
+    islands, count = surface.islands, surface.island_count
+    is_sampled = group_means(islands, variances < _ROUGHEST, count) > 0.5
+    is_sampled &= (np.bincount(islands) >= _FEWEST_POINTS) & (area_dispersions(surface) < _MOST_DISPERSION)
+    is_sampled &= group_means(islands, find_modelling(surface).modelled, count) < 0.5
+    return is_sampled[islands]
+
+
 def _find_smooth_points(surface: Surface) -> tuple[Array, Array]:
     """The variance (N,) of the normals around each point, and whether that is no more than noise explains."""
     count = len(surface.points)
     vectors = sum_by(surface.triangles, surface.triangle_normals * surface.areas[:, None], count)
     variances = np.maximum(1 - row_lengths(vectors) / sum_by(surface.triangles, surface.areas, count), 0)
-    return variances, variances <= max(_SMOOTH, _OVER_NOISE * float(np.median(variances)))
+    noise = _OVER_NOISE * float(np.median(variances))
+    is_rough = variances > max(_SMOOTH, noise)
+    is_bent = variances > max(_PLANAR, noise)
+    for _ in range(_SHOULDER_RINGS):
+        is_near = np.zeros(count, bool)
+        is_near[surface.edges[is_rough[surface.edges].any(axis=1)]] = True
+        is_rough |= is_near & is_bent
+    patches = components(surface.edges[~is_rough[surface.edges].any(axis=1)], count)
+    return variances, np.bincount(patches)[patches] >= _SMALLEST_FACE
 
 
 def _tangent_planes(surface: Surface, variances: Array, is_smooth: Array) -> Array:
@@ -159,7 +182,7 @@ def _snap(surface: Surface, planes: Array, band: Array, creases: Array, spacing:
     for _ in range(_RELAXATIONS):
         means = np.where(on_line, along @ points / 2, around @ points)
         points[band] = np.einsum("kij,kj->ki", projectors, (points[band] + means) / 2) + anchors
-    return points - surface.points
+    return limited(points - surface.points, _LONGEST_MOVE * spacing)
 
 
 def _intersect_planes(surface: Surface, planes: Array, band: Array) -> tuple[Array, Array]:

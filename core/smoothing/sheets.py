@@ -5,17 +5,21 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..geometry.measures import sum_by
+from ..geometry.graph import components
 from ..geometry.surface import Surface
 from ..vectors import row_lengths, row_products
-from .islands import group_means, measure_islands, triangle_islands
+from .dihedrals import measure_dihedrals
+from .islands import group_medians, measure_islands, triangle_islands
+from .stairs import find_stairs
 
 _CLOSED = 0.05  # The greatest opening of a sheet, as a share of its area.
-_THICKEST = 0.6  # In edge lengths. Past this, a point's nearest neighbour need not be the one behind it.
-_COINCIDENT = 1e-3  # In edge lengths.
-_PAIRED = 0.3  # The least share of a sheet's points that have a partner behind them. The hem has none.
-_BEHIND = 0.9  # With fewer of the partners on their inner side, each side has noise of its own.
-_FOLDED = 0.6  # On a hem without thickness, the normals around a point average to less than this.
+_THICKEST = 3.0  # In edge lengths. On a thicker shell, each side and the rim are surfaces in their own right.
+_REACH = 0.6  # In edge lengths: how far a point's partner may be from where it is expected.
+_OPPOSED = -0.5  # The greatest cosine between the normals of partners.
+_SAME_GAP = 0.02  # In edge lengths. Where the gaps differ more, each side has noise of its own.
+_PAIRED = 0.5  # The least share of a sheet's points that have a partner. The hem has none.
+_HEM_ANGLE = np.radians(50)  # The least dihedral angle at a hem: a rim has two of 90 degrees, and a fold one of 180.
+_SHORTEST_HEM = 8  # Points.
 
 
 class Sheets(NamedTuple):
@@ -48,44 +52,49 @@ def _find_sheets(surface: Surface) -> Sheets:
         return none
     areas, volumes, openings, _ = measure_islands(surface)
     edge_lengths = np.sqrt(2 * areas / np.bincount(triangle_islands(surface)))
-    is_thin = (openings < _CLOSED * areas) & (2 * np.abs(volumes) < _THICKEST * edge_lengths * areas)
+    thicknesses = 2 * volumes / areas
+    is_thin = (openings < _CLOSED * areas) & (np.abs(thicknesses) < _THICKEST * edge_lengths)
     if not is_thin.any():
         return none
-    pairs = _mutual_neighbors(surface, np.flatnonzero(is_thin[islands]), _THICKEST * edge_lengths)
-    partners = np.full(len(islands), -1)
-    partners[pairs] = pairs[:, ::-1]
-    # On the rim of a solid sheet, an edge joins the two.
-    on_rim = np.zeros(len(islands), bool)
-    on_rim[surface.edges[partners[surface.edges[:, 0]] == surface.edges[:, 1]]] = True
-    fronts, backs = pairs[~on_rim[pairs[:, 0]]].T
-    opposed = row_products(surface.normals[fronts], surface.normals[backs]) < 0
-    fronts, backs = fronts[opposed], backs[opposed]
-    two_sided = 2 * np.bincount(islands[fronts], minlength=count) > _PAIRED * np.bincount(islands)
+    pairs = _find_partners(surface, np.flatnonzero(is_thin[islands]), thicknesses, _REACH * edge_lengths)
+    owners = islands[pairs[:, 0]]
+    gaps = row_lengths(surface.points[pairs[:, 0]] - surface.points[pairs[:, 1]])
+    is_even = np.abs(gaps - group_medians(owners, gaps, count)[owners]) < _SAME_GAP * edge_lengths[owners]
+    fewest = _PAIRED * np.bincount(islands) / 2
+    is_tied = np.bincount(owners, is_even, count) > fewest
+    is_film = (np.bincount(owners, minlength=count) > fewest) & (np.abs(thicknesses) < _REACH * edge_lengths)
+    two_sided = is_tied | is_film
     if not two_sided.any():
         return none
-    depths = row_products(surface.points[fronts] - surface.points[backs], surface.normals[fronts])
-    is_behind = depths * np.sign(volumes)[islands[fronts]] > -_COINCIDENT * edge_lengths[islands[fronts]]
-    is_tied = two_sided & (group_means(islands[fronts], is_behind, count) > _BEHIND)
-    is_hem = two_sided[islands] & (on_rim | ((partners < 0) & _are_folded(surface)))
-    return Sheets(two_sided, np.column_stack([fronts, backs])[is_tied[islands[fronts]]], np.flatnonzero(is_hem))
+    two_sided &= ~find_stairs(surface).stepped
+    is_single = two_sided[islands]
+    is_single[pairs] = False
+    return Sheets(two_sided, pairs[(is_tied & two_sided)[owners]], _find_hems(surface, is_single))
 
 
-def _mutual_neighbors(surface: Surface, members: Array, reaches: Array) -> Array:
-    """(k, 2) the `members` that are each other's nearest, on one island and within its reach."""
+def _find_partners(surface: Surface, members: Array, thicknesses: Array, reaches: Array) -> Array:
+    """(k, 2) the `members` that lie behind each other, at their island's thickness and to within its reach."""
     from scipy.spatial import cKDTree
 
-    points, own = surface.points[members], np.arange(len(members))
-    distances, found = cKDTree(points).query(points, 2)
-    # Of two points that coincide, either may come first.
-    nearest = np.where(found[:, 0] == own, found[:, 1], found[:, 0])
-    islands = surface.islands[members]
-    is_pair = (nearest[nearest] == own) & (own < nearest)
-    is_pair &= (islands[nearest] == islands) & (distances[:, 1] < reaches[islands])
-    return np.column_stack([members, members[nearest]])[is_pair]
+    points, normals, islands = surface.points[members], surface.normals[members], surface.islands[members]
+    distances, found = cKDTree(points).query(points - thicknesses[islands, None] * normals, 2)
+    own = np.arange(len(members))
+    ranks = (found[:, 0] == own).astype(int)
+    nearest, distances = found[own, ranks], distances[own, ranks]
+    is_pair = (nearest[nearest] == own) & (own < nearest) & (distances < reaches[islands])
+    is_pair &= (islands[nearest] == islands) & (row_products(normals, normals[nearest]) < _OPPOSED)
+    pairs = np.column_stack([members, members[nearest]])[is_pair]
+    # Two points that an edge joins are on the rim.
+    partners = np.full(len(surface.points), -1)
+    partners[pairs[:, 0]] = pairs[:, 1]
+    lower, higher = surface.edges.T
+    partners[lower[partners[lower] == higher]] = -1
+    return pairs[partners[pairs[:, 0]] >= 0]
 
 
-def _are_folded(surface: Surface) -> Array:
-    """(N,) whether the normals around each point mostly cancel."""
-    count = len(surface.points)
-    vectors = sum_by(surface.triangles, surface.triangle_normals * surface.areas[:, None], count)
-    return row_lengths(vectors) < _FOLDED * sum_by(surface.triangles, surface.areas, count)
+def _find_hems(surface: Surface, is_single: Array) -> Array:
+    """The points without a partner that lie in long chains of sharp or non-manifold edges."""
+    is_sharp = surface.edge_uses > 2
+    is_sharp[surface.triangle_edges[measure_dihedrals(surface).angles > _HEM_ANGLE]] = True
+    chains = components(surface.edges[is_sharp & is_single[surface.edges].all(axis=1)], len(is_single))
+    return np.flatnonzero(np.bincount(chains)[chains] >= _SHORTEST_HEM)

@@ -13,7 +13,7 @@ from .diffusion import Diffusion, time_of
 from .displacements import along_normals, limited
 from .flow import curvature_flow
 from .implicit import ImplicitSmoother, Smoothing, size_for_noise
-from .inversions import stop_short
+from .inversions import find_rotated, stop_short
 from .lines import smooth_lines
 from .modelling import find_modelling
 from .options import SmoothOptions
@@ -27,6 +27,7 @@ from .volumes import keep_volume
 
 _FLOW_SIZE = 0.25  # The greatest automatic size of the flow, in extents. It takes 5% off a sphere's area.
 _FLOW_SIZES = 1e-12, 1e6  # In the surface's units: the range outside which a size has no further effect.
+_FEWEST_TO_SLIDE = 300  # Points. A smaller island would be all tangle, and shrink away.
 _VOLUME_ROUNDS = 3  # Of restoring the volume, and stopping short of inversions again.
 
 
@@ -128,6 +129,8 @@ def _classic(region: Region, settings: SmoothOptions) -> tuple[Smoothing, Array]
         displacements = along_normals(surface, displacements)
     if along_lines is not None:
         displacements += along_lines
+    if not surface.is_cloud and len(find_rotated(surface, displacements)):
+        may_unfold &= ~find_modelling(surface).rigid
     return Smoothing(displacements, float(sizes.max()), may_unfold), freedom
 
 
@@ -147,10 +150,15 @@ def _constrain(region: Region, smoothing: Smoothing, freedom: Array, settings: S
     displacements = tie_sides(settings.strength * smoothing.displacements, pairs)
     if surface.is_cloud:
         return limited(displacements, limit)
+    if settings.max_distance and not settings.keep_volume:
+        return stop_short(surface, limited(displacements, limit), smoothing.may_unfold, pairs)
+    # Sliding would overrule a weight, so only the points that make their whole move do.
+    may_slide = smoothing.may_unfold & (freedom == 1) & (settings.direction != "normal" and settings.strength == 1)
+    may_slide &= (np.bincount(surface.islands) >= _FEWEST_TO_SLIDE)[surface.islands]
+    if not settings.max_distance:
+        displacements = stop_short(surface, displacements, smoothing.may_unfold, pairs, may_slide)
     if not settings.keep_volume:
-        if settings.max_distance:
-            displacements = limited(displacements, limit)
-        return stop_short(surface, displacements, smoothing.may_unfold, pairs)
+        return displacements
     freedom = freedom.copy()
     freedom[pairs] = 0
     for _ in range(_VOLUME_ROUNDS):

@@ -14,12 +14,12 @@ from ..arrays import Array
 from ..geometry.graph import components
 from ..geometry.surface import Surface
 from .dihedrals import measure_dihedrals
-from .islands import group_means, group_medians, sum_over_triangles, triangle_islands
+from .islands import area_dispersions, group_means, group_medians, triangle_islands
 from .modelling import slenderness
 
 _PARALLEL = np.radians(1)  # Remeshing leaves planes true to well within this.
 _TILTS = _PARALLEL, np.radians(15)  # Treads are planes, or have been blurred by a second remeshing.
-_MOST_DISPERSION = 4.0  # The mean square of the areas over their squared mean. Slices 12 pixels thick give up to 3.5.
+_MOST_DISPERSION = 4.0  # Of the triangles' areas. Slices 12 pixels thick give up to 3.5.
 _SAMPLE = 256  # Triangles that vote on the axes.
 _LEAST_VOTES = 5  # Chance gives a smooth shape two or three.
 _MOST_AXES = 6  # Marching cubes makes many planes along the diagonals too.
@@ -81,8 +81,7 @@ def _are_evenly_sampled(surface: Surface) -> Array:
     A speck is too small for its steps to prove much, so its triangles must also be of the few shapes that a grid gives.
     """
     islands = triangle_islands(surface)
-    counts, areas = np.bincount(islands), sum_over_triangles(surface, surface.areas)
-    is_even = sum_over_triangles(surface, surface.areas**2) * counts < _MOST_DISPERSION * areas**2
+    counts, is_even = np.bincount(islands), area_dispersions(surface) < _MOST_DISPERSION
     is_speck = is_even & (counts < _SPECK)
     if is_speck.any():
         members = np.flatnonzero(is_speck[islands])
