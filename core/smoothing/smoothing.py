@@ -150,20 +150,20 @@ def _constrain(region: Region, smoothing: Smoothing, freedom: Array, settings: S
     displacements = tie_sides(settings.strength * smoothing.displacements, pairs)
     if surface.is_cloud:
         return limited(displacements, limit)
-    if settings.max_distance and not settings.keep_volume:
-        return stop_short(surface, limited(displacements, limit), smoothing.may_unfold, pairs)
-    # Sliding would overrule a weight, so only the points that make their whole move do.
-    may_slide = smoothing.may_unfold & (freedom == 1) & (settings.direction != "normal" and settings.strength == 1)
-    may_slide &= (np.bincount(surface.islands) >= _FEWEST_TO_SLIDE)[surface.islands]
-    if not settings.max_distance:
-        displacements = stop_short(surface, displacements, smoothing.may_unfold, pairs, may_slide)
+    may_slide = np.zeros(len(freedom), bool)
+    # Sliding would overrule a weight, a strength or a limit.
+    if settings.direction != "normal" and settings.strength == 1 and not settings.max_distance:
+        is_large = np.bincount(surface.islands) >= _FEWEST_TO_SLIDE
+        may_slide = smoothing.may_unfold & (freedom == 1) & is_large[surface.islands]
     if not settings.keep_volume:
-        return displacements
+        if settings.max_distance:
+            displacements = limited(displacements, limit)
+        return stop_short(surface, displacements, smoothing.may_unfold, pairs, may_slide)
     freedom = freedom.copy()
     freedom[pairs] = 0
     for _ in range(_VOLUME_ROUNDS):
         restored = keep_volume(surface, displacements, freedom, limit)
-        displacements = stop_short(surface, restored, smoothing.may_unfold, pairs)
+        displacements = stop_short(surface, restored, smoothing.may_unfold, pairs, may_slide)
         if displacements is restored:
             break
         freedom[(displacements != restored).any(axis=1)] = 0
