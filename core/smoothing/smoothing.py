@@ -13,7 +13,7 @@ from .diffusion import Diffusion, time_of
 from .displacements import along_normals, limited
 from .flow import curvature_flow
 from .implicit import ImplicitSmoother, Smoothing, size_for_noise
-from .inversions import find_rotated, stop_short
+from .inversions import stop_short
 from .lines import smooth_lines
 from .modelling import find_modelling
 from .options import SmoothOptions
@@ -112,7 +112,7 @@ def _classic(region: Region, settings: SmoothOptions) -> tuple[Smoothing, Array]
         sizes[:] = np.clip(settings.size / region.unit, *_FLOW_SIZES)
     elif settings.has_size or lines.slack.any():
         sizes = np.minimum(size_for_noise(region), _FLOW_SIZE * region.extents)
-    points, along_lines, may_unfold = surface.points, None, np.ones(len(freedom), bool)
+    points, along_lines, may_unfold = surface.points, None, ~find_modelling(surface).rigid
     if lines.slack.any():
         along_lines = smooth_lines(points, lines, sizes[surface.islands]) * region.influence[:, None]
         points = points + along_lines
@@ -129,8 +129,6 @@ def _classic(region: Region, settings: SmoothOptions) -> tuple[Smoothing, Array]
         displacements = along_normals(surface, displacements)
     if along_lines is not None:
         displacements += along_lines
-    if not surface.is_cloud and len(find_rotated(surface, displacements)):
-        may_unfold &= ~find_modelling(surface).rigid
     return Smoothing(displacements, float(sizes.max()), may_unfold), freedom
 
 
@@ -151,8 +149,9 @@ def _constrain(region: Region, smoothing: Smoothing, freedom: Array, settings: S
     if surface.is_cloud:
         return limited(displacements, limit)
     may_slide = np.zeros(len(freedom), bool)
-    # Sliding would overrule a weight, a strength or a limit.
-    if settings.direction != "normal" and settings.strength == 1 and not settings.max_distance:
+    # Sliding would overrule a weight, a strength or a limit. The other methods are such steps already.
+    is_unbounded = settings.strength == 1 and not settings.max_distance
+    if settings.method == "implicit" and settings.direction != "normal" and is_unbounded:
         is_large = np.bincount(surface.islands) >= _FEWEST_TO_SLIDE
         may_slide = smoothing.may_unfold & (freedom == 1) & is_large[surface.islands]
     if not settings.keep_volume:
