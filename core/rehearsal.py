@@ -64,7 +64,7 @@ def _skins(cells: int) -> Iterator[Arguments]:
     """Two pieces that touch."""
     vertices, faces = _creature(cells)
     both = np.vstack([vertices, vertices + _NOISE])
-    surface = import_module(__package__).Surface(both, np.vstack([faces, faces + len(vertices)]))
+    surface = Surface(both, np.vstack([faces, faces + len(vertices)]))
     yield {
         "surface": surface,
         "weights": np.column_stack([both[:, 0] > 0, both[:, 0] <= 0]),
@@ -75,7 +75,7 @@ def _skins(cells: int) -> Iterator[Arguments]:
 def _unwrapped(cells: int) -> Iterator[Arguments]:
     vertices, faces = _creature(cells)
     yield {
-        "surface": import_module(__package__).Surface(vertices, faces),
+        "surface": Surface(vertices, faces),
         "uvs": vertices[faces, :2],
         "resolution": cells,
     }

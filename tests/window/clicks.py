@@ -13,6 +13,7 @@ from pathlib import Path
 import addon_utils
 import bpy
 import numpy as np
+from PIL import Image
 
 sys.path.append(str(Path(__file__).parent))
 import desktop
@@ -313,7 +314,7 @@ def check_the_buttons_for_meshes():
     yield from start_over()
     for tool in tools().values():
         name = tool.name
-        if tool.scope.records_settings and tool.panel != "Points":
+        if tool.scope.records_settings and tool.panel != "Points" and name != "smooth_weights":
             yield from run_and_undo(name)
     yield from run("segment")
     yield from desktop.press("Tab")
@@ -380,6 +381,93 @@ def check_edit_and_sculpt_mode():
         yield from desktop.screenshot(FOLDER / f"{mode.lower()}-mode.png")
         yield from desktop.press("ctrl+z")
         assert active().mode == mode and np.array_equal(positions(), rough)
+
+
+def colourfulness(name):
+    """The share of the 3D view that is not grey, in a new screenshot."""
+    yield from desktop.screenshot(FOLDER / f"{name}.png")
+    view = desktop.region("WINDOW")
+    pixels = np.array(Image.open(FOLDER / f"{name}.png"))[::-1][
+        view.y : view.y + view.height, view.x : desktop.region("UI").x
+    ]
+    return np.mean(np.ptp(pixels, axis=2) > 30)
+
+
+def check_the_overlay():
+    yield from start_over()
+    active().modifiers.new("Finer", "SUBSURF")
+    plain = yield from colourfulness("overlay-before")
+    yield from run("segment")
+    assert (yield from colourfulness("overlay")) > plain + 0.03
+    assert not active().data.color_attributes and desktop.main_area().spaces.active.shading.color_type == "MATERIAL"
+    yield from desktop.press("KP_5")
+    yield from enter("EDIT")
+    assert (yield from colourfulness("overlay-edit-mode")) > plain + 0.03
+    yield from enter("OBJECT")
+    yield from desktop.press("KP_5")
+    yield from run("store_colors", across=0.16)
+    assert active().data.color_attributes.keys() == ["part_color"]
+    yield from run("hide_colors", across=0.08)
+    assert (yield from colourfulness("overlay-hidden")) < plain + 0.005
+    yield from run("remove_results", across=0.24)
+    assert "part" not in active().data.attributes and not active().data.color_attributes
+    yield from desktop.press("ctrl+z")
+    assert "part" in active().data.attributes
+
+
+def check_wear_and_weights():
+    yield from start_over()
+    for name, side in (("Left", 1), ("Right", -1)):
+        active().vertex_groups.new(name=name).add(np.flatnonzero(side * positions()[:, 0] > 0).tolist(), 1, "REPLACE")
+    yield from enter("WEIGHT_PAINT")
+    yield from run("smooth_weights")
+    yield from desktop.screenshot(FOLDER / "smooth_weights.png")
+    assert any(len(vertex.groups) == 2 for vertex in active().data.vertices)
+    yield from desktop.press("ctrl+z")
+    assert all(len(vertex.groups) == 1 for vertex in active().data.vertices)
+    yield from enter("OBJECT")
+    with desktop.inside():
+        bpy.data.objects.remove(active())
+        bpy.ops.mesh.primitive_cube_add(size=4)
+        active().modifiers.new("Bevel", "BEVEL").width = 0.2
+        bpy.ops.ed.undo_push(message="Cube")
+    for output in ("color", "image"):
+        settings("wear_mask").output = output
+        yield from run_and_undo("wear_mask")
+        (FOLDER / "wear_mask.png").rename(FOLDER / f"wear_mask-{output}.png")
+    settings("wear_mask").output = "color"
+
+
+def check_multires_and_dyntopo():
+    multires = import_module(f"{PACKAGE}.addon.bridge.multires")
+
+    def level():
+        with multires.level_as_object(active(), 1) as copy:
+            return np.array([vertex.co for vertex in copy.data.vertices])
+
+    yield from start_over()
+    with desktop.inside():
+        active().modifiers.new("Multires", "MULTIRES")
+        bpy.ops.object.multires_subdivide("EXEC_DEFAULT", True, modifier="Multires")
+    rough = level()
+    yield from enter("SCULPT")
+    yield from run("smooth")
+    yield from desktop.screenshot(FOLDER / "multires.png")
+    assert active().mode == "SCULPT" and np.abs(level() - rough).max() > 1e-3
+    yield from desktop.press("ctrl+z")
+    assert active().mode == "SCULPT" and np.abs(level() - rough).max() < 1e-5
+
+    yield from start_over()
+    rough = positions()
+    yield from enter("SCULPT")
+    with desktop.inside():
+        bpy.ops.sculpt.dynamic_topology_toggle("EXEC_DEFAULT", True)
+    yield from run("smooth")
+    assert active().use_dynamic_topology_sculpting and not np.array_equal(positions(), rough)
+    yield from desktop.press("ctrl+z")
+    print("  Dyntopo after undo:", active().use_dynamic_topology_sculpting, flush=True)
+    yield from enter("OBJECT")
+    assert np.array_equal(positions(), rough)
 
 
 def check_stepping_and_saving_a_recipe():
