@@ -22,16 +22,18 @@ from .symmetric import MirroredWeights
 from .tool import Computation, Request, Tool
 
 
-def _rig_of(obj: Object) -> Object:
+def _rig_of(obj: Object) -> tuple[str, Object]:
     """What unites the meshes of one character: their armature. Any other object is on its own."""
     is_skinned = not objects.why_unusable(obj, takes_clouds=False) and len(mesh_of(obj).polygons) > 0
-    return (obj.find_armature() if is_skinned and deform_groups(obj) else None) or obj
+    armature = obj.find_armature() if is_skinned and deform_groups(obj) else None
+    return ("skin of", armature) if armature else ("only", obj)
 
 
 def _first_of_each_rig(context: Context, request: Request) -> list[Object]:
-    firsts: dict[Object, Object] = {}
+    firsts: dict[tuple[str, Object], Object] = {}
     for obj in MESHES.targets(context, request):
-        firsts.setdefault(_rig_of(obj), obj)
+        if obj.type != "ARMATURE":  # It is usually selected with its skin.
+            firsts.setdefault(_rig_of(obj), obj)
     return list(firsts.values())
 
 

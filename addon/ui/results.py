@@ -59,7 +59,7 @@ def neighbors_of_shown(obj: Object | None) -> tuple[str, str]:
 def legend(obj: Object | None) -> str:
     """An eigenfunction's eigenvalue, or the values at the two ends of the colours."""
     shown = display.shown_on(obj)
-    if obj is None or shown is None or shown.limits is None:
+    if obj is None or shown is None or shown.limits is None or shown.image:
         return ""
     eigenvalues = records.recall(obj.data, "spectrum").get("eigenvalues", ())
     number = series_with(obj, shown.attribute).get(shown.attribute, len(eigenvalues))

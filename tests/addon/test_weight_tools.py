@@ -57,8 +57,9 @@ def test_deform_groups_are_smoothed_and_other_and_locked_ones_keep_every_bit(mod
 def test_the_meshes_of_one_rig_agree_where_they_meet():
     rig = add_rig()
     left, right = add_skin(rig, x=1, bones=["Arm.L"]), add_skin(rig, x=-1.005, bones=["Chest"])
-    scenes.select_only(left, right)
+    scenes.select_only(rig, left, right)
     ops.smooth_weights(size=2)
+    assert "of 2 meshes" in scenes.last_line() and "Skipped" not in scenes.last_line()
     seams = [read_group(obj, "Chest").reshape(21, 21)[:, side] for obj, side in ((left, 0), (right, -1))]
     assert np.abs(np.subtract(*seams)).max() < 0.03 and np.abs(np.array(seams) - 0.5).max() < 0.03
 

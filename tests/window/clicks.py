@@ -465,7 +465,6 @@ def check_multires_and_dyntopo():
     yield from run("smooth")
     assert active().use_dynamic_topology_sculpting and not np.array_equal(positions(), rough)
     yield from desktop.press("ctrl+z")
-    print("  Dyntopo after undo:", active().use_dynamic_topology_sculpting, flush=True)
     yield from enter("OBJECT")
     assert np.array_equal(positions(), rough)
 
