@@ -1,7 +1,8 @@
-"""Smooth Weights beside Blender's own Smooth Vertex Weights: python scripts/benchmarks/weights.py [VERTICES]"""
+"""Smooth Weights beside Blender's own: python scripts/benchmarks/weights.py [eigenmesh | blender]"""
 
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import bpy
@@ -22,12 +23,10 @@ BONES = 60
 
 
 def make_skin(count: int) -> tuple[Array, Array, Array]:
-    """An animal in shuffled order, and for each vertex the nearest of some bones, with ragged borders between them."""
+    """An animal, and for each vertex the nearest of some bones, with ragged borders between them."""
     random = np.random.default_rng(0)
     vertices, faces = samples.creature(round(150 * (count / 25_000) ** 0.5))
-    order = random.permutation(len(vertices))
-    vertices, faces = vertices[order], np.argsort(order)[faces]
-    joints = vertices[:BONES]
+    joints = random.choice(vertices, BONES, replace=False)
     blurred = vertices + random.normal(0, 0.01, vertices.shape)
     return vertices, faces, (2 * blurred @ joints.T - (joints**2).sum(axis=1)).argmax(axis=1)
 
@@ -70,24 +69,30 @@ def by_blender(obj: bpy.types.Object) -> float:
     return seconds
 
 
-def main() -> None:
+def by_eigenmesh(skin: tuple[Array, Array, Array]) -> Iterator[list[object]]:
     eigenmesh.register()
     add_skin(*make_skin(3000))
     bpy.ops.eigenmesh.smooth_weights()
-    vertices, faces, owners = skin = make_skin(int(sys.argv[1]) if sys.argv[1:] else 200_000)
-    print(f"{len(vertices):,} vertices, {BONES} bones")
     obj = add_skin(*skin)
-    rows = [["Input", "", *quality(obj)]]
-    rows.append(["Operator", timed(bpy.ops.eigenmesh.smooth_weights)[0], *quality(obj)])
+    yield ["Input", "", *quality(obj)]
+    yield ["Operator", timed(bpy.ops.eigenmesh.smooth_weights)[0], *quality(obj)]
+    vertices, faces, owners = skin
     dense = np.eye(BONES, dtype=np.float32)[owners]
-    rows.append(["Python", timed(lambda: em.smooth_weights(em.Surface(vertices, faces), dense))[0], "", "", ""])
+    yield ["Python", timed(lambda: em.smooth_weights(em.Surface(vertices, faces), dense))[0], "", "", ""]
     with tempfile.TemporaryDirectory() as folder:
         source, result = str(Path(folder, "in.blend")), str(Path(folder, "out.blend"))
         add_skin(*skin)
         bpy.ops.wm.save_as_mainfile(filepath=source)
-        rows.append(["Command", timed(lambda: command(["smooth-weights", source, "-o", result]))[0], "", "", ""])
-    obj = add_skin(*skin)
-    rows.append(["Blender, ten steps on all groups", by_blender(obj), *quality(obj)])
+        yield ["Command", timed(lambda: command(["smooth-weights", source, "-o", result]))[0], "", "", ""]
+
+
+def main() -> None:
+    skin, wanted = make_skin(200_000), sys.argv[1:] or ["eigenmesh", "blender"]
+    rows = list(by_eigenmesh(skin)) if "eigenmesh" in wanted else []
+    if "blender" in wanted:
+        obj = add_skin(*skin)
+        rows.append(["Blender, ten steps on all groups", by_blender(obj), *quality(obj)])
+    print(f"{len(skin[0]):,} vertices, {BONES} bones")
     print_table(["", "Seconds", "Step along an edge", "Error of a sum", "Bones a vertex"], rows)
 
 
