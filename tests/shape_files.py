@@ -19,6 +19,16 @@ def house(vertices=HOUSE):
     return em.Shape(vertices, np.concatenate(POLYGONS), np.array([len(polygon) for polygon in POLYGONS]))
 
 
+def read(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return em.read_shape(tmp_path / name)
+
+
+def again(shape, path):
+    em.write_shape(shape, path, overwrite=True)
+    return em.read_shape(path)
+
+
 def polygons_of(shape):
     return [polygon.tolist() for polygon in np.split(shape.corners, np.cumsum(shape.sizes)[:-1])]
 

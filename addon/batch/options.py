@@ -31,6 +31,9 @@ class BatchOptions(Options):
     format: str = option(
         "", "Suffix of the files written into an output folder, such as ply. By default each input's own"
     )
+    columns: str = option(
+        "", "Names for the columns of XYZ, PTS, PWN and CSV inputs, in order, such as id,y,x,z. _ leaves one unnamed"
+    )
     overwrite: bool = option(False, "Replace existing files that this command did not write. Inputs are never replaced")
     copy_outside: bool = option(False, "Also copy or embed the pictures and buffers outside the inputs' folders")
     redo: bool = option(False, "Do files again even if they are done and unchanged")

@@ -56,6 +56,8 @@ def place_outputs(inputs: Sequence[Input], destination: Destination, procedure: 
     if procedure.steps and destination.suffix in catalog.WRITTEN:
         catalog.check_holds(destination.suffix, procedure.result_kinds())
     if destination.file:
+        if destination.suffix == ".laz":
+            catalog.check_holds(destination.file)
         if len(inputs) > 1:
             raise InputError(f"there are {len(inputs):,} inputs, so -o must name a folder, not {destination.file.name}")
         return {inputs[0].path: destination.file}
@@ -65,7 +67,7 @@ def place_outputs(inputs: Sequence[Input], destination: Destination, procedure: 
     for item in inputs:
         own = item.path.suffix.lower()
         suffix = suffixes.get(own, own)
-        names.append(item.relative if suffix == own else item.relative.with_suffix(suffix))
+        names.append(catalog.without_copc(item.relative if suffix == own else item.relative.with_suffix(suffix)))
     uses = Counter(str(name).casefold() for name in names)
     outputs = {}
     for item, name in zip(inputs, names, strict=True):

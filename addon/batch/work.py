@@ -70,12 +70,15 @@ class Procedure:
     settings: Settings = field(default_factory=dict)
     steps: tuple[Step, ...] = ()
     is_recipe: bool = False
+    columns: str = ""
+    """The names of the columns of point lists, if the user gave them."""
 
     @property
     def recorded_settings(self) -> Mapping[str, Json]:
+        reading = {"columns": self.columns} if self.columns else {}
         if self.is_recipe:
-            return {"steps": [{"tool": step.tool, **step.settings} for step in self.steps]}
-        return self.settings
+            return {"steps": [{"tool": step.tool, **step.settings} for step in self.steps], **reading}
+        return {**self.settings, **reading}
 
     def result_kinds(self) -> tuple[str, ...]:
         tools = command_tools()
@@ -133,7 +136,9 @@ class Work:
 
     def load(self) -> list[Object]:
         """Read the source into the scene, and return its meshes and clouds, which are selected."""
-        self.loaded = load(self.source, None if self._needs_whole_scene else self.destination)
+        self.loaded = load(
+            self.source, None if self._needs_whole_scene else self.destination, columns=self.procedure.columns
+        )
         self.read = stamps(linked_files(self.source, self.loaded.patchable)) | self.read
         self.notes += self.loaded.notes
         geometry = [geometry_of(obj) for obj in one_for_each_mesh(self.loaded.objects)]

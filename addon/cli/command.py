@@ -78,6 +78,7 @@ class FileCommand:
             raise InputError("an input or the output is an empty name")
         procedure = self._with_settings(arguments)
         options, running = BatchOptions.among(arguments), RunOptions.among(arguments)
+        procedure = replace(procedure, columns=options.columns)
 
         def run_on(paths: list[str]) -> int:
             batch = Batch(procedure, paths, arguments.output, options)

@@ -221,8 +221,10 @@ def _fill_columns(mesh: Mesh, shape: Shape, vertices: Index, faces: Index, offse
     entries = store_columns(mesh, {name: values[vertices] for name, values in shape.columns.items()}, "POINT")
     if len(mesh.polygons):
         entries += store_columns(mesh, {name: values[faces] for name, values in shape.face_columns.items()}, "FACE")
+    layout = shape.layout.copy()
+    layout.pop("folder", None)
     record: FileRecord = {
-        "layout": {key: value for key, value in shape.layout.items() if key != "folder"},
+        "layout": layout,
         "columns": entries,
         "offset": offset.tolist(),
         "exact": [store_exact(mesh, axis) for axis in points.T] if needs_exact else [],

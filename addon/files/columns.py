@@ -15,6 +15,7 @@ from bpy.types import Attribute, ByteColorAttribute, FloatColorAttribute, Mesh, 
 from numpy.typing import DTypeLike
 
 from ...core.arrays import Array
+from ...core.formats.layout import Layout
 from ...core.formats.shape import AXES, COLOR, NORMAL, color_bytes, colors_of, free_name, stack, starts_of, unstack
 from ..bridge import display, ownership
 from ..bridge.attributes import ATTRIBUTES, read_attribute, stored_name, write_attribute
@@ -44,7 +45,7 @@ class ColumnEntry(TypedDict):
 
 
 class FileRecord(TypedDict, total=False):
-    layout: dict[str, object]
+    layout: Layout
     columns: list[ColumnEntry]
     offset: list[float]
     """What was subtracted from the file's coordinates."""

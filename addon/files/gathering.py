@@ -8,7 +8,7 @@ from bpy.types import Context, Object
 
 from ...core.arrays import Array
 from ...core.errors import InputError
-from ...core.formats.shape import NORMAL, UV_NAMES, Shape, bulk_size, runs, stack, starts_of, tidy, unstack
+from ...core.formats.shape import NORMAL, TO_SCANNER, UV_NAMES, Shape, bulk_size, runs, stack, starts_of, tidy, unstack
 from ...core.vectors import unit_rows
 from ..bridge import records
 from ..bridge.attributes import read_attribute
@@ -169,11 +169,18 @@ def _object_shape(obj: Object, record: FileRecord, matrix: Array, with_shown_col
     if obj.type == "MESH":
         shape = _add_polygons(shape, obj, np.linalg.det(matrix[:, :3]) < 0, with_shown_colors)
     if not np.array_equal(matrix[:, :3], np.eye(3)):
-        shape = _turn_normals(shape, matrix)
+        shape = _turn_scanners(_turn_normals(shape, matrix), matrix)
     if "checksums" in record and obj.type == "MESH" and NORMAL_ATTRIBUTE in geometry_of(obj).attributes:
         moved, replaced = np.not_equal(checksums(mesh_of(obj)), record["checksums"])
         return shape.with_refitted_normals() if moved and not replaced else shape
     return shape
+
+
+def _turn_scanners(shape: Shape, matrix: Array) -> Shape:
+    vectors = stack(shape.columns, TO_SCANNER)
+    if vectors is None:
+        return shape
+    return replace(shape, columns=shape.columns | unstack((vectors @ matrix[:, :3].T).astype(np.float32), TO_SCANNER))
 
 
 def _turn_normals(shape: Shape, matrix: Array) -> Shape:

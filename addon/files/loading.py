@@ -54,17 +54,18 @@ def empty_scene() -> None:
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
 
 
-def load(path: str | Path, destination: Path | None = None) -> Loaded:
+def load(path: str | Path, destination: Path | None = None, columns: str = "") -> Loaded:
     """Make a file the whole scene. Scripts and drivers in a .blend do not run.
 
     If the `destination` has the same scene format, only the meshes are loaded, for `save` to patch into the source.
+    `columns` is that of `read_shape`.
     """
     path = Path(path).absolute()
     check_readable(path)
     if suffix_of(path) not in SCENE_SUFFIXES:
         from ...core.formats.files import read_shape
 
-        shape = read_shape(path)
+        shape = read_shape(path, columns=columns)
         empty_scene()
         pieces, notes = _place(shape, path)
         return Loaded(path, _select([piece.object for piece in pieces]), notes, shape, pieces)
@@ -160,13 +161,14 @@ def add_to_scene(path: str | Path, objects: Sequence[str] = (), collections: Seq
 
 
 def add_with_notes(
-    path: Path, objects: Sequence[str] = (), collections: Sequence[str] = ()
+    path: Path, objects: Sequence[str] = (), collections: Sequence[str] = (), columns: str = ""
 ) -> tuple[list[Object], tuple[str, ...]]:
     """`add_to_scene`, with the reader's notes. With a window, the compute process does the reading."""
     check_readable(path)
     is_scene = suffix_of(path) in SCENE_SUFFIXES
     notes: tuple[str, ...] = ()
-    fields = None if is_scene else vars(compute(Job(remote.read_shape, {"path": str(path), "keep_source": False})))
+    reading = Job(remote.read_shape, {"path": str(path), "keep_source": False, "columns": columns})
+    fields = None if is_scene else vars(compute(reading))
     if bpy.context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
     before = set(bpy.data.objects)

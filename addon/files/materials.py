@@ -1,6 +1,7 @@
 """OBJ materials. Blender reads and writes the library, for a proxy mesh that has one triangle of each material."""
 
 import os
+import re
 import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -10,6 +11,7 @@ import bpy
 from bpy.types import Material
 
 from ...core.formats.atomic import Staging
+from ...core.formats.names import decode
 from ...core.formats.shape import Shape, free_name
 from ...core.formats.sidecars import encode_name, find, rename_textures
 from ..bridge.blender import mesh_of, scene_of, view_layer
@@ -39,7 +41,8 @@ def _as_library(path: Path) -> bytes:
     """A library that can be read from anywhere. A PLY names only textures, each of which makes a material."""
     if path.suffix.lower() != ".mtl":
         return encode_name(f"newmtl {path.stem}\nmap_Kd {path.absolute()}")
-    return rename_textures(path, lambda texture, _: str(texture.absolute())).removeprefix(b"\xef\xbb\xbf")
+    text = rename_textures(path, lambda texture, _: str(texture.absolute())).removeprefix(b"\xef\xbb\xbf")
+    return re.sub(rb"newmtl[^\r\n]*", lambda line: decode(line[0]).encode(), text)  # As the OBJ's names were.
 
 
 def write_materials(names: Sequence[str], staging: Staging) -> str:

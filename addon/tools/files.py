@@ -20,11 +20,11 @@ from ..processes.client import Job, compute, remote
 
 SUFFIXES = (".ply", *POINT_SUFFIXES, ".off")
 _FILTER = ";".join(f"*{suffix}" for suffix in SUFFIXES)
-_MENU_TEXT = "Points and Meshes (.ply/.las/.xyz/.csv/.off)"
+_MENU_TEXT = "Points and Meshes (.ply/.las/.e57/.pcd/.xyz/.csv/.off)"
 
 
 class ImportPoints(bpy.types.Operator, ImportHelper):
-    """Import PLY, LAS, LAZ, XYZ, PTS, CSV or OFF files, with all their columns and their full precision"""
+    """Import PLY, LAS, LAZ, E57, PTX, PCD, XYZ, PTS, CSV or OFF files, with all their columns and full precision"""
 
     bl_idname = "eigenmesh.import_points"
     bl_label = "Import Points"
@@ -34,6 +34,12 @@ class ImportPoints(bpy.types.Operator, ImportHelper):
     directory: bpy.props.StringProperty(subtype="DIR_PATH", options={"HIDDEN", "SKIP_SAVE"})  # type: ignore[valid-type]
     files: bpy.props.CollectionProperty(  # type: ignore[valid-type]
         type=bpy.types.OperatorFileListElement, options={"HIDDEN", "SKIP_SAVE"}
+    )
+    columns: bpy.props.StringProperty(  # type: ignore[valid-type]
+        name="Columns",
+        description="Names for the columns of XYZ, PTS, PWN and CSV files, in order, such as id,y,x,z. "
+        "Leave it empty to take them from the file",
+        options={"SKIP_SAVE"},
     )
 
     def invoke(self, context: Any, event: Any) -> Any:
@@ -45,7 +51,7 @@ class ImportPoints(bpy.types.Operator, ImportHelper):
         added, troubles, had_offset = [], [], OFFSET in context.scene
         for path in (Path(bpy.path.abspath(name)) for name in names):
             try:
-                objects, notes = add_with_notes(path)
+                objects, notes = add_with_notes(path, columns=self.columns)
             except (InputError, WorkerError) as error:
                 objects, notes = [], (str(error),)
             added += objects

@@ -28,6 +28,9 @@ _HOLDS = {
     ".csv": _POINTS | {"vertex_fields"},
     ".las": _POINTS | {"vertex_fields"},
     ".laz": _POINTS | {"vertex_fields"},
+    ".pcd": _POINTS | {"vertex_fields"},
+    ".e57": _POINTS | {"vertex_fields"},
+    ".ptx": {"positions", "colors"},
     ".xyz": _POINTS,
     ".pts": _POINTS,
     ".pwn": {"positions", "normals"},
@@ -38,12 +41,15 @@ SCENE_SUFFIXES = (".blend", ".glb", ".gltf", ".fbx", *USD_SUFFIXES)
 """The formats that go through Blender. `read_shape` and `write_shape` take all the others."""
 WRITTEN = tuple(_HOLDS)
 READ = WRITTEN
+LIST_SUFFIXES = (".csv", ".xyz", ".pts", ".pwn")
 POINT_SUFFIXES = tuple(suffix for suffix, kinds in _HOLDS.items() if "faces" not in kinds)
 
 _SIGNATURES = [
     (rb"ply\s", "a PLY file", (".ply",)),
     (rb"(ST)?C?N?OFF[\s\d]", "an OFF file", (".off",)),
     (rb"LASF", "a LAS file", (".las", ".laz")),
+    (rb"ASTM-E57", "an E57 file", (".e57",)),
+    (rb"# \.PCD|VERSION [\d.]+\s+FIELDS", "a PCD file", (".pcd",)),
     (rb"glTF", "a GLB file", (".glb", ".gltf")),
     (rb"Kaydara FBX", "an FBX file", (".fbx",)),
     (rb"BLENDER[-_\d]", "a .blend file", (".blend",)),
@@ -63,6 +69,12 @@ def suffix_of(path: str | Path) -> str:
     return (Path(path).suffix or Path(path).name).lower()
 
 
+def without_copc(path: Path) -> Path:
+    """The name for a file's output. That of tile.copc.laz has no octree, and is tile.laz."""
+    stem = Path(path.stem)
+    return path.with_name(stem.stem + path.suffix) if stem.suffix.lower() == ".copc" else path
+
+
 def holds(path: str | Path, kinds: Iterable[str]) -> bool:
     """Whether the format of a path or suffix can be written, with all these kinds of result."""
     return suffix_of(path) in suffixes_holding(kinds)
@@ -80,6 +92,8 @@ def check_holds(path: str | Path, kinds: Iterable[str] = ()) -> None:
     others = ", ".join(suffixes_holding(wanted))
     if suffix not in _HOLDS:
         raise InputError(f"{suffix} files cannot be written; write one of {others}")
+    if Path(path).name.lower().endswith(".copc.laz"):
+        raise InputError("COPC's octree is not written, so the output cannot be named .copc.laz; name it .laz")
     if missing := sorted(wanted - _HOLDS[suffix]):
         lost = " or ".join(_WORDS.get(kind, kind) for kind in missing)
         raise InputError(f"{suffix[1:].upper()} cannot hold {lost}; write one of {others}")

@@ -5,7 +5,7 @@ import numpy as np
 from ..arrays import Array
 
 
-def _turn(a: Array, b: Array, c: Array) -> Array:
+def _signed_area(a: Array, b: Array, c: Array) -> Array:
     """Twice the signed area of a, b, c, which are complex numbers."""
     return (np.conj(b - a) * (c - a)).imag
 
@@ -21,8 +21,8 @@ def clip_ears(points: Array, normal: Array) -> Array:
         ear = [left[place - 1], left[place], left[(place + 1) % len(left)]]
         (a, b, c), rest = flat[ear], flat[left]
         rest = rest[(rest != a) & (rest != b) & (rest != c)]
-        inside = (_turn(a, b, rest) >= 0) & (_turn(b, c, rest) >= 0) & (_turn(c, a, rest) >= 0)
-        if _turn(a, b, c) > 0 and not inside.any():
+        inside = (_signed_area(a, b, rest) >= 0) & (_signed_area(b, c, rest) >= 0) & (_signed_area(c, a, rest) >= 0)
+        if _signed_area(a, b, c) > 0 and not inside.any():
             triangles.append(ear)
             del left[place]
             misses = 0

@@ -1,10 +1,11 @@
 """Reading and writing a `Shape` in the format that a path's suffix names."""
 
+import zlib
 from collections.abc import Mapping
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 
@@ -12,43 +13,66 @@ from ..arrays import Array, as_indices, as_points
 from ..errors import InputError
 from ..vectors import sum_rows, unit_rows
 from .atomic import Staging, staged
-from .catalog import SCENE_SUFFIXES, check_counts, check_holds, check_readable, holds, suffix_of
+from .catalog import LIST_SUFFIXES, SCENE_SUFFIXES, check_counts, check_holds, check_readable, holds, suffix_of
+from .layout import Layout, Written
+from .scans import put_back_no_returns, set_aside_no_returns
 from .shape import Shape
 from .sidecars import InputScope
 
-_LISTS = ("list_reader", "list_writer")
 _MODULES = {
-    ".obj": ("obj_reader", "obj_writer"),
-    **{f".{name}": (name, name) for name in ("ply", "off", "stl", "las")},
-    ".laz": ("las", "las"),
+    **dict.fromkeys(LIST_SUFFIXES, ("list_reader", "list_writer")),
+    **dict.fromkeys((".las", ".laz"), ("las", "las")),
+    **{f".{name}": (f"{name}_reader", f"{name}_writer") for name in ("obj", "e57")},
+    **{f".{name}": (name, name) for name in ("ply", "off", "stl", "pcd", "ptx")},
 }
+"""For each suffix, the module with `read(path) -> Shape` and the one with `write(shape, path) -> Written`."""
+_WITH_CRS = (".las", ".laz", ".ply", ".pcd", ".e57")
+_LARGEST_COORDINATE = 1e30
+"""Squares of lengths must stay finite."""
 
 
-def _module(suffix: str, writing: bool) -> Any:
-    """Formats load on first use, since each brings its own library."""
+def _modules(suffix: str) -> tuple[str, str]:
     if suffix in SCENE_SUFFIXES:
         raise InputError(f"{suffix} files hold scenes, and go through Blender: use the eigenmesh command")
-    return import_module(f".{_MODULES.get(suffix, _LISTS)[writing]}", __package__)
+    return _MODULES[suffix]
 
 
-def read_shape(path: str | Path, keep_source: bool = True) -> Shape:
-    """Read an OBJ, PLY, STL, OFF, XYZ, PTS, PWN, CSV, LAS or LAZ file, in its own order, frame and units.
+def _load(name: str) -> ModuleType:
+    """Formats load on first use, since each brings its own library."""
+    return import_module(f".{name}", __package__)
 
-    With `keep_source`, the shape remembers the rest of the file, so that `write_shape` changes only what has changed.
+
+def read_shape(path: str | Path, keep_source: bool = True, columns: str = "") -> Shape:
+    """Read a mesh (OBJ, PLY, STL, OFF), a scan (LAS, LAZ, E57, PTX, PCD) or a list of points (XYZ, PTS, PWN, CSV).
+
+    The shape has the file's own order, frame and units. With `keep_source`, it remembers the rest of the file, so that
+    `write_shape` changes only what has changed. `columns` names a list's columns in order, such as "id,y,x,z".
     """
     check_readable(path)
+    path, suffix = Path(path), suffix_of(path)
+    reader = _load(_modules(suffix)[0])
     with np.errstate(all="ignore"):
-        shape = _module(suffix_of(path), writing=False).read(Path(path))
-        shape = shape if keep_source else replace(shape, source=None)
-        return _checked(
-            replace(shape, layout=shape.layout | {"columns": list(shape.columns), "folder": str(Path(path).parent)})
-        )
+        shape: Shape = reader.read(path, columns) if suffix in LIST_SUFFIXES else reader.read(path)
+        shape = _checked(set_aside_no_returns(shape))
+    layout = shape.layout | Layout(columns=list(shape.columns), folder=str(path.parent))
+    if not keep_source or shape.source is None:
+        return replace(shape, layout=layout, source=None)
+    return replace(shape, layout=layout, source=replace(shape.source, fingerprint=_fingerprint(shape)))
+
+
+def _fingerprint(shape: Shape) -> int:
+    """Of all that a source holds in the file's own form: everything but positions, normals, UVs and columns."""
+    checksum = zlib.crc32(ascii((len(shape.vertices), shape.uvs is None, shape.objects, shape.materials)).encode())
+    groups = shape.smooth, shape.vertex_objects, shape.face_objects, shape.face_materials
+    for array in shape.corners, shape.sizes, shape.edges, *groups:
+        checksum = zlib.crc32(b"none" if array is None else np.ascontiguousarray(array).ravel().data, checksum)
+    return checksum
 
 
 def _checked(shape: Shape) -> Shape:
     vertices = as_points(shape.vertices)
     check_counts(len(vertices), len(shape.sizes))
-    if max(-vertices.min(), vertices.max()) > 1e30:
+    if max(-vertices.min(), vertices.max()) > _LARGEST_COORDINATE:
         raise InputError("the coordinates reach beyond 1e30, so the data is damaged")
     sizes = np.asarray(shape.sizes, np.int32)
     if sizes.sum(dtype=np.int64) != np.size(shape.corners):
@@ -72,7 +96,7 @@ def _indices(values: Array, count: int, name: str) -> Array:
 
 
 def write_shape(
-    shape: Shape | Mapping[str, Any], path: str | Path, overwrite: bool = False, copy_outside: bool = False
+    shape: Shape | Mapping[str, object], path: str | Path, overwrite: bool = False, copy_outside: bool = False
 ) -> tuple[str, ...]:
     """Write a shape, or its fields, whole or not at all, with the libraries and textures that it names.
 
@@ -80,27 +104,78 @@ def write_shape(
     Returns notes on whatever the format could not hold.
     """
     check_holds(path)
+    whole = shape if isinstance(shape, Shape) else Shape(**shape)  # type: ignore[arg-type]
     with staged(Path(path), overwrite, scope=InputScope(copy_outside=copy_outside)) as staging:
-        notes = stage_shape(shape if isinstance(shape, Shape) else Shape(**shape), staging)
+        notes = stage_shape(whole, staging)
         staging.publish()
     return notes + staging.notes
 
 
 def stage_shape(shape: Shape, staging: Staging) -> tuple[str, ...]:
     """`write_shape`, short of moving the files into place."""
-    suffix, shape = suffix_of(staging.destination), _checked(shape)
-    module = _module(suffix, writing=True)
-    if shape.layout_for(suffix[1:]) and "folder" in shape.layout:
-        folder = Path(shape.layout["folder"])
+    suffix = suffix_of(staging.destination)
+    writer = _load(_modules(suffix)[1])
+    own_layout = shape.layout_for(suffix[1:])
+    shape, stale = _without_stale_parts(_checked(shape), bool(own_layout))
+    if "folder" in own_layout:
+        folder = Path(own_layout["folder"])
         shape = replace(shape, libraries=tuple(staging.carry(folder, name) for name in shape.libraries))
     if suffix not in (".obj", ".stl", ".off") and shape.corner_normals is not None and shape.normals is None:
         sums = sum_rows(shape.corners, shape.corner_normals, len(shape.vertices))
         shape = shape.with_normals(unit_rows(sums).astype(np.float32))
-    extra = {"las": (suffix == ".laz",), "list_writer": (suffix,)}.get(module.__name__.rpartition(".")[2], ())
-    with staging.path.open("wb") as stream, np.errstate(all="ignore"):
-        lost = module.write(shape, stream, *extra)
-    lost = [f"the column{'s' * (len(lost) > 1)} {', '.join(lost)}"] if lost else []
-    lost += ["faces"] * (len(shape.sizes) > 0 and not holds(suffix, ["faces"]))
-    lost += ["UVs"] * (shape.uvs is not None and suffix not in (".obj", ".ply"))
-    lost += ["materials"] * (len(shape.materials) > 0 and suffix not in (".obj", f".{shape.layout.get('format')}"))
-    return tuple(f"Left out, as {suffix[1:].upper()} has no place for it: {what}." for what in lost)
+    with np.errstate(all="ignore"):
+        written: Written = writer.write(put_back_no_returns(shape), staging.path)
+    return (
+        *(f"Left out, as the vertices or polygons are no longer the source's: {what}." for what in stale),
+        *(
+            f"Left out, as {suffix[1:].upper()} has no place for it: {what}."
+            for what in _left_out(shape, suffix, written.lost_columns)
+        ),
+        *written.notes,
+    )
+
+
+def _without_stale_parts(shape: Shape, is_own_format: bool) -> tuple[Shape, list[str]]:
+    """The shape less its source, unless that still fits, and less any arrays that were made for other polygons."""
+
+    def misfits(array: Array | None, count: int) -> bool:
+        return array is not None and len(array) != count
+
+    stale = []
+    if shape.source is not None and not is_own_format:
+        shape = replace(shape, source=None)
+    if shape.source is not None and not (
+        shape.source.fingerprint == _fingerprint(shape) and shape.source.is_available()
+    ):
+        stale += [shape.source.extras] if shape.source.extras else []
+        shape = replace(shape, source=None)
+    if misfits(shape.uvs, len(shape.corners)):
+        shape = replace(shape, uvs=None)
+        stale.append("UVs")
+    if misfits(shape.corner_normals, len(shape.corners)) or misfits(shape.smooth, len(shape.sizes)):
+        shape = replace(shape, corner_normals=None, smooth=None)
+        stale.append("shading")
+    if misfits(shape.face_materials, len(shape.sizes)):
+        shape = replace(shape, materials=(), face_materials=None)
+        stale.append("materials")
+    if misfits(shape.vertex_objects, len(shape.vertices)) or misfits(shape.face_objects, len(shape.sizes)):
+        shape = replace(shape, objects=(), vertex_objects=None, face_objects=None)
+        stale.append("the names of objects")
+    return shape, stale
+
+
+def _left_out(shape: Shape, suffix: str, columns: list[str]) -> list[str]:
+    """What the shape has and the format cannot hold, in words."""
+    lost = []
+    if columns:
+        lost.append(f"the {'column' if len(columns) == 1 else 'columns'} {', '.join(columns)}")
+    if len(shape.sizes) and not holds(suffix, ["faces"]):
+        lost.append("faces")
+    if shape.uvs is not None and suffix not in (".obj", ".ply"):
+        lost.append("UVs")
+    if shape.materials and suffix != ".obj" and not shape.layout_for(suffix[1:]):
+        lost.append("materials")
+    has_crs = shape.layout.get("crs") or shape.layout.get("geokeys")
+    if has_crs and (suffix not in _WITH_CRS or (suffix == ".e57" and not shape.layout.get("crs"))):
+        lost.append("the coordinate system")
+    return lost

@@ -3,94 +3,39 @@
 import csv
 import io
 import re
-from dataclasses import dataclass
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
 from ..errors import InputError
-from .catalog import MAX_COLUMNS, check_counts
-from .names import guess_names, standard_names
+from .catalog import check_counts
+from .crs import looks_like_degrees
+from .layout import Layout
+from .list_columns import OFFER, Header, find_header, given_names, guess_names, header_names
+from .list_dialect import NUMBER, SAMPLE, WHOLE, Dialect, count_numbers, find_dialect, split
+from .names import standard_names
 from .shape import AXES, Shape
-from .text import decode, quote, read_text
+from .text import quote, read_text
 
-NUMBER = re.compile(r"(?i)\s*[-+]?((\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|nan|inf(inity)?)\s*")
-_WHOLE = re.compile(r"\s*[-+]?\d+\s*")
 _PADDED = re.compile(r"\s*0\d+\s*")
-FORMULA = ("=", "+", "-", "@", "\t", "\r")
-_SAMPLE = 200
+_COUNT = re.compile(r"\s*(\d{1,30})[\s,;]*")
+_SUMMARY = re.compile(r"(?i)\s*((grand |sub)?totals?|sum|mean|average):?\s*")
 
 
-@dataclass(frozen=True)
-class _Dialect:
-    """How a list is written. Text is held as Latin-1, which keeps its bytes whatever the encoding is."""
-
-    delimiter: str
-    first: int
-    """The line of the first point."""
-    rows: list[list[str]]
-    """The first points."""
-    preamble: list[str]
-
-    @property
-    def decimal_comma(self) -> bool:
-        numbers = "".join(cell for row in self.rows for cell in row if NUMBER.fullmatch(cell))
-        return "," in numbers and "." not in numbers
+class _Table(NamedTuple):
+    columns: list[Array]
+    lines: list[int]
+    """The line of each row, if any column is text."""
+    promised: int = 0
+    """The sum of the counts between blocks of points."""
+    notes: tuple[str, ...] = ()
 
 
-def _split(line: str, delimiter: str) -> list[str]:
-    if delimiter == " " and '"' not in line:
-        return line.split()
-    return next(csv.reader([line.strip("\r\n")], delimiter=delimiter, skipinitialspace=True), [])
-
-
-def _count_numbers(line: str, delimiter: str) -> int:
-    return 0 if _is_comment(line) else sum(bool(NUMBER.fullmatch(cell)) for cell in _split(line, delimiter))
-
-
-def _is_comment(line: str) -> bool:
-    """A spreadsheet's errors start like comments, but their rows are points."""
-    return line.lstrip().startswith(("#", "//", "%")) and not re.match(r"\s*#(N/A|[A-Z/0]+[!?])", line)
-
-
-def _find_dialect(text: bytes) -> _Dialect:
-    lines = [line.decode("latin-1") for line in islice(io.BytesIO(text), _SAMPLE)]
-    if max(map(len, lines), default=0) > 100 * MAX_COLUMNS:
-        raise InputError(f"the file has lines of more than {100 * MAX_COLUMNS:,} characters, so it is no point list")
-    counts = {delimiter: [_count_numbers(line, delimiter) for line in lines] for delimiter in ";\t|, "}
-    delimiter = max(counts, key=lambda delimiter: sum(count >= 3 for count in counts[delimiter]))
-    points = [index for index, count in enumerate(counts[delimiter]) if count >= 3]
-    if not points:
-        raise InputError("the file has no line with three numbers on it, so it is no point list")
-    if lines[points[0]].split()[0] in ("v", "vn", "facet"):
-        raise InputError("the file holds an OBJ or STL mesh, not a point list")
-    rows = [_split(lines[index], delimiter) for index in points]
-    preamble = [line.strip("\r\n") for line in lines[: points[0]]]
-    # A line of numbers that ends early, or holds a typing error, is a bad point and not a title.
-    while preamble and 2 <= _count_numbers(preamble[-1], delimiter) >= len(_split(preamble[-1], delimiter)) - 1:
-        preamble.pop()
-    return _Dialect(delimiter, len(preamble), rows, preamble)
-
-
-def _header(dialect: _Dialect, width: int) -> tuple[int, list[str]] | None:
-    """The line of the preamble that names the columns, and its names."""
-    unknown = None
-    for index, line in reversed(list(enumerate(dialect.preamble))):
-        bare = re.sub(r"^\s*(#|//|%)+\s*", "", line)
-        for delimiter in dialect.delimiter, ",", " ":
-            names = [decode(name.encode("latin-1")).strip() for name in _split(bare, delimiter)]
-            names = [name[1:] if name[:1] == "'" and name[1:].startswith(FORMULA) else name for name in names]
-            names += [""] * (width - len(names))
-            if set(AXES) <= set(standard_names(names[:width])):
-                return index, names[:width]
-            if delimiter == dialect.delimiter != " " and bare == line and sum(map(bool, names[:width])) >= 3:
-                unknown = unknown or (index, names[:width])
-    return unknown
-
-
-def _load(text: bytes, dialect: _Dialect, kinds: list[str]) -> list[Array]:
+def _load(text: bytes, dialect: Dialect, kinds: list[str]) -> list[Array]:
     """Columns of these types, or a ValueError. Lines are read at C speed."""
     rows = np.loadtxt(
         io.BytesIO(text),
@@ -98,58 +43,66 @@ def _load(text: bytes, dialect: _Dialect, kinds: list[str]) -> list[Array]:
         delimiter=None if dialect.delimiter == " " else dialect.delimiter,
         quotechar='"',
         comments=None,
-        skiprows=dialect.first,
+        skiprows=len(dialect.preamble),
         encoding="latin-1",
         ndmin=1,
     )
     return [rows[name] for name in rows.dtype.names or ()]
 
 
-def _read_columns(text: bytes, dialect: _Dialect, counted: bool) -> tuple[list[Array], list[int], int]:
-    """The columns, the line of each row where that is known, and the sum of the counts between blocks."""
-    sample = list(zip(*dialect.rows, strict=False))
+def _read_table(text: bytes, dialect: Dialect, counted: bool) -> _Table:
     if all(NUMBER.fullmatch(cell) and not _PADDED.fullmatch(cell) for row in dialect.rows for cell in row):
         plain = text.replace(b",", b".") if dialect.decimal_comma and dialect.delimiter != "," else text
+        are_whole = [all(map(WHOLE.fullmatch, column)) for column in zip(*dialect.rows, strict=False)]
         for whole in "i8", "f8":
-            try:
-                kinds = [whole if all(map(_WHOLE.fullmatch, column)) else "f8" for column in sample]
-                return _load(plain, dialect, kinds), [], 0
-            except ValueError:
-                continue
-    rows, numbers, promised = [], [], 0
-    lines = (line.decode("latin-1") for line in islice(io.BytesIO(text), dialect.first, None))
+            with suppress(ValueError):
+                return _Table(_load(plain, dialect, [whole if each else "f8" for each in are_whole]), [])
+    return _read_mixed_table(text, dialect, counted)
+
+
+def _read_mixed_table(text: bytes, dialect: Dialect, counted: bool) -> _Table:
+    """Row by row, for lists with text, comments or counts among their points."""
+    first = len(dialect.preamble)
+    lines = (line.decode("latin-1") for line in islice(io.BytesIO(text), first, None))
     reader = csv.reader(lines, delimiter=dialect.delimiter, skipinitialspace=True)
-    spaced = enumerate((_split(line.replace("\t", " ").strip(), " ") for line in lines), 1)
+    spaced = enumerate((split(line, " ") for line in lines), 1)
+    rows, numbers, promised, commented = [], [], 0, 0
     for number, row in spaced if dialect.delimiter == " " else ((reader.line_num, row) for row in reader):
-        if counted and len(row) == 1 and row[0].strip().isdecimal():
-            promised += int(row[0])  # A PTS file may hold several scans, each after its own count.
-        elif any(cell.strip() for cell in row) and not _is_comment(row[0]):
+        if counted and len(row) == 1 and (count := _COUNT.fullmatch(row[0])):
+            promised += int(count[1])  # A PTS file may hold several scans, each after its own count.
+        elif not any(cell.strip() for cell in row):
+            continue
+        elif dialect.is_comment(row):
+            commented += count_numbers(row) >= max(count_numbers(dialect.rows[0]) - 1, 2)
+        else:
             rows.append(row)
-            numbers.append(dialect.first + number)
-    return _as_columns(rows, numbers, dialect), numbers, promised
+            numbers.append(first + number)
+    if not rows:
+        raise InputError("the file has no points: a quotation mark may be unclosed")
+    notes = (f"Skipped as comments, though they hold numbers: {commented:,} lines.",) if commented else ()
+    return _Table(_as_columns(rows, numbers, dialect), numbers, promised, notes)
 
 
-def _as_columns(rows: list[list[str]], numbers: list[int], dialect: _Dialect) -> list[Array]:
-    if re.fullmatch(r"(?i)\s*(totals?|sum|mean|average):?\s*", rows[-1][0]):
+def _as_columns(rows: list[list[str]], numbers: list[int], dialect: Dialect) -> list[Array]:
+    if _SUMMARY.fullmatch(rows[-1][0]):
         raise InputError(f"line {numbers[-1]} is a {rows[-1][0].strip()!r} row, not a point: remove it")
-    width = max(map(len, dialect.rows))
+    width, model = max(map(len, dialect.rows)), dialect.rows[0]
     for row, number in zip(rows, numbers, strict=True):
-        if len(row) != width:
-            if any(cell.strip() for cell in row[width:]) or any(
-                len(first) == width and NUMBER.fullmatch(cell)
-                for first in dialect.rows[:1]
-                for cell in first[len(row) :]
-            ):
-                cut = "the file is cut off: " if row is rows[-1] and len(row) < width and NUMBER.match(row[0]) else ""
-                raise InputError(f"{cut}line {number} has {len(row)} values, where the first points have {width}")
-            row[:] = (row + [""] * width)[:width]
+        if len(row) == width:
+            continue
+        is_too_long = any(cell.strip() for cell in row[width:])
+        lacks_numbers = len(model) == width and count_numbers(model[len(row) :]) > 0
+        if is_too_long or lacks_numbers:
+            cut = "the file is cut off: " if row is rows[-1] and lacks_numbers and NUMBER.match(row[0]) else ""
+            raise InputError(f"{cut}line {number} has {len(row)} values, where the first points have {width}")
+        row[:] = (row + [""] * width)[:width]
     comma = dialect.decimal_comma
     return [_as_column(cells, comma) for cells in zip(*rows, strict=True)]
 
 
 def _as_column(cells: tuple[str, ...], decimal_comma: bool) -> Array:
     """Numbers if all cells are, and else the text. Codes such as 007 are text."""
-    if not any(map(_PADDED.fullmatch, cells[:_SAMPLE])):
+    if not any(map(_PADDED.fullmatch, cells[:SAMPLE])):
         numbers = [cell.replace(",", ".") for cell in cells] if decimal_comma else cells
         for kind, convert in ("i8", int), ("f8", float):
             try:
@@ -171,54 +124,84 @@ def _coordinates(column: Array, axis: str, lines: list[int], decimal_comma: bool
     return np.char.replace(column, b",", b".").astype(np.float64)
 
 
-def read(path: Path) -> Shape:
+def read(path: Path, wanted: str = "") -> Shape:
+    """`wanted` names the columns in order. It also vouches for numbers that would be refused as ambiguous."""
     text, suffix = read_text(path), path.suffix.lower()
     check_counts(text.count(b"\n"))
     try:
-        dialect = _find_dialect(text)
-        counts = [index for index, line in enumerate(dialect.preamble) if re.fullmatch(r"\s*\d{1,30}[\s,;]*", line)]
-        counted = bool(counts) and suffix != ".csv"
-        columns, lines, promised = _read_columns(text, dialect, counted)
-        header = _header(dialect, len(columns))
+        dialect = find_dialect(text)
+        counts = {index: found for index, line in enumerate(dialect.preamble) if (found := _COUNT.fullmatch(line))}
+        count_line = max(counts) if counts and suffix != ".csv" else None
+        table = _read_table(text, dialect, count_line is not None)
+        columns = _without_empty_ending(table.columns)
+        header = find_header(dialect, len(columns))
     except csv.Error as error:
         raise InputError(f"the file is no table of points: {error}") from error
-    while columns[-1].dtype.kind == "S" and not np.char.str_len(columns[-1]).any() and not (header and header[1][-1]):
-        columns.pop()  # A delimiter at the end of every line.
-        header = header and (header[0], header[1][:-1])
-    if counted:
-        promised += int(dialect.preamble[counts[-1]].strip(" \t,;"))
-        if suffix == ".pts" and promised > len(columns[0]):
-            raise InputError(f"the file is cut off: it has {len(columns[0]):,} of the {promised:,} points it declares")
-    names = standard_names(header[1]) if header else _guess(columns, lines, dialect)
-    if header and not set(AXES) <= set(names):
-        if len(columns) != 3 or re.search(r"(?i)\b(lat|lon)", " ".join(names)):
-            raise InputError(f"the columns are {', '.join(names):.200}: name the three that hold lengths x, y and z")
-        names = list(AXES)
+    if header:
+        columns = table.columns[: max(len(columns), len(header.names))]
+    notes = list(table.notes)
+    if suffix == ".pts" and count_line is not None:
+        notes += _check_count(table.promised + int(counts[count_line][1]), len(columns[0]))
+    if dialect.may_have_thousands and not wanted:
+        raise InputError(
+            "every comma has three digits after it, so it may separate thousands: save the numbers without such "
+            f"separators or, if these are decimal commas, {OFFER}"
+        )
+    names, spelled = _name_columns(table._replace(columns=columns), dialect, header, wanted, suffix in (".pts", ".pwn"))
+    is_as_headed = header is not None and spelled == header.names
+    if not wanted and not is_as_headed and (header or len(names) > 3):
+        notes.append(f"The columns were taken as {', '.join(names):.300}. --columns names them otherwise.")
     named = dict(zip(names, columns, strict=True))
-    axes = [_coordinates(named.pop(axis), axis, lines, dialect.decimal_comma) for axis in AXES]
-    skipped = {*(counts[-1:] if counted else ()), *(header or ())[:1]}
-    layout = {
-        "format": suffix[1:],
-        "order": names,
-        "spelling": dict(zip(names, header[1], strict=True)) if header else {},
-        "header": re.match(r"\s*((#|//|%)+\s*)?", dialect.preamble[header[0]])[0] if header else None,  # type: ignore[index]
-        "preamble": [line for index, line in enumerate(dialect.preamble) if index not in skipped],
-        "counted": counted,
-        "delimiter": dialect.delimiter,
-        "decimal_comma": dialect.decimal_comma and dialect.delimiter != ",",
-        "newline": "\r\n" if b"\r\n" in text[:10_000] else "\n",
-    }
+    axes = [_coordinates(named.pop(axis), axis, table.lines, dialect.decimal_comma) for axis in AXES]
+    vertices = np.stack(axes, axis=1, dtype=np.float64)
+    if not wanted and looks_like_degrees(vertices):
+        raise InputError(f"x and y look like degrees of longitude and latitude: project them or, if not, {OFFER}")
+    rewritten = {count_line, header.line if header else None}
+    layout = Layout(
+        format=suffix[1:],
+        order=names,
+        spelling={name: own for name, own in zip(names, spelled, strict=False) if own},
+        header=header.mark(dialect) if header else None,
+        preamble=[line for index, line in enumerate(dialect.preamble) if index not in rewritten],
+        counted=count_line is not None,
+        delimiter=dialect.delimiter,
+        decimal_comma=dialect.decimal_comma and dialect.delimiter != ",",
+        newline="\r\n" if b"\r\n" in text[:10_000] else "\n",
+    )
     others = {name: _compact(column) for name, column in named.items()}
-    return Shape(np.stack(axes, axis=1, dtype=np.float64), columns=others, layout=layout)
+    return Shape(vertices, columns=others, layout=layout, notes=tuple(notes))
 
 
-def _guess(columns: list[Array], lines: list[int], dialect: _Dialect) -> list[str]:
-    """`guess_names`, except that one bad cell does not make text of a column of coordinates."""
-    for index, column in enumerate(columns[:3]):
+def _without_empty_ending(columns: list[Array]) -> list[Array]:
+    """A delimiter at the end of every line makes a column of nothing."""
+    filled = [column.dtype.kind != "S" or np.char.str_len(column).any() for column in columns]
+    return columns[: max((index + 1 for index in np.flatnonzero(filled)), default=1)]
+
+
+def _check_count(promised: int, found: int) -> list[str]:
+    if promised > found:
+        raise InputError(f"the file is cut off: it has {found:,} of the {promised:,} points it declares")
+    return [f"The file declares {promised:,} points, but holds {found:,}. All were read."] if promised < found else []
+
+
+def _name_columns(
+    table: _Table, dialect: Dialect, header: Header | None, wanted: str, is_fixed: bool
+) -> tuple[list[str], list[str]]:
+    """Our name for each column, and the header's where those serve to write it again."""
+    if wanted:
+        names = given_names(wanted, len(table.columns))
+        agrees = header is not None and standard_names(header.names) == names
+        return names, header.names if header and agrees else []
+    if header and (spelled := header_names(header.names, table.columns)):
+        return standard_names(spelled), spelled
+    columns = list(table.columns)
+    for index, column in enumerate(columns[:3]):  # One bad cell must not make text of a column of coordinates.
         cells = [row[index] for row in dialect.rows if index < len(row)]
         if 2 * sum(bool(NUMBER.fullmatch(cell) and not _PADDED.fullmatch(cell)) for cell in cells) > len(cells):
-            columns[index] = _coordinates(column, f"column {index + 1}", lines, dialect.decimal_comma)
-    return guess_names(columns)
+            columns[index] = _coordinates(column, f"column {index + 1}", table.lines, dialect.decimal_comma)
+    if header and header.names[0] == "" and len(columns) > 3:  # pandas gives no name to its index.
+        return standard_names(["id", *guess_names(columns[1:], is_fixed)]), []
+    return guess_names(columns, is_fixed), []
 
 
 def _compact(column: Array) -> Array:

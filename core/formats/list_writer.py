@@ -1,60 +1,69 @@
 """Writing XYZ, PTS, PWN and CSV, in the dialect of the source if it was such a file."""
 
 import re
-from typing import BinaryIO
+from pathlib import Path
 
 import numpy as np
 
 from ..arrays import Array
-from .list_reader import FORMULA, NUMBER
-from .names import guess_names
-from .shape import AXES, COLOR, NORMAL, Shape, color_bytes, colors_of, unstack
+from ..errors import InputError
+from .layout import Layout, Written
+from .list_columns import guess_names
+from .list_dialect import FORMULA, NUMBER
+from .shape import AXES, COLOR, NORMAL, Shape, with_color_bytes
 from .text import coordinate_columns, table
 
+_TITLE_FORMULA = re.compile(r"""((?:^|[,;\t])\s*"?)(?=[-+=@])(?![-+]?[\d.,]*(?:[,;\t"]|$))""")
+"""The start of a cell that a spreadsheet would run, whichever delimiter it takes."""
 
-def write(shape: Shape, stream: BinaryIO, suffix: str) -> list[str]:
-    """Write the file, and return the columns that it cannot hold."""
+
+def write(shape: Shape, path: Path) -> Written:
+    suffix = path.suffix.lower()
     layout = shape.layout_for(suffix[1:])
-    columns = _columns_to_write(shape, suffix, layout)
+    columns = dict(zip(AXES, coordinate_columns(shape.vertices), strict=True)) | shape.columns
+    notes: tuple[str, ...] = ()
+    has_float_colors = COLOR[0] in columns and columns[COLOR[0]].dtype.kind == "f"
+    if not layout and (suffix in (".pts", ".xyz") or has_float_colors):
+        columns, notes = with_color_bytes(columns)
+    if suffix == ".pts" and not layout and COLOR[0] in columns:
+        columns.setdefault("intensity", np.zeros(len(shape.vertices), np.uint8))
+    columns = {name: columns[name] for name in _order(shape, suffix, layout, list(columns)) if name in columns}
     delimiter, newline = layout.get("delimiter", "," if suffix == ".csv" else " "), layout.get("newline", "\n")
-    lines = [line.encode("latin-1") for line in layout.get("preamble", [])]
+    lines = [_TITLE_FORMULA.sub(r"\1'", line).encode("latin-1") for line in layout.get("preamble", [])]
     if layout.get("counted", suffix == ".pts"):
         lines.append(b"%d" % len(shape.vertices))
-    mark = layout.get("header")
-    if mark is None and suffix == ".csv" and list(columns) != layout.get("order"):
-        mark = ""
-    elif mark is None and suffix == ".xyz" and not layout and guess_names(list(columns.values())) != list(columns):
-        mark = "# "
-    if mark is not None:
+    if (mark := _header_mark(columns, suffix, layout)) is not None:
         names = [layout.get("spelling", {}).get(name, name).encode() for name in columns]
         lines.append(mark.encode("latin-1") + delimiter.encode().join(_as_text(name, delimiter) for name in names))
-    stream.write(b"".join(line + newline.encode() for line in lines))
     cells = [_cells(column, delimiter, layout.get("decimal_comma", False)) for column in columns.values()]
-    stream.write(table(cells, delimiter.encode(), end=newline.encode()))
-    return [name for name in shape.columns if name not in columns] + list(shape.face_columns)
+    with path.open("wb") as stream:
+        stream.write(b"".join(line + newline.encode() for line in lines))
+        stream.write(table(cells, delimiter.encode(), end=newline.encode()))
+    return Written([name for name in shape.columns if name not in columns] + list(shape.face_columns), notes)
 
 
-def _columns_to_write(shape: Shape, suffix: str, layout: dict) -> dict[str, Array]:
-    """The columns in order. Lists that name no columns take no results but normals and colours."""
-    columns = dict(zip(AXES, coordinate_columns(shape.vertices), strict=True)) | shape.columns
-    colors = colors_of(columns)
-    if not layout and colors is not None and (suffix == ".pts" or columns[COLOR[0]].dtype.kind == "f"):
-        columns |= color_bytes(colors)
+def _order(shape: Shape, suffix: str, layout: Layout, names: list[str]) -> list[str]:
+    """The columns to write. Lists that name no columns take no results but normals and colours."""
     if suffix == ".pwn":
-        order = [*layout.get("order", AXES), *NORMAL]
-    elif suffix == ".pts" and not layout:
-        if colors is not None and "intensity" not in columns:
-            columns |= unstack(np.zeros((len(shape.vertices), 1), np.uint8), ["intensity"])
-        order = [*AXES, "intensity", *COLOR, *NORMAL]
-    else:
-        named = suffix == ".csv" or layout.get("header") is not None
-        order = [
-            *layout.get("order", AXES),
-            *NORMAL,
-            *COLOR,
-            *(columns if named else shape.layout.get("columns", columns)),
-        ]
-    return {name: columns[name] for name in order if name in columns}
+        return [*layout.get("order", AXES), *NORMAL]
+    if suffix == ".pts" and not layout:
+        return [*AXES, "intensity", *COLOR, *NORMAL]
+    has_header = suffix == ".csv" or layout.get("header") is not None
+    return [*layout.get("order", AXES), *NORMAL, *COLOR, *(names if has_header else shape.layout.get("columns", names))]
+
+
+def _header_mark(columns: dict[str, Array], suffix: str, layout: Layout) -> str | None:
+    """What to put before the names of the columns, or None for no such line."""
+    if layout.get("header") is not None:
+        return layout["header"]
+    if suffix == ".csv":
+        return None if list(columns) == layout.get("order") else ""
+    if suffix != ".xyz" or layout:
+        return None
+    try:
+        return None if guess_names(list(columns.values())) == list(columns) else "# "
+    except InputError:
+        return "# "
 
 
 def _cells(column: Array, delimiter: str, decimal_comma: bool) -> Array:

@@ -5,6 +5,7 @@ import os
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import NoReturn
 
@@ -13,13 +14,19 @@ import numpy as np
 from ..arrays import Array
 from ..errors import InputError
 from ..kernels import in_parallel, over_range
-from . import obj_scanner as scanner
+from . import obj_lexer as lexer
 from .catalog import check_counts
+from .layout import FileSource
+from .names import decode
 from .shape import COLOR, NORMAL, Shape, on_vertices, unstack
 from .sidecars import library_names
-from .text import decode, quote, read_text
+from .text import quote, read_text
 
 _MAPPED_FROM = 16_000_000
+_CONTINUATION = re.compile(rb"(?i)\\[ \t\r]*\n(?![ \t]*(?:#|(?:v[tn]?|[fogsl]|usemtl|mtllib)[ \t]))")
+"""A backslash at the end of a line, unless a statement of its own follows, as after a Windows folder's name."""
+_POLYPAINT = re.compile(rb"#MRGB[ \t]+((?:[0-9a-fA-F]{8})+)")
+"""ZBrush's vertex colours: a mask, red, green and blue for each vertex."""
 
 
 class Lines:
@@ -35,13 +42,15 @@ class Lines:
         def classify(index: int) -> None:
             at = self.text.rfind(b"\n", 0, pieces[index][0]) + 1
             start, stop = firsts[index : index + 2]
-            scanner.classify_lines(at, start, stop, self.bytes, self.starts, self.kinds, self.words)
+            lexer.classify_lines(at, start, stop, self.bytes, self.starts, self.kinds, self.words)
 
         in_parallel(classify, range(len(pieces)))
 
     def _take(self, text: bytes | mmap.mmap) -> list[tuple[int, int, int, int]]:
         self.text, self.bytes = text, np.frombuffer(text, np.uint8)
-        return over_range(scanner.survey, len(self.bytes), self.bytes, grain=1_000_000)
+        self.verbatim = self.bytes
+        """The same bytes with their line continuations, for writing."""
+        return over_range(lexer.count_lines, len(self.bytes), self.bytes, grain=1_000_000)
 
     def _map(self, path: Path) -> list[tuple[int, int, int, int]]:
         """Use a large file where it lies, if its text needs no mending. Windows would lock it meanwhile."""
@@ -55,9 +64,17 @@ class Lines:
     def _read(self, path: Path) -> list[tuple[int, int, int, int]]:
         text = read_text(path)
         self.complete = text.endswith(b"\n")
-        if b"\\\n" in text or b"\\\r" in text:
-            text = re.sub(rb"(?m)^[fvl].*(?:\\\r?\n.*)+", lambda line: re.sub(rb"\\\r?\n", b" ", line[0]), text)
-        return self._take(text if text.endswith(b"\n") else text + b"\n")
+        text = text if self.complete else text + b"\n"
+        if b"\\" not in text:
+            return self._take(text)
+
+        def joined(found: re.Match[bytes]) -> bytes:
+            is_comment = b"#" in text[text.rfind(b"\n", 0, found.start()) + 1 : found.start()]
+            return found[0] if is_comment or found.end() == len(text) else b" " * len(found[0])
+
+        pieces = self._take(_CONTINUATION.sub(joined, text))
+        self.verbatim = np.frombuffer(text, np.uint8)
+        return pieces
 
     def of(self, kind: int) -> Array:
         return np.flatnonzero(self.kinds == kind)
@@ -67,19 +84,20 @@ class Lines:
 
     def refuse(self, index: int, cause: str) -> NoReturn:
         cut = "the file is cut off: " if index == len(self.kinds) - 1 and not self.complete else ""
-        raise InputError(f"{cut}line {index + 1} {cause}: {quote(self.line(index))}")
+        number = np.count_nonzero(self.verbatim[: self.starts[index]] == ord("\n")) + 1
+        raise InputError(f"{cut}line {number} {cause}: {quote(self.line(index))}")
 
     def numbers(self, lines: Array, width: int) -> tuple[Array, Array]:
         """The first `width` numbers of these lines, and (2, lines) where they begin and end."""
         rows, spans = np.empty((len(lines), width)), np.empty((2, len(lines)), np.int64)
-        over_range(scanner.read_numbers, len(lines), self.bytes, self.starts, lines, rows, spans)
+        over_range(lexer.read_numbers, len(lines), self.bytes, self.starts, lines, rows, spans)
         return rows, spans
 
     @cached_property
     def statements(self) -> dict[bytes, list[tuple[int, bytes]]]:
         """For each other keyword, its lines and the text that follows it."""
         found: dict[bytes, list[tuple[int, bytes]]] = {}
-        for index in self.of(scanner.OTHER).tolist():
+        for index in self.of(lexer.OTHER).tolist():
             keyword, *rest = self.line(index).split(None, 1)
             found.setdefault(keyword.lower(), []).append((index, b"".join(rest).strip()))
         return found
@@ -95,11 +113,12 @@ class Lines:
 
 
 @dataclass(frozen=True, eq=False)
-class ObjSource:
+class ObjSource(FileSource):
     """An OBJ as it was read, for writing it again with only the changed numbers replaced."""
 
     lines: Lines
     shape: Shape
+    """With its own copies of the arrays that a caller may edit in place."""
     vertex_spans: Array
     uv_indices: Array
     normal_indices: Array
@@ -108,7 +127,7 @@ class ObjSource:
 
 def read(path: Path) -> Shape:
     lines = Lines(path)
-    vertex_lines, face_lines = lines.of(scanner.VERTEX), lines.of(scanner.FACE)
+    vertex_lines, face_lines = lines.of(lexer.VERTEX), lines.of(lexer.FACE)
     if not len(vertex_lines):
         raise InputError("the file has no vertices: no line starts with 'v', so it is not an OBJ mesh or cloud")
     check_counts(len(vertex_lines), len(face_lines))
@@ -120,12 +139,14 @@ def read(path: Path) -> Shape:
     corners, uv_indices, normal_indices = _read_corners(lines, face_lines, sizes)
     materials, face_materials = lines.in_force(b"usemtl", face_lines)
     groups, face_groups = lines.in_force(b"s", face_lines)
+    colors, notes = _read_colors(lines, vertex_lines)
+    spelled = (name for _, name in lines.statements.get(b"usemtl", []))
     shape = Shape(
         vertices,
         corners,
         sizes,
-        columns=_read_colors(lines, vertex_lines),
-        uvs=_look_up(lines, scanner.UV, uv_indices, 2),
+        columns=colors,
+        uvs=_look_up(lines, lexer.UV, uv_indices, 2),
         smooth=np.array([*(name not in ("0", "off") for name in groups), False])[face_groups] if groups else None,
         edges=_read_edges(lines, vertex_lines),
         materials=materials,
@@ -133,27 +154,39 @@ def read(path: Path) -> Shape:
         libraries=tuple(
             name for _, text in lines.statements.get(b"mtllib", []) for name in library_names(text, path.parent)
         ),
-        layout={"format": "obj"},
+        layout={
+            "format": "obj",
+            "material_bytes": {decode(name): name.hex() for name in spelled if not name.isascii()},
+        },
+        notes=notes,
     )
     shape = _add_objects(_add_normals(shape, lines, normal_indices), lines, vertex_lines, face_lines)
-    return replace(shape, source=ObjSource(lines, shape, vertex_spans, uv_indices, normal_indices))
+    original = replace(
+        shape,
+        vertices=vertices.copy(),
+        columns={name: column.copy() for name, column in shape.columns.items()},
+        uvs=None if shape.uvs is None else shape.uvs.copy(),
+        corner_normals=None if shape.corner_normals is None else shape.corner_normals.copy(),
+    )
+    extras = "its comments, groups and other statements"
+    return replace(shape, source=ObjSource(lines, original, vertex_spans, uv_indices, normal_indices, extras=extras))
 
 
 def _check_complete(lines: Lines, face_count: int) -> None:
     """Catch the cuts that leave only valid lines. OBJ has no counts, but many writers put them in a comment."""
     last = len(lines.kinds) - 1
-    if not lines.complete and lines.kinds[last] != scanner.BLANK:
+    if not lines.complete and lines.kinds[last] != lexer.BLANK:
         words = lines.line(last).split()
-        if lines.kinds[last] == scanner.FACE:
+        if lines.kinds[last] == lexer.FACE:
             whole = len(words) > 3 and len({(word.count(b"/"), word.endswith(b"/")) for word in words[1:]}) == 1
         else:
-            whole = len(words) > {scanner.UV: 2, scanner.NORMAL: 3}.get(int(lines.kinds[last]), 0)
+            whole = len(words) > {lexer.UV: 2, lexer.NORMAL: 3}.get(int(lines.kinds[last]), 0)
         if not whole:
             lines.refuse(last, "is incomplete")
     promised = re.search(rb"(?m)^#\s*Faces:\s*(\d{1,15})", lines.text[:1000])
     if promised and face_count < int(promised[1]) and not (face_count and lines.complete):
         raise InputError(f"the file is cut off: it has {face_count:,} of the {int(promised[1]):,} faces in its header")
-    if not face_count and b"l" not in lines.statements and (lines.kinds == scanner.UV).any():
+    if not face_count and b"l" not in lines.statements and (lines.kinds == lexer.UV).any():
         raise InputError("the file is cut off: it has texture coordinates, but no faces")
 
 
@@ -162,15 +195,15 @@ def _read_corners(lines: Lines, face_lines: Array, sizes: Array) -> tuple[Array,
     firsts = np.zeros(len(sizes) + 1, np.int64)
     firsts[1:] = sizes
     indices = np.zeros((3, np.cumsum(firsts, out=firsts)[-1]), np.int32)
-    slashes = any(over_range(scanner.read_corners, len(sizes), lines.bytes, lines.starts, face_lines, firsts, indices))
-    kinds = (scanner.VERTEX, scanner.UV, scanner.NORMAL) if slashes else (scanner.VERTEX,)
+    slashes = any(over_range(lexer.read_corners, len(sizes), lines.bytes, lines.starts, face_lines, firsts, indices))
+    kinds = (lexer.VERTEX, lexer.UV, lexer.NORMAL) if slashes else (lexer.VERTEX,)
     for row, kind in zip(indices, kinds, strict=False):
         count = np.count_nonzero(lines.kinds == kind)
         if row.min(initial=0) < 0:
             row += np.where(row < 0, np.repeat(np.searchsorted(lines.of(kind), face_lines), sizes) + 1, 0)
-        if kind != scanner.VERTEX and (row.min(initial=0) < 0 or row.max(initial=0) > count):
+        if kind != lexer.VERTEX and (row.min(initial=0) < 0 or row.max(initial=0) > count):
             row[(row < 0) | (row > count)] = 0  # Some writers name UVs or normals that they never write.
-        elif kind == scanner.VERTEX and (row.min(initial=1) < 1 or row.max(initial=0) > count):
+        elif kind == lexer.VERTEX and (row.min(initial=1) < 1 or row.max(initial=0) > count):
             face = np.searchsorted(firsts, ((row < 1) | (row > count)).argmax(), side="right") - 1
             lines.refuse(face_lines[face], f"names something other than one of the {count:,} vertices")
     indices[0] -= 1
@@ -185,19 +218,38 @@ def _look_up(lines: Lines, kind: int, indices: Array, width: int) -> Array | Non
     return np.concatenate([np.zeros((1, width)), rows]).take(indices, axis=0)
 
 
-def _read_colors(lines: Lines, vertex_lines: Array) -> dict[str, Array]:
-    if int(lines.words[vertex_lines].max()) < 6:
-        return {}
-    return unstack(np.nan_to_num(lines.numbers(vertex_lines, 6)[0][:, 3:], nan=1), COLOR)
+def _read_colors(lines: Lines, vertex_lines: Array) -> tuple[dict[str, Array], tuple[str, ...]]:
+    """The colours after the coordinates, or else ZBrush's, and a note if those do not fit."""
+    if int(lines.words[vertex_lines].max()) >= 6:
+        colors = lines.numbers(vertex_lines, 6)[0][:, 3:]
+        white = 255 if np.nanmax(colors, initial=0) > 2 and not (colors % 1 > 0).any() else 1
+        return unstack(np.nan_to_num(colors, nan=white), COLOR), ()
+    digits = b"".join(found[1] for found in polypaint_lines(lines).values())
+    if not digits:
+        return {}, ()
+    painted = np.frombuffer(bytes.fromhex(digits.decode()), np.uint8).reshape(-1, 4)
+    if len(painted) != len(vertex_lines):
+        return {}, (f"ZBrush's colours were not read: there are {len(painted):,} for {len(vertex_lines):,} vertices.",)
+    columns = unstack(painted[:, 1:].copy(), COLOR)
+    if (painted[:, 0] != painted[0, 0]).any():
+        columns["mask"] = painted[:, 0].copy()
+    return columns, ()
+
+
+def polypaint_lines(lines: Lines) -> dict[int, re.Match[bytes]]:
+    """The comments that hold ZBrush's colours, by line."""
+    blank = lines.of(lexer.BLANK)
+    comments = blank[lines.bytes[lines.starts[blank]] == ord("#")]
+    return {index: found for index in comments.tolist() if (found := _POLYPAINT.match(lines.line(index)))}
 
 
 def _add_normals(shape: Shape, lines: Lines, indices: Array) -> Shape:
     count = len(shape.vertices)
-    if np.count_nonzero(lines.kinds == scanner.NORMAL) == count and (
+    if np.count_nonzero(lines.kinds == lexer.NORMAL) == count and (
         not indices.any() or np.array_equal(indices - 1, shape.corners)
     ):
-        normals = _look_up(lines, scanner.NORMAL, np.arange(1, count + 1), 3)
-    elif (at_corners := _look_up(lines, scanner.NORMAL, indices, 3)) is None:
+        normals = _look_up(lines, lexer.NORMAL, np.arange(1, count + 1), 3)
+    elif (at_corners := _look_up(lines, lexer.NORMAL, indices, 3)) is None:
         return shape
     elif (normals := on_vertices(shape.corners, at_corners, count)) is None:
         return replace(shape, corner_normals=at_corners)
@@ -212,7 +264,7 @@ def _read_edges(lines: Lines, vertex_lines: Array) -> Array | None:
         chain = [before + vertex if vertex < 0 else vertex - 1 for vertex in chain]
         if not all(0 <= vertex < len(vertex_lines) for vertex in chain):
             lines.refuse(index, "names a vertex that is not in the file")
-        edges.extend(zip(chain, chain[1:], strict=False))  # noqa: RUF007
+        edges.extend(pairwise(chain))
     return np.array(edges, np.int32) if edges else None
 
 

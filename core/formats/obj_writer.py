@@ -1,15 +1,17 @@
 """Writing OBJ: the source with its changed numbers replaced where there is one, else a new file."""
 
 from itertools import chain
+from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 
 from ..arrays import Array
 from ..kernels import in_parallel
-from . import obj_scanner as scanner
-from .obj_reader import ObjSource
-from .shape import COLOR, NORMAL, UV_NAMES, Shape, bits, colors_of, distinct_corners, number_rows, stack
+from . import obj_lexer as lexer
+from .layout import Written
+from .obj_reader import ObjSource, polypaint_lines
+from .shape import COLOR, NORMAL, UV_NAMES, Shape, bits, colors_of, distinct_corners, number_rows, on_vertices, stack
 from .sidecars import encode_name
 from .text import BLOCK, cells, coordinate_columns, glue, ragged_table, separated, table, unpadded
 
@@ -17,22 +19,26 @@ Edit = tuple[Array, Array, bytes]
 """Where some spans of the source begin and end, and a line of new text for each."""
 
 
-def write(shape: Shape, stream: BinaryIO) -> list[str]:
-    """Write the file, and return the columns that it cannot hold."""
-    if isinstance(shape.source, ObjSource):
-        _write_edited(shape, shape.source, stream)
-    else:
-        _write_new(shape, stream)
+def write(shape: Shape, path: Path) -> Written:
     written = {*NORMAL, *COLOR, *(() if shape.uvs is None else chain(*UV_NAMES))}
-    return [name for name in shape.columns if name not in written] + list(shape.face_columns)
+    with path.open("wb") as stream:
+        if isinstance(shape.source, ObjSource):
+            _write_edited(shape, shape.source, stream)
+            if _has_same_colors(shape, shape.source):
+                written |= set(shape.source.shape.columns)
+        else:
+            _write_new(shape, stream)
+    return Written([name for name in shape.columns if name not in written] + list(shape.face_columns))
 
 
-def _vertex_columns(shape: Shape) -> list[Array]:
+def _color_columns(shape: Shape) -> list[Array]:
+    """Red, green and blue from 0 to 1, if there are any."""
     colors = colors_of(shape.columns)
-    if colors is None:
-        return coordinate_columns(shape.vertices)
-    exact = stack(shape.columns, COLOR) if shape.source else None
-    return [*coordinate_columns(shape.vertices), *(np.round(colors[:, :3], 6) if exact is None else exact).T]
+    return [] if colors is None else list(np.round(colors[:, :3], 6).T)
+
+
+def _has_same_colors(shape: Shape, source: ObjSource) -> bool:
+    return _same(stack(shape.columns, COLOR), stack(source.shape.columns, COLOR))
 
 
 def _normals(shape: Shape) -> tuple[Array | None, Array]:
@@ -65,7 +71,7 @@ def _write_new(shape: Shape, stream: BinaryIO) -> None:
     if shape.uvs is not None:
         first, numbers = distinct_corners(shape.corners, shape.uvs)
         uv_indices = numbers + 1
-    columns = _vertex_columns(shape)
+    columns = [*coordinate_columns(shape.vertices), *_color_columns(shape)]
     named = _name_vertices(shape)
     for start, stop in zip(named, [*list(named)[1:], len(shape.vertices)], strict=True):
         stream.write(named[start] + table([column[start:stop] for column in columns], lead=b"v "))
@@ -83,8 +89,8 @@ def _write_new(shape: Shape, stream: BinaryIO) -> None:
             stream.write(statements[start] + text[starts[start] : starts[stop]])
 
 
-def _statement(keyword: str, name: str) -> bytes:
-    return f"{keyword} {' '.join(name.split()) or 'default'}\n".encode()
+def _statement(keyword: bytes, name: bytes) -> bytes:
+    return b"%s %s\n" % (keyword, b" ".join(name.split()) or b"default")
 
 
 def _changes(codes: Array) -> list[int]:
@@ -97,33 +103,39 @@ def _name_vertices(shape: Shape) -> dict[int, bytes]:
         return {0: b""}
     has_faces = np.bincount(shape.face_objects, minlength=len(shape.objects)) > 0
     owners = np.where(has_faces[shape.vertex_objects], shape.face_objects[:1].sum(), shape.vertex_objects)
-    return {start: _statement("o", shape.objects[owners[start]]) for start in _changes(owners)}
+    return {start: _statement(b"o", shape.objects[owners[start]].encode()) for start in _changes(owners)}
 
 
 def _face_statements(shape: Shape, current_object: bytes) -> dict[int, bytes]:
     """The lines to put before faces where the object, material or shading changes."""
     found = {0: b""}
+    # Only the source's own library has the source's bytes.
+    has_own_library = bool(shape.layout_for("obj").get("folder"))
+    materials = [shape.material_bytes(name) if has_own_library else name.encode() for name in shape.materials]
     for keyword, names, codes in (
-        ("o", shape.objects, shape.face_objects),
-        ("usemtl", (*shape.materials, ""), shape.face_materials),
-        ("s", ("off", "1"), None if shape.smooth is None else shape.smooth.astype(np.int8)),
+        (b"o", [name.encode() for name in shape.objects], shape.face_objects),
+        (b"usemtl", [*materials, b""], shape.face_materials),
+        (b"s", [b"off", b"1"], None if shape.smooth is None else shape.smooth.astype(np.int8)),
     ):
-        for start in [] if codes is None else _changes(codes):
-            line = _statement(keyword, names[codes[start]]) if codes is not None else b""
+        if codes is None:
+            continue
+        for start in _changes(codes):
+            line = _statement(keyword, names[codes[start]])
             if start or line not in (current_object, b"usemtl default\n"):
                 found[start] = found.get(start, b"") + line
     return dict(sorted(found.items()))
 
 
 def _write_edited(shape: Shape, source: ObjSource, stream: BinaryIO) -> None:
-    edits = _normal_edits(shape, source)
+    edits = _corner_edits(shape, source)
     if shape.libraries != source.shape.libraries:
         lines = np.array([index for index, _ in source.lines.statements.get(b"mtllib", [])], np.int64)
         edits.append(_replace_lines(source, lines, b"\n" * len(lines)))
         start = np.zeros(1, np.int64)
         edits.append((start, start, _library_line(shape).replace(b"\n", b"\r") + b"\n"))
-    if not _same(stack(shape.columns, COLOR), stack(source.shape.columns, COLOR)):
-        edits.append(_color_edit(shape, source))
+    if not _has_same_colors(shape, source):
+        polypaint = np.array(list(polypaint_lines(source.lines)), np.int64)
+        edits += [_color_edit(shape, source), _replace_lines(source, polypaint, b"\n" * len(polypaint))]
     elif edits:
         edits.append(_vertex_edit(shape, source, slice(None)))
     if edits:
@@ -143,7 +155,7 @@ def _write_moved(shape: Shape, source: ObjSource, stream: BinaryIO) -> None:
     blocks = range(len(bounds) - 1)
     for first in blocks[::8]:
         stream.writelines(in_parallel(block, blocks[first : first + 8]))
-    stream.write(source.lines.bytes[bounds[-1] :].data)
+    stream.write(source.lines.verbatim[bounds[-1] :].data)
 
 
 def _spliced(source: ObjSource, start: int, stop: int, edits: list[Edit]) -> memoryview:
@@ -152,8 +164,8 @@ def _spliced(source: ObjSource, start: int, stop: int, edits: list[Edit]) -> mem
     new = np.frombuffer(b"".join(edit[2] for edit in edits).translate(bytes.maketrans(b"\n\r", b"\0\n")), np.uint8)
     new_begins = np.concatenate([[0], np.flatnonzero(new == 0) + 1])
     order = np.lexsort((ends, begins)) if len(edits) > 1 else slice(len(begins))
-    text, result = source.lines.bytes[start:stop], np.empty(stop - start + len(new), np.uint8)
-    return result[: scanner.splice(text, begins[order], ends[order], new, new_begins[order], result)].data
+    text, result = source.lines.verbatim[start:stop], np.empty(stop - start + len(new), np.uint8)
+    return result[: lexer.splice(text, begins[order], ends[order], new, new_begins[order], result)].data
 
 
 def _replace_lines(source: ObjSource, lines: Array, text: bytes) -> Edit:
@@ -165,9 +177,8 @@ def _same(first: Array | None, second: Array | None) -> bool:
 
 
 def _color_edit(shape: Shape, source: ObjSource) -> Edit:
-    colors = colors_of(shape.columns)
-    columns = [*shape.vertices.T, *(() if colors is None else np.round(colors[:, :3], 6).T)]
-    return _replace_lines(source, source.lines.of(scanner.VERTEX), table(columns, lead=b"v ", end=b"\r\n"))
+    columns = [*shape.vertices.T, *_color_columns(shape)]
+    return _replace_lines(source, source.lines.of(lexer.VERTEX), table(columns, lead=b"v ", end=b"\r\n"))
 
 
 def _vertex_edit(shape: Shape, source: ObjSource, part: slice) -> Edit:
@@ -177,19 +188,48 @@ def _vertex_edit(shape: Shape, source: ObjSource, part: slice) -> Edit:
     return begins, ends, table(list(shape.vertices[part].take(moved, axis=0).T))
 
 
-def _normal_edits(shape: Shape, source: ObjSource) -> list[Edit]:
+def _corner_edits(shape: Shape, source: ObjSource) -> list[Edit]:
+    """For changed UVs and normals, and for the faces if those must now name others."""
+    uv_edits, uv_indices = _uv_edits(shape, source)
+    normal_edits, normal_indices = _normal_edits(shape, source)
+    edits = uv_edits + normal_edits
+    if edits and not (_same(uv_indices, source.uv_indices) and _same(normal_indices, source.normal_indices)):
+        text = _corner_lines(shape.corners + 1, uv_indices, normal_indices, shape.sizes)
+        edits.append(_replace_lines(source, source.lines.of(lexer.FACE), text.replace(b"\n", b"\r\n")))
+    return edits
+
+
+def _uv_edits(shape: Shape, source: ObjSource) -> tuple[list[Edit], Array]:
+    """The edits of the `vt` lines, and which of those each corner then uses."""
+    if shape.uvs is None or _same(shape.uvs, source.shape.uvs):
+        return [], source.uv_indices
+    lines, indices = source.lines.of(lexer.UV), source.uv_indices
+    listed = on_vertices(indices, shape.uvs, len(lines) + 1)
+    if listed is None or listed[0].any():  # Corners that shared a line now differ, or one without a line has a UV.
+        first, numbers = distinct_corners(shape.corners, shape.uvs)
+        return _new_list(source, lexer.UV, b"vt ", shape.uvs[first]), numbers + 1
+    changed = np.unique(indices[(shape.uvs != source.shape.uvs).any(axis=1)])
+    begins, ends = source.lines.numbers(lines[changed - 1], 2)[1]
+    return [(begins, ends, table(list(listed[changed].T)))], indices
+
+
+def _normal_edits(shape: Shape, source: ObjSource) -> tuple[list[Edit], Array]:
+    """The edits of the `vn` lines, and which of those each corner then uses."""
     if _same(shape.normals, source.shape.normals) and _same(shape.corner_normals, source.shape.corner_normals):
-        return []
+        return [], source.normal_indices
     normals, indices = _normals(shape)
-    old, faces = source.lines.of(scanner.NORMAL), source.lines.of(scanner.FACE)
-    if normals is not None and len(old) == len(normals) and np.array_equal(indices, source.normal_indices):
-        begins, ends = source.lines.numbers(old, 3)[1]
-        return [(begins, ends, table(list(normals.T)))]
+    lines = source.lines.of(lexer.NORMAL)
+    if normals is None or len(lines) != len(normals) or not _same(indices, source.normal_indices):
+        return _new_list(source, lexer.NORMAL, b"vn ", normals), indices
+    begins, ends = source.lines.numbers(lines, 3)[1]
+    return [(begins, ends, table(list(normals.T)))], indices
+
+
+def _new_list(source: ObjSource, kind: int, keyword: bytes, rows: Array | None) -> list[Edit]:
+    """Remove the lines of a kind, and put these rows before the first face."""
+    old, faces = source.lines.of(kind), source.lines.of(lexer.FACE)
     edits = [_replace_lines(source, old, b"\n" * len(old))]
-    if normals is not None:
+    if rows is not None:
         at = source.lines.starts[faces[:1] if len(faces) else [-1]]
-        edits.append((at, at, unpadded(glue(b"vn ", *separated(list(normals.T)), b"\r")) + b"\n"))
-    if len(faces):
-        text = _corner_lines(shape.corners + 1, source.uv_indices, indices, shape.sizes)
-        edits.append(_replace_lines(source, faces, text.replace(b"\n", b"\r\n")))
+        edits.append((at, at, unpadded(glue(keyword, *separated(list(rows.T)), b"\r")) + b"\n"))
     return edits

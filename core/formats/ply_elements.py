@@ -8,6 +8,7 @@ import io
 import re
 import struct
 import warnings
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
@@ -23,6 +24,8 @@ from .text import Field, ragged_table
 Element = dict[str, Field]
 _Types = dict[str, tuple[np.dtype | None, np.dtype]]
 """For each property: the type of a list's length, or None, and the type of the values."""
+_WORD = np.dtype("f8")
+_PADDING = b"\x1a\0 \t\r\n"
 _KEYWORDS = (b"ply", b"format", b"comment", b"obj_info", b"element", b"property")
 
 
@@ -44,11 +47,11 @@ def read_elements(path: Path) -> tuple[PlyData, dict[str, Element]]:
             name: (_as_declared(values, types[name][1], name), sizes) for name, (values, sizes) in fields.items()
         }
     if header.text and at < len(body):
-        raise InputError(f"the file has {(len(body) - at) // 8:,} more values than its header declares")
+        values = (len(body) - at) // _WORD.itemsize
+        raise InputError(f"the file has {values:,} more values than its header declares, so a count is stale")
+    if not header.text and (surplus := body[at:].tobytes().strip(_PADDING)):
+        raise InputError(f"the file has {len(surplus):,} more bytes than its header declares, so a count is stale")
     return header, elements
-
-
-_WORD = np.dtype("f8")
 
 
 def _read_header(content: bytes) -> tuple[PlyData, dict[str, int], int]:
@@ -107,7 +110,7 @@ def _words(text: bytes) -> Array:
         text = text.replace(b",", b".")
     try:
         with warnings.catch_warnings(action="error"):
-            return np.fromstring(text.rstrip(b"\x1a\0 \t\r\n"), sep=" ").view(np.uint8)
+            return np.fromstring(text.rstrip(_PADDING), sep=" ").view(np.uint8)
     except (ValueError, DeprecationWarning) as error:
         stray = re.search(rb"(?<!\S)(?![-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?(?!\S))\S{1,40}", text)
         raise InputError(f"the file has text among its numbers: {stray[0] if stray else b''!r:.44}") from error
@@ -133,7 +136,7 @@ def _read_rows(body: Array, at: int, count: int, types: _Types) -> tuple[Element
     if not types:
         return {}, at
     first, end = _walk(body, at, min(count, 1), types)
-    row: list[tuple] = []
+    row: list[tuple[str, np.dtype] | tuple[str, np.dtype, tuple[int]]] = []
     for name, (size, value) in types.items():
         lengths = first[name][1]
         row += [(name, value)] if lengths is None else [(f"{name} size", size), (name, value, (int(lengths.sum()),))]
@@ -182,12 +185,13 @@ def _as_declared(values: Array, kind: np.dtype, name: str) -> Array:
 
 
 def write_elements(
-    stream: BinaryIO, header: PlyData, elements: dict[str, Element], singles: frozenset[str] = frozenset()
+    stream: BinaryIO, header: PlyData, elements: dict[str, Element], singles: Mapping[str, Collection[str]]
 ) -> None:
-    """Write these elements, as the header's format and comments say. `singles` are declared as float in any case."""
+    """Write these elements, as the header's format and comments say. Each one's `singles` are declared float32."""
     described = []
     for name, fields in elements.items():
-        kinds = {key: "f4" if key in singles else values.dtype.str[1:] for key, (values, _) in fields.items()}
+        kinds = {key: values.dtype.str[1:] for key, (values, _) in fields.items()}
+        kinds |= {key: "f4" for key in singles.get(name, ()) if kinds.get(key) == "f8"}
         lists = {key: sizes for key, (_, sizes) in fields.items() if sizes is not None}
         count = next((len(values if sizes is None else sizes) for values, sizes in fields.values()), 0)
         rows = np.broadcast_to(np.zeros(1, [(key, "O" if key in lists else kinds[key]) for key in fields]), count)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
@@ -10,11 +9,16 @@ from ..arrays import Array
 from ..geometry.following import area_vectors, follow_corner_normals, follow_vertex_normals, refit_vertex_normals
 from ..results import Result
 from .ears import clip_ears
+from .layout import FileSource, Layout
 
 AXES = ("x", "y", "z")
 NORMAL = ("nx", "ny", "nz")
 COLOR = ("red", "green", "blue")
+TO_SCANNER = ("scanner_x", "scanner_y", "scanner_z")
+"""The vector from each point to the scanner that saw it, or zero where that is unknown."""
 UV_NAMES = (("s", "t"), ("u", "v"), ("texture_u", "texture_v"))
+_OVERSHOOT = 2
+"""How far above full brightness filters and exposure push the typical float colour, at most."""
 
 
 def _no_indices() -> Array:
@@ -51,10 +55,9 @@ class Shape(Result):
     """(m,) indices into `materials`, or -1."""
     libraries: tuple[str, ...] = ()
     """The files that this one names: an OBJ's material libraries or a PLY's textures."""
-    layout: dict[str, Any] = field(default_factory=dict)
-    """How the file was laid out, as JSON values: "format", the names of its "columns", and what that format adds."""
-    source: Any = None
-    """What its format needs to write the file again with other columns. Valid while the polygons stay the same."""
+    layout: Layout = field(default_factory=Layout)
+    source: FileSource | None = None
+    """The rest of the file. It is used for as long as the polygons stay the same."""
 
     @property
     def triangles(self) -> Array:
@@ -71,21 +74,38 @@ class Shape(Result):
         return triangles
 
     @property
+    def scanners(self) -> Array | None:
+        """(n, 3) where the scanner that saw each point stood, if the file says; NaN where it does not."""
+        vectors = stack(self.columns, TO_SCANNER)
+        if vectors is None:
+            return None
+        return np.where(vectors.any(axis=1, keepdims=True), self.vertices + vectors, np.nan)
+
+    @property
     def normals(self) -> Array | None:
         """(n, 3), if the file has a normal for each vertex."""
         return stack(self.columns, NORMAL)
 
-    def layout_for(self, *formats: str) -> dict[str, Any]:
+    def layout_for(self, *formats: str) -> Layout:
         """The layout if the shape came from one of these formats, else nothing."""
-        return self.layout if self.layout.get("format") in formats else {}
+        return self.layout if self.layout.get("format") in formats else Layout()
+
+    def material_bytes(self, name: str) -> bytes:
+        """A material's name as the file and its library spell it."""
+        spelled = self.layout.get("material_bytes", {}).get(name)
+        return bytes.fromhex(spelled) if spelled else name.encode()
 
     def with_normals(self, normals: Array) -> "Shape":
         """The same shape with these (n, 3) normals."""
         return replace(self, columns=self.columns | unstack(normals, NORMAL), corner_normals=None)
 
     def with_vertices(self, vertices: Array) -> "Shape":
-        """The same shape with its vertices moved. Normals on polygons that moved follow them."""
+        """The same shape with its vertices moved. Normals on polygons that moved follow them, and scanners stay."""
         moved = replace(self, vertices=np.asarray(vertices, np.float64))
+        vectors = stack(self.columns, TO_SCANNER)
+        if vectors is not None and moved.vertices.shape == self.vertices.shape:
+            kept = np.where(vectors.any(axis=1, keepdims=True), vectors + (self.vertices - moved.vertices), 0)
+            moved = replace(moved, columns=self.columns | unstack(kept.astype(np.float32), TO_SCANNER))
         normals = self.normals
         if not len(self.sizes) or (normals is None and self.corner_normals is None):
             return moved
@@ -190,13 +210,28 @@ def _printable(new: Array, old: Array) -> Array:
 
 def colors_of(columns: Mapping[str, Array]) -> Array | None:
     """(n, 3) or, with alpha, (n, 4) sRGB from 0 to 1, whether the file counts to 1, to 255 or to 65535."""
-    colors = stack(columns, (*COLOR, "alpha"))
-    colors = stack(columns, COLOR) if colors is None else colors
+    colors, alpha = stack(columns, COLOR), stack(columns, ["alpha"])
     if colors is None:
         return None
-    top = np.nanmax(colors, initial=0)
-    full = 65535 if top > 255 else 255 if top > 1 or colors.dtype == np.uint8 else 1
-    return np.nan_to_num(colors.clip(0, full).astype(np.float32) / np.float32(full), copy=False)
+    return _as_shares(colors) if alpha is None else np.hstack([_as_shares(colors), _as_shares(alpha)])
+
+
+def _as_shares(values: Array) -> Array:
+    full = _full_scale(values)
+    return np.nan_to_num(values.astype(np.float32).clip(0, full) / np.float32(full), copy=False)
+
+
+def _full_scale(values: Array) -> int:
+    """What stands for full brightness. Floats may overshoot it, so the typical one decides, not the largest."""
+    if values.dtype == np.uint8:
+        return 255
+    largest = np.nanmax(values, initial=0)
+    if largest <= 1:
+        return 1
+    if values.dtype.kind != "f" or not (values % 1 > 0).any():
+        return 255 if largest <= 255 else 65535
+    typical = np.median(values[values > 0])
+    return next((full for full in (1, 255) if typical <= _OVERSHOOT * full), 65535)
 
 
 def color_bytes(colors: Array) -> dict[str, Array]:
@@ -204,9 +239,21 @@ def color_bytes(colors: Array) -> dict[str, Array]:
     return unstack(np.rint(np.clip(colors, 0, 1) * 255).astype(np.uint8), (*COLOR, "alpha"))
 
 
+def with_color_bytes(columns: Mapping[str, Array]) -> tuple[dict[str, Array], tuple[str, ...]]:
+    """The columns with 8-bit colours, the only kind that every program reads, and a note if they had 16."""
+    colors = colors_of(columns)
+    if colors is None:
+        return dict(columns), ()
+    red = columns[COLOR[0]]
+    # Bytes are widened by a factor of 256 or of 257.
+    is_deep = red.dtype.kind in "iu" and red.max() > 255 and (red % 256).any() and (red % 257).any()
+    return {**columns, **color_bytes(colors)}, (("The 16-bit colours were rounded to 8 bits.",) if is_deep else ())
+
+
 def bulk_bounds(vertices: Array) -> tuple[Array, Array]:
     """The lowest and highest coordinates (3,) but for the outer hundredth, so that stray points do not count."""
-    sample = np.sort(vertices[:: len(vertices) // 10_000 + 1], axis=0)
+    returns = vertices[~np.isnan(vertices[:, 0])] if np.isnan(vertices[:, 0]).any() else vertices
+    sample = np.sort(returns[:: len(returns) // 10_000 + 1], axis=0) if len(returns) else np.zeros((1, 3))
     trimmed = len(sample) // 100 + 1 if len(sample) > 4 else 0  # Of a quad or a tetrahedron, no point can be spared.
     return sample[trimmed], sample[-1 - trimmed]
 
@@ -228,7 +275,7 @@ def tidy(vertices: Array) -> Array:
 
 def fits_float32(vertices: Array) -> bool:
     """Whether float32 keeps these coordinates to a hundred-thousandth of the shape's size, and to a millimetre."""
-    error = max(np.abs(axis - axis.astype(np.float32)).max() for axis in vertices.T)
+    error = max(np.nanmax(np.abs(axis - axis.astype(np.float32))) for axis in vertices.T)
     return bool(error <= min(1e-5 * bulk_size(vertices), 5e-4))
 
 

@@ -11,11 +11,13 @@ import numpy as np
 from ..arrays import Array
 from ..errors import InputError
 from ..kernels import in_parallel, kernel, over_range
+from .names import decode
 from .shape import runs, starts_of
 
 POWERS = 10.0 ** np.arange(23)
 """The powers of ten that float64 holds exactly."""
 _EXACT = 2.0**52
+_MINUS, _POINT, _ZERO = b"-.0"
 BLOCK = 1 << 15
 """Rows that are printed together: few enough to stay in the cache, and for `over_range` to stay on one thread."""
 
@@ -29,10 +31,6 @@ def read_text(path: Path) -> bytes:
     if b"\0" in text:
         raise InputError(f"the file holds binary data, not the text of a {path.suffix} file")
     return text if b"\n" in text[:-2] else text.replace(b"\r", b"\n")
-
-
-def decode(text: bytes) -> str:
-    return text.decode("utf-8", "replace")
 
 
 def quote(line: bytes) -> str:
@@ -64,12 +62,12 @@ def _print_fixed(start: int, stop: int, values: Array, decimals: Array, text: Ar
         digits, at, written = np.int64(np.rint(abs(values[i]) * POWERS[count])), text.shape[1] - 1, 0
         while digits > 0 or written <= count:
             if written == count and count > 0:
-                text[i, at] = 46
+                text[i, at] = _POINT
                 at -= 1
-            text[i, at] = 48 + digits % 10
+            text[i, at] = _ZERO + digits % 10
             digits, at, written = digits // 10, at - 1, written + 1
         if values[i] < 0:
-            text[i, at] = 45
+            text[i, at] = _MINUS
 
 
 def cells(column: Array) -> Array:
@@ -96,7 +94,8 @@ def coordinate_columns(vertices: Array) -> list[Array]:
     """x, y and z, as float32 if they came from that and lie near the origin, since it prints in fewer digits."""
     single = vertices.astype(np.float32)
     shorter = np.array_equal(single, vertices) and not np.array_equal(np.round(vertices, 9), vertices)
-    return list((single if shorter and np.abs(single).max() < 1e3 else vertices).T)
+    is_near = shorter and np.abs(single).max() < 1e3  # Further out, the fewest digits miss by a tenth of a millimetre.
+    return list((single if is_near else vertices).T)
 
 
 def glue(*pieces: Array | bytes) -> Array:

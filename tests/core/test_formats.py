@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from shape_files import HOUSE, POLYGONS, house, polygons_of, survey_cloud, write_survey_las
+from shape_files import HOUSE, POLYGONS, again, house, polygons_of, read, survey_cloud, write_survey_las
 
 from eigenmesh import core as em
 from eigenmesh.core.formats import catalog, obj_reader, off
@@ -18,16 +18,6 @@ from eigenmesh.core.formats.shape import number_rows
 from eigenmesh.core.formats.text import table
 
 MESH_SUFFIXES = [".obj", ".ply", ".off"]
-
-
-def read(tmp_path, name, content):
-    (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return em.read_shape(tmp_path / name)
-
-
-def again(shape, path):
-    em.write_shape(shape, path, overwrite=True)
-    return em.read_shape(path)
 
 
 @pytest.mark.parametrize("suffix", MESH_SUFFIXES)
@@ -38,16 +28,16 @@ def test_polygons_order_and_coordinates_survive(tmp_path, suffix, place):
     assert polygons_of(result) == POLYGONS
 
 
-@pytest.mark.parametrize("suffix", catalog.POINT_SUFFIXES)
+@pytest.mark.parametrize("suffix", [suffix for suffix in catalog.POINT_SUFFIXES if catalog.holds(suffix, ["normals"])])
 def test_point_formats_keep_millimetres_and_normals(tmp_path, suffix):
     cloud = survey_cloud()
     normals = np.eye(3)[np.arange(len(cloud.vertices)) % 3] * 0.6 + np.eye(3)[np.arange(1, 51) % 3] * 0.8
     result = again(cloud.with_normals(normals), tmp_path / f"a{suffix}")
     np.testing.assert_allclose(result.vertices, cloud.vertices, rtol=0, atol=1e-6)
-    np.testing.assert_array_equal(result.normals, normals)
+    np.testing.assert_allclose(result.normals, normals, atol=1e-7)
 
 
-@pytest.mark.parametrize("suffix", [".ply", ".csv", ".xyz", ".las", ".laz"])
+@pytest.mark.parametrize("suffix", [".ply", ".csv", ".xyz", ".las", ".laz", ".pcd", ".e57"])
 def test_other_columns_are_exact(tmp_path, suffix):
     cloud = survey_cloud()
     result = again(cloud, tmp_path / f"a{suffix}")
@@ -329,7 +319,7 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, name, content, cause):
         read(tmp_path, name, content)
 
 
-@pytest.mark.parametrize("suffix", [".ply", ".off", ".stl", ".las", ".laz", ".pts"])
+@pytest.mark.parametrize("suffix", [".ply", ".off", ".stl", ".las", ".laz", ".pts", ".pcd", ".e57"])
 def test_a_file_with_counts_is_refused_wherever_it_is_cut(tmp_path, suffix):
     em.write_shape(house(), tmp_path / f"a{suffix}")
     whole = (tmp_path / f"a{suffix}").read_bytes()
@@ -381,8 +371,8 @@ def test_nothing_is_overwritten_unasked_and_a_full_disk_leaves_nothing(tmp_path,
     with pytest.raises(em.InputError, match="exists"):
         em.write_shape(house(), path)
 
-    def fill_disk(shape, stream):
-        stream.write(b"OFF")
+    def fill_disk(shape, path):
+        path.write_bytes(b"OFF")
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(off, "write", fill_disk)

@@ -75,7 +75,7 @@ def _after_keyword(text: Array, at: int) -> int:
 
 
 @kernel
-def survey(start: int, stop: int, text: Array) -> tuple[int, int, int, int]:
+def count_lines(start: int, stop: int, text: Array) -> tuple[int, int, int, int]:
     """A piece's start and stop, its number of lines, and its number of zero bytes and backslashes."""
     lines, odd = 0, 0
     for byte in text[start:stop]:
