@@ -8,6 +8,7 @@ from bpy.types import Context, Object
 
 from ...core.arrays import Array
 from ...core.errors import InputError
+from ...core.formats.layout import Layout
 from ...core.formats.shape import NORMAL, TO_SCANNER, UV_NAMES, Shape, bulk_size, runs, stack, starts_of, tidy, unstack
 from ...core.vectors import unit_rows
 from ..bridge import records
@@ -164,7 +165,7 @@ def _object_shape(obj: Object, record: FileRecord, matrix: Array, with_shown_col
         objects=(original_of(obj).name,),
         vertex_objects=np.zeros(len(vertices), np.int32),
         face_objects=np.zeros(0, np.int32),
-        layout=record.get("layout", {"columns": [], "single": True}),
+        layout=record.get("layout", Layout(columns=[], single=True)),
     )
     if obj.type == "MESH":
         shape = _add_polygons(shape, obj, np.linalg.det(matrix[:, :3]) < 0, with_shown_colors)

@@ -9,6 +9,7 @@ from bpy.types import Armature, ArmatureModifier, Collection, Mesh, Object
 from mathutils import Matrix
 
 from ...core.arrays import Array
+from ...core.formats.layout import FileSource
 from ...core.formats.shape import Shape, free_name, runs, starts_of
 from ...core.vectors import row_products, unit_rows
 from ..bridge.attributes import read_attribute, stored_name, write_attribute
@@ -35,7 +36,7 @@ class Proxy:
         self.stored, self._axes = stored, axes
         self._vertices = _turned(stored.vertices, axes)
         winding = _reversed_corners(stored.sizes) if stored.clockwise else ALL
-        shape = Shape(self._vertices, stored.corners[winding], stored.sizes, edges=stored.edges, source=stored)
+        shape = Shape(self._vertices, stored.corners[winding], stored.sizes, edges=stored.edges, source=FileSource())
         if stored.normals and not len(stored.sizes):
             shape = shape.with_normals(_turned(stored.normals.values, axes).astype(np.float32))
         (piece,) = build_objects(shape, stored.name, [], collection)

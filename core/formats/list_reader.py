@@ -174,8 +174,10 @@ def read(path: Path, wanted: str = "") -> Shape:
 
 def _without_empty_ending(columns: list[Array]) -> list[Array]:
     """A delimiter at the end of every line makes a column of nothing."""
-    filled = [column.dtype.kind != "S" or np.char.str_len(column).any() for column in columns]
-    return columns[: max((index + 1 for index in np.flatnonzero(filled)), default=1)]
+    count = len(columns)
+    while count > 1 and columns[count - 1].dtype.kind == "S" and not np.char.str_len(columns[count - 1]).any():
+        count -= 1
+    return columns[:count]
 
 
 def _check_count(promised: int, found: int) -> list[str]:

@@ -139,7 +139,10 @@ def _read_rows(body: Array, at: int, count: int, types: _Types) -> tuple[Element
     row: list[tuple[str, np.dtype] | tuple[str, np.dtype, tuple[int]]] = []
     for name, (size, value) in types.items():
         lengths = first[name][1]
-        row += [(name, value)] if lengths is None else [(f"{name} size", size), (name, value, (int(lengths.sum()),))]
+        if size is None or lengths is None:
+            row.append((name, value))
+        else:
+            row += [(f"{name} size", size), (name, value, (int(lengths.sum()),))]
     if count and at + count * (end - at) <= len(body):
         rows = np.frombuffer(body, row, count, at)
         lists = {name: rows[f"{name} size"] for name, (size, _) in types.items() if size is not None}

@@ -52,7 +52,8 @@ def read(path: Path) -> Shape:
     text = read_text(path)
     check_counts(text.count(b"\n"))
     lines = filter(bytes.strip, io.BytesIO(text))
-    stations, scans = [], []
+    stations: list[Station] = []
+    scans: list[Shape] = []
     for first_line in lines:
         station, scan = _read_scan(chain([first_line], lines), f"scan {len(scans) + 1}")
         stations.append(station)

@@ -112,14 +112,14 @@ def test_an_e57_whose_source_is_gone_says_what_that_costs(tmp_path):
 
 
 def test_an_organised_pcd_keeps_its_grid_and_faces_its_camera(tmp_path):
-    rows = "0 0 1 4278190335\nnan nan nan 7\n0 1 1 4278255360\n1 1 2 4294901760\n"
+    rows = "0 0 1 4278190335\nnan nan nan 4278190080\n0 1 1 4278255360\n1 1 2 4294901760\n"
     shape = read(tmp_path, "a.pcd", pcd_header("x y z rgba", "4 4 4 4", "F F F U", "1 1 1 1", 2, 2) + rows.encode())
     assert shape.columns["blue"].tolist() == [255, 0, 0]
     np.testing.assert_array_equal(shape.scanners, np.zeros((3, 3)))
     em.write_shape(shape.with_normals(np.eye(3, dtype=np.float32)), tmp_path / "b.pcd")
     text = (tmp_path / "b.pcd").read_text()
     assert "FIELDS x y z rgba normal_x normal_y normal_z\n" in text and "HEIGHT 2\n" in text
-    assert "0 0 1 4278190335 1 0 0\nnan nan nan 7 nan nan nan\n" in text
+    assert "0 0 1 4278190335 1 0 0\nnan nan nan 4278190080 nan nan nan\n" in text
 
 
 @pytest.mark.parametrize(("viewpoint", "expected"), [("0 0 0", None), ("1 2 3", [1, 2, 3])])

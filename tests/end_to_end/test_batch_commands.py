@@ -325,3 +325,19 @@ def test_a_scene_file_is_patched_unless_a_tool_makes_objects(run):
     assert np.std(Gltf(Path("b.gltf")).attribute("POSITION")[:, 2]) < np.std(source.attribute("POSITION")[:, 2])
     assert run("segment a.gltf -o c.gltf --parts 2 --separate") == 0, run.said
     assert len(Gltf(Path("c.gltf")).json["meshes"]) == 2 and "ACME_rig" in run.said
+
+
+def test_columns_names_those_of_a_list_and_counts_as_a_setting(run):
+    points = np.random.default_rng(0).random((50, 3))
+    np.savetxt("in/list.xyz", np.c_[10 * np.arange(50), points], ["%d", "%.6f", "%.6f", "%.6f"])
+    assert run("normals in/list.xyz -o out --format ply") == 1 and "--columns" in run.said
+    for columns, order in ("id,x,y,z", [0, 1, 2]), ("id,y,x,z", [1, 0, 2]):
+        assert run(f"normals in/list.xyz -o out --format ply --columns {columns}") == 0
+        assert np.allclose(em.read_shape("out/list.ply").vertices, points[:, order], atol=1e-6)
+
+
+def test_the_output_of_a_copc_file_is_not_named_so(run):
+    em.write_shape(em.Shape(np.random.default_rng(0).random((50, 3))), "tile.laz")
+    Path("tile.laz").rename("in/tile.copc.laz")
+    assert run("normals in/tile.copc.laz -o out") == 0 and Path("out/tile.laz").exists()
+    assert run("normals in/tile.copc.laz -o other.copc.laz") != 0 and "octree" in run.said
