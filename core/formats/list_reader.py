@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import warnings
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -37,16 +38,17 @@ class _Table(NamedTuple):
 
 def _load(text: bytes, dialect: Dialect, kinds: list[str]) -> list[Array]:
     """Columns of these types, or a ValueError. Lines are read at C speed."""
-    rows = np.loadtxt(
-        io.BytesIO(text),
-        dtype=[("", kind) for kind in kinds],
-        delimiter=None if dialect.delimiter == " " else dialect.delimiter,
-        quotechar='"',
-        comments=None,
-        skiprows=len(dialect.preamble),
-        encoding="latin-1",
-        ndmin=1,
-    )
+    with warnings.catch_warnings(action="error"):  # NumPy 1 only warns as it cuts a fraction off an integer.
+        rows = np.loadtxt(
+            io.BytesIO(text),
+            dtype=[("", kind) for kind in kinds],
+            delimiter=None if dialect.delimiter == " " else dialect.delimiter,
+            quotechar='"',
+            comments=None,
+            skiprows=len(dialect.preamble),
+            encoding="latin-1",
+            ndmin=1,
+        )
     return [rows[name] for name in rows.dtype.names or ()]
 
 
@@ -55,7 +57,7 @@ def _read_table(text: bytes, dialect: Dialect, counted: bool) -> _Table:
         plain = text.replace(b",", b".") if dialect.decimal_comma and dialect.delimiter != "," else text
         are_whole = [all(map(WHOLE.fullmatch, column)) for column in zip(*dialect.rows, strict=False)]
         for whole in "i8", "f8":
-            with suppress(ValueError):
+            with suppress(ValueError, Warning):
                 return _Table(_load(plain, dialect, [whole if each else "f8" for each in are_whole]), [])
     return _read_mixed_table(text, dialect, counted)
 

@@ -5,6 +5,7 @@ Text bodies go through NumPy instead: pypcd4 rounds them to the declared float32
 
 import io
 import re
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -114,7 +115,8 @@ def _read_text(header: MetaData, body: bytes) -> dict[str, Array]:
     if len(first_row) < len(names):
         names = [name for name in names if not name.startswith(_PADDING)]
     kinds = [(name, np.float64 if declared[name].kind == "f" else declared[name]) for name in names]
-    rows = np.loadtxt(io.BytesIO(body.replace(b",", b" ")), kinds, ndmin=1, encoding="latin-1")
+    with warnings.catch_warnings(action="error"):  # NumPy 1 only warns as it cuts a fraction off an integer.
+        rows = np.loadtxt(io.BytesIO(body.replace(b",", b" ")), kinds, ndmin=1, encoding="latin-1")
     _check_rows(len(rows), header)
     return {name: np.ascontiguousarray(rows[name]) for name in names}
 

@@ -50,6 +50,10 @@ def test_a_list_is_read_with_no_column_shifted_and_no_row_lost(tmp_path, text, c
         assert " ".join(result.columns) == columns
 
 
+def test_a_fraction_far_below_whole_numbers_is_not_cut_off(tmp_path):
+    assert read(tmp_path, "a.xyz", "1 2 3\n" * 300 + "1 2 3.75\n").vertices[-1, 2] == 3.75
+
+
 def test_a_guess_at_the_columns_is_said(tmp_path):
     assert "id, x, y, z" in read(tmp_path, "a.xyz", rows(IDS, POINTS)).notes[0]
     assert read(tmp_path, "a.xyz", "n x y z\n" + rows(IDS, POINTS)).notes == ()
