@@ -35,7 +35,7 @@ class Memberships(NamedTuple):
 def read_memberships(obj: Object) -> Memberships:
     """All weights at once. Blender has no bulk access to them, and BMesh's is four times as fast as the mesh's."""
     editable = bmesh.new()
-    editable.from_mesh(mesh_of(obj))
+    editable.from_mesh(mesh_of(obj), face_normals=False, vertex_normals=False)
     layer = editable.verts.layers.deform.verify()
     entries = [vertex[layer] for vertex in editable.verts]
     counts = np.fromiter(map(len, entries), np.intp, len(entries))

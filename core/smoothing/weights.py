@@ -1,7 +1,7 @@
 """Smooth Weights: all bones of a skin at once.
 
-Each bone's weights take one backward step of heat flow, (M + tL) x = M w. One factorisation serves every bone, the
-cost does not depend on the size, and nothing overshoots.
+Each bone's weights take one backward step of heat flow, (M + tL) x = M w. Nothing overshoots. On a large mesh each bone
+is solved only near its own weights; where that does not pay, one factorisation serves them all.
 """
 
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import csr_array, diags_array
+from scipy.sparse import csc_array, csr_array, diags_array
 
 from ..arrays import Array, as_indices
 from ..errors import InputError
@@ -18,6 +18,7 @@ from ..geometry.surface import Surface
 from ..laplacian.matrices import weak_laplacian
 from ..laplacian.options import LaplacianOptions
 from ..linalg.cholesky import factorize
+from ..linalg.local_solves import solve_locally
 from ..options import expand_options
 from ..results import counted, report_progress
 from .diffusion import time_of
@@ -36,6 +37,8 @@ _CONTACT_STIFFNESS = 8.0
 _LEAST_WEIGHT = 1e-3
 """Less moves nothing that can be seen, and would only fill the groups."""
 _BONES_AT_ONCE = 8
+_FACTORIZED_UP_TO = 20_000
+"""Points. Up to here a factorisation takes hundredths of a second, and is exact."""
 _ALIKE, _UNLIKE = 0.25, 0.5
 """Mirror images whose weights differ by less than the first share become equal. From the second, they are meant to
 differ, as on a rig whose names do not tell left from right."""
@@ -82,7 +85,9 @@ def smooth_weights(
     size, gap = settings.size or _AUTO_SIZE * root_area, settings.gap or _AUTO_GAP * root_area
     width = min(settings.max_bones, bone_count) + 1
     time = float(time_of(np.clip(size / surface.scale, *_USABLE_SIZES)))
-    table = _diffuse(surface, free, selected > 0, time, gap / surface.scale if settings.join_pieces else 0, width)
+    contact_gap = gap / surface.scale if settings.join_pieces else 0
+    is_all_weighted = bool(((np.diff(free.indptr) > 0) | (budgets == 0)).all())
+    table = _diffuse(surface, free, selected > 0, time, contact_gap, width, is_all_weighted)
 
     shares = np.ones(len(budgets)) if influence is None else np.asarray(influence, np.float64)
     changed = np.where(surface.vertex_map < 0, shares, selected[surface.vertex_map]) > 0
@@ -122,7 +127,9 @@ def _agreement(differences: Array, totals: Array) -> Array:
     return np.clip((_UNLIKE - _ratio(differences, totals)) / (_UNLIKE - _ALIKE), 0, 1)
 
 
-def _diffuse(surface: Surface, weights: csr_array, free: Array, time: float, gap: float, width: int) -> Table:
+def _diffuse(
+    surface: Surface, weights: csr_array, free: Array, time: float, gap: float, width: int, is_all_weighted: bool
+) -> Table:
     """The greatest weights of each point, not normalised. Points that are not `free` hold theirs, and get none."""
     stiffness, masses = weak_laplacian(surface, LaplacianOptions())
     system = diags_array(masses) + time * stiffness
@@ -134,17 +141,24 @@ def _diffuse(surface: Surface, weights: csr_array, free: Array, time: float, gap
         system = system[free]
         sources = sources[free] - system[:, ~free] @ at_points[~free]
         system = system[:, free]
+    # A point without weights needs those from afar, however faint they have become.
+    is_local = is_all_weighted and system.shape[0] > _FACTORIZED_UP_TO
+    solution = solve_locally(system, masses[free], sources.tocsc()) if is_local else None
+    solved = _solve_by_factor(system, sources.tocsc(), width) if solution is None else Table.of(solution.tocsr(), width)
+    table = Table.empty(len(free), width)
+    table.bones[free], table.weights[free] = solved
+    return table
+
+
+def _solve_by_factor(system: csr_array, sources: csc_array, width: int) -> Table:
     report_progress("Factorising")
-    factor, sources = factorize(system), sources.tocsc()
-    solved = Table.empty(system.shape[0], width)
+    factor, solved = factorize(system), Table.empty(system.shape[0], width)
     used = np.flatnonzero(np.diff(sources.indptr))
     for first in range(0, len(used), _BONES_AT_ONCE):
         report_progress("Smoothing weights", first / len(used))
         batch = used[first : first + _BONES_AT_ONCE]
         solved.admit(batch, factor.solve(sources[:, batch].toarray(order="C")))
-    table = Table.empty(len(free), width)
-    table.bones[free], table.weights[free] = solved
-    return table
+    return solved
 
 
 def _contact_energy(surface: Surface, gap: float, firmness: Array) -> csr_array:

@@ -71,7 +71,7 @@ def by_blender(obj: bpy.types.Object) -> float:
 
 def by_eigenmesh(skin: tuple[Array, Array, Array]) -> Iterator[list[object]]:
     eigenmesh.register()
-    add_skin(*make_skin(3000))
+    add_skin(*make_skin(25_000))
     bpy.ops.eigenmesh.smooth_weights()
     obj = add_skin(*skin)
     yield ["Input", "", *quality(obj)]

@@ -61,6 +61,17 @@ def test_seams_scale_and_rotation_do_not_matter(spoil):
     np.testing.assert_allclose(result.weights, expected[originals], atol=1e-6)
 
 
+@pytest.mark.parametrize("size", [0.3, 30])
+def test_solving_each_bone_near_its_own_weights_gives_what_the_factor_gives(monkeypatch, size):
+    vertices, faces = samples.sphere(5000)
+    surface = em.Surface(np.vstack([vertices, 1.02 * BALL[0]]), np.vstack([faces, BALL[1] + 5000]))
+    arguments = {"weights": nearest_of(surface.vertices, 12), "influence": surface.vertices[:, 0] < 0.7, "size": size}
+    exact = em.smooth_weights(surface, **arguments, max_bones=12).weights
+    monkeypatch.setattr("eigenmesh.core.smoothing.weights._FACTORIZED_UP_TO", 0)
+    local = em.smooth_weights(surface, **arguments, max_bones=12).weights
+    assert np.abs(local - exact).max() < 3e-3 and (size > 1 or not np.array_equal(local, exact))
+
+
 def test_a_filthy_mesh_gets_whole_rows():
     vertices, faces = dirt.filthy(*BALL)
     result = em.smooth_weights(em.Surface(vertices, faces), 0.5 * nearest_of(vertices, 6))
