@@ -21,7 +21,7 @@ from .documents import GLTF_SUFFIXES, can_patch, open_document
 from .frames import Y_UP
 from .materials import read_materials
 from .proxies import Proxy, build_proxies
-from .scene_inventory import count_triangles
+from .scene_inventory import count_triangles, list_results
 from .scene_reading import append_blend, import_scene, open_blend, set_frame_rate
 from .stored import Document, Undecodable, explaining_damage
 
@@ -43,6 +43,8 @@ class Loaded:
     """A scene file of which only `proxies` are in the scene."""
     proxies: list[Proxy] = field(default_factory=list)
     imported_triangles: int = 0
+    imported_attributes: frozenset[str] = frozenset()
+    """With the triangles, what the importer made, to tell what the tools have added."""
 
     @property
     def up(self) -> str:
@@ -108,7 +110,10 @@ def _load_whole_scene(path: Path) -> Loaded:
     meshes = {mesh_of(obj) for obj in shapes if obj.type == "MESH"}
     check_counts(sum(len(mesh.vertices) for mesh in meshes), sum(len(mesh.polygons) for mesh in meshes))
     objects = _select(shapes)
-    return Loaded(path, objects, _hidden_notes(len(shapes) - len(objects)), imported_triangles=count_triangles())
+    notes = _hidden_notes(len(shapes) - len(objects))
+    return Loaded(
+        path, objects, notes, imported_triangles=count_triangles(), imported_attributes=frozenset(list_results())
+    )
 
 
 def _import_gltf(path: Path) -> None:

@@ -141,7 +141,7 @@ def _examine_input(loaded: Loaded) -> tuple[Inventory, Frame, list[str]]:
         inventory = document.inventory()
     set_frame_rate(document.frame_rate)
     inventory.add(kinds.TRIANGLES, count_triangles() - loaded.imported_triangles)
-    inventory.features[kinds.ATTRIBUTES] |= list_results()
+    inventory.features[kinds.ATTRIBUTES] |= list_results() - loaded.imported_attributes
     return inventory, document.frame, []
 
 

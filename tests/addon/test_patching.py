@@ -14,9 +14,10 @@ from scenes import add_mesh, attribute, positions
 from eigenmesh import core as em
 from eigenmesh.addon.bridge.attributes import write_attribute
 from eigenmesh.addon.bridge.groups import bone_names, read_group
+from eigenmesh.addon.files.documents import open_document
 from eigenmesh.addon.files.loading import load
 from eigenmesh.addon.files.saving import save
-from eigenmesh.addon.files.stored import NeedsWholeScene
+from eigenmesh.addon.files.stored import NeedsWholeScene, Undecodable, explaining_damage
 from eigenmesh.core.formats.sidecars import InputScope
 
 pytestmark = pytest.mark.usefixtures("blender")
@@ -335,3 +336,37 @@ def test_changed_uvs_and_colours_go_back_in_place(tmp_path, suffix):
     (obj,) = load(patch(source, tmp_path / f"b{suffix}", halve), source).objects
     assert np.ptp(attribute(obj, obj.data.uv_layers[0].name), axis=0).tolist() == [5 / 16] * 2
     np.testing.assert_allclose(attribute(obj, obj.data.color_attributes[0].name)[:, :3], 0.5, atol=0.01)
+
+
+def test_an_fbx_block_that_promises_too_much_is_refused_before_it_is_parsed(tmp_path):
+    content = bytearray(binary_fbx(tmp_path / "a.fbx").read_bytes())
+    content[31:35] = (2**32 - 1).to_bytes(4, "little")  # The first node's number of values.
+    (tmp_path / "a.fbx").write_bytes(content)
+    with pytest.raises(Undecodable):
+        open_document(tmp_path / "a.fbx")
+
+
+@pytest.mark.parametrize("suffix", [".gltf", ".text.fbx", ".fbx"])
+def test_a_file_with_some_wrong_bytes_is_read_or_refused_and_nothing_else(tmp_path, suffix):
+    source = SOURCES[suffix](tmp_path / f"a{suffix}")
+    whole, random, refused = np.fromfile(source, np.uint8), np.random.default_rng(0), 0
+    for _ in range(100):
+        content = whole.copy()
+        content[random.integers(len(whole), size=2)] = random.choice(whole, 2)
+        content.tofile(source)
+        try:
+            with explaining_damage(source):
+                assert all(mesh.sizes.sum() == len(mesh.corners) for mesh in open_document(source).read_meshes())
+        except em.InputError:
+            refused += 1
+    assert 0 < refused < 100
+
+
+@pytest.mark.parametrize("suffix", [".gltf", ".text.fbx"])
+def test_text_as_windows_saves_it_is_patched_alike(tmp_path, suffix):
+    source = SOURCES[suffix](tmp_path / f"a{suffix}")
+    expected = positions(load(patch(source, tmp_path / f"b{suffix}", tilt), source).objects[0])
+    source.write_bytes(b"\xef\xbb\xbf" + source.read_bytes().replace(b"\n", b"\r\n"))
+    result = patch(source, tmp_path / f"c{suffix}", tilt)
+    np.testing.assert_array_equal(positions(load(result, source).objects[0]), expected)
+    assert suffix == ".gltf" or b"\n" not in result.read_bytes().replace(b"\r\n", b"")

@@ -22,17 +22,38 @@ _FOOTER_END_SIZE = 140
 Parsed = tuple[bytes, list[Value], bytearray, list["Parsed"]]
 
 
-def read(path: Path) -> tuple[Node, int]:
+def read(path: Path, source: bytes) -> tuple[Node, int]:
     """The root node and the version."""
     require("io_scene_fbx")
     from io_scene_fbx import parse_fbx
 
+    version = int.from_bytes(source[_HEADER_SIZE - 4 : _HEADER_SIZE], "little")
     try:
-        root, version = parse_fbx.parse(str(path), use_namedtuple=False)
+        _check_blocks(source, _header_of(version), _HEADER_SIZE, len(source))
+        root, _ = parse_fbx.parse(str(path), use_namedtuple=False)
     except (OSError, struct.error, zlib.error, AssertionError, LookupError, MemoryError, OverflowError) as error:
         # Blender's importer has a parser of its own, which also takes big-endian files and irregular blocks.
-        raise Undecodable("Blender's FBX parser for Python cannot read it") from error
+        raise Undecodable("it is not laid out as binary FBX usually is") from error
     return _node(root), version
+
+
+def _header_of(version: int) -> struct.Struct:
+    """Where a node ends, the number and size of its values, and the size of its name."""
+    return struct.Struct("<QQQB" if version >= _FIRST_WITH_LONG_OFFSETS else "<IIIB")
+
+
+def _check_blocks(source: bytes, header: struct.Struct, at: int, stop: int) -> None:
+    """`parse_fbx` sets aside memory for any count that it meets, even once it has lost its place."""
+    while at < stop:
+        end, count, size, name_size = header.unpack_from(source, at)
+        children = at + header.size + name_size + size
+        if not end and children == at + header.size and stop in (children, len(source)):
+            return
+        if count > size or not children <= end <= stop:
+            raise OSError("a block does not fit in its parent")
+        if children < end:
+            _check_blocks(source, header, children, end)
+        at = end
 
 
 def _node(parsed: Parsed) -> Node:
@@ -59,8 +80,7 @@ class _Writer:
     def __init__(self, source: bytes, version: int) -> None:
         self._source, self._version = memoryview(source), version
         self.output = bytearray(source[:_HEADER_SIZE])
-        self.header = struct.Struct("<QQQB" if version >= _FIRST_WITH_LONG_OFFSETS else "<IIIB")
-        """Where a node ends, the number and size of its values, and the size of its name."""
+        self.header = _header_of(version)
 
     def write_children(self, node: Node, at: int) -> int:
         """`at` is where the old children begin in the source. Returns where they end."""
@@ -90,7 +110,7 @@ class _Writer:
     def _encode(self, values: list[Value]) -> tuple[int, bytes]:
         from io_scene_fbx.encode_bin import FBXElem
 
-        if self._version < FIRST_WITH_ARRAYS and isinstance(values[0], np.ndarray):
+        if self._version < FIRST_WITH_ARRAYS and values and isinstance(values[0], np.ndarray):
             values = values[0].ravel().tolist()
         element = FBXElem(b"")
         for value in values:

@@ -37,8 +37,8 @@ _ANIMATED["DeformPercent"] = kinds.MORPH_TARGETS
 class FbxDocument:
     def __init__(self, path: Path) -> None:
         self._path, self._source = path, path.read_bytes()
-        self._is_binary = self._source.startswith(binary.MAGIC)
-        self._scene = Scene(*(binary.read(path) if self._is_binary else text.read(path, self._source)))
+        self._encoding = binary if self._source.startswith(binary.MAGIC) else text
+        self._scene = Scene(*self._encoding.read(path, self._source))
 
     @property
     def frame(self) -> Frame:
@@ -64,8 +64,7 @@ class FbxDocument:
             if edit.vertices is not None and any("Cache" in deformer.text(-1) for deformer in deformers):
                 notes.append(f"{mesh.name} is animated by a vertex cache, which was left as it is.")
         if self._carry_sidecars(staging) or edits:
-            encoding = binary if self._is_binary else text
-            staging.path.write_bytes(encoding.write(self._source, self._scene.root, self._scene.version))
+            staging.path.write_bytes(self._encoding.write(self._source, self._scene.root, self._scene.version))
         else:
             shutil.copyfile(self._path, staging.path)
         return notes

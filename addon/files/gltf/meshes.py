@@ -6,6 +6,7 @@ import numpy as np
 from mathutils import Quaternion
 
 from ....core.arrays import Array, as_indices
+from ....core.formats.catalog import check_counts
 from ..building import ALL, Index
 from ..frames import Y_UP, affine, translation
 from ..stored import Field, Placement, Skin, StoredMesh
@@ -141,6 +142,7 @@ def _read_geometry(mesh: Mesh, name: str, accessors: Accessors) -> GltfMesh | No
     for primitive in mesh["primitives"]:
         if "POSITION" not in primitive["attributes"]:
             continue
+        check_counts(accessors.items[primitive["attributes"]["POSITION"]]["count"])
         indices, rows = primitive_indices(primitive, accessors)
         if not isinstance(rows, slice):
             indices = np.searchsorted(rows, indices).astype(np.int32)
@@ -156,6 +158,7 @@ def _read_geometry(mesh: Mesh, name: str, accessors: Accessors) -> GltfMesh | No
         own_corners = slice(corner_count, corner_count + len(corners[-1]))
         blocks.append(Block(primitive, rows, own_vertices, own_corners))
         vertex_count, corner_count = own_vertices.stop, own_corners.stop
+        check_counts(vertex_count, corner_count // 3)
     if not vertex_count:
         return None
     return GltfMesh(
