@@ -19,6 +19,7 @@ _HEADER_SIZE = 27
 _FIRST_WITH_LONG_OFFSETS = 7500
 _FOOTER_ID_SIZE = 16
 _FOOTER_END_SIZE = 140
+_SCALAR_SIZES = dict(zip(b"BCZYIFDL", (1, 1, 1, 2, 4, 4, 8, 8), strict=True))
 Parsed = tuple[bytes, list[Value], bytearray, list["Parsed"]]
 
 
@@ -49,11 +50,22 @@ def _check_blocks(source: bytes, header: struct.Struct, at: int, stop: int) -> N
         children = at + header.size + name_size + size
         if not end and children == at + header.size and stop in (children, len(source)):
             return
-        if count > size or not children <= end <= stop:
-            raise OSError("a block does not fit in its parent")
+        if count > size or not children <= end <= stop or _skip_values(source, children - size, count) != children:
+            raise OSError("a block does not hold what it declares")
         if children < end:
             _check_blocks(source, header, children, end)
         at = end
+
+
+def _skip_values(source: bytes, at: int, count: int) -> int:
+    for _ in range(count):
+        code = source[at]
+        if code in _SCALAR_SIZES:
+            at += 1 + _SCALAR_SIZES[code]
+        else:
+            at += 5 if code in b"SR" else 13  # An array has its length and encoding before its size.
+            at += int.from_bytes(source[at - 4 : at], "little")
+    return at
 
 
 def _node(parsed: Parsed) -> Node:
