@@ -22,7 +22,7 @@ _HOLDS = {
     ".gltf": _SCENE | _FIELDS | {"weights"},
     ".obj": _SCENE,
     ".fbx": _SCENE | _FIELDS | {"weights"},
-    **dict.fromkeys(USD_SUFFIXES, _SCENE | _FIELDS),
+    **dict.fromkeys(USD_SUFFIXES, _SCENE | _FIELDS | {"weights"}),
     ".off": _POINTS | {"faces"},
     ".stl": {"positions", "faces"},
     ".csv": _POINTS | {"vertex_fields"},

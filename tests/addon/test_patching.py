@@ -183,14 +183,21 @@ def test_labels_on_faces_split_the_vertices_between_them_with_all_their_attribut
     np.testing.assert_array_equal(after.read(after.primitive()["targets"][0]["POSITION"]), points * np.float32(0.1))
 
 
-def test_bone_weights_are_vertex_groups_and_go_back_in_place(tmp_path):
+@pytest.mark.parametrize("suffix", [".gltf", ".fbx", ".usdc"])
+def test_bone_weights_are_vertex_groups_and_go_back_in_place(tmp_path, suffix):
+    source = character(tmp_path / "a.gltf")
+    if suffix != ".gltf":
+        source = save(load(source), tmp_path / f"a{suffix}").paths[0]
+
     def reweigh(obj):
         assert bone_names(obj) == {f"bone{number}" for number in range(8)}
+        for group in obj.vertex_groups:
+            group.remove([3])
         obj.vertex_groups["bone7"].add([3], 1.0, "REPLACE")
 
-    patch(character(tmp_path / "a.gltf"), tmp_path / "b.gltf", reweigh)
-    (obj,) = load(tmp_path / "b.gltf").objects
-    np.testing.assert_allclose(read_group(obj, "bone7"), np.eye(36)[3] / 2, atol=1e-6)
+    (obj,) = load(patch(source, tmp_path / f"b{suffix}", reweigh)).objects
+    np.testing.assert_allclose(read_group(obj, "bone7"), np.eye(36)[3], atol=1e-6)
+    np.testing.assert_allclose(read_group(obj, "bone0"), (1 - np.eye(36)[3]) / 6, atol=1e-6)
 
 
 def test_draco_is_decoded_and_encoded_again(tmp_path):
