@@ -21,6 +21,7 @@ _TOPICS = (
     "denoising",
     "reconstruction",
     "segmentation",
+    "parts",
     "retrieval",
     "formats",
     "drawing",

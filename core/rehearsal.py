@@ -81,6 +81,18 @@ def _unwrapped(cells: int) -> Iterator[Arguments]:
     }
 
 
+def _parts(cells: int) -> Iterator[Arguments]:
+    for vertices, faces, polygons in _shapes(cells):
+        labels = (vertices[faces[:, 0]] > vertices.mean(axis=0)) @ [0, 1, 2]
+        yield {"surface": import_module(__package__).Surface(vertices, faces, polygons), "labels": labels}
+
+
+def _picks(cells: int) -> Iterator[Arguments]:
+    for vertices, faces, polygons in _shapes(cells):
+        surface = import_module(__package__).Surface(vertices, faces, polygons)
+        yield {"surface": surface, "labels": np.zeros(len(faces), np.int32), "picks": [0, len(faces) - 1]}
+
+
 def _points(cells: int) -> Iterator[Arguments]:
     yield {"points": next(_shapes(cells))[0]}
 
@@ -114,6 +126,8 @@ _REHEARSALS: list[tuple[str, Callable[[int], Iterator[Arguments]]]] = [
     ("estimate_normals", _points),
     ("find_outliers", _points),
     ("segment", _whole),
+    ("bisect_part", _picks),
+    ("split_parts", _parts),
     ("compute_distance", partial(_with, "sources", lambda top: top)),
     ("reconstruct", _points),
     ("smooth", _cloud),

@@ -129,6 +129,11 @@ def to_polygons(mesh: Mesh, values: Array) -> Array:
     return values[starts - 2 * np.arange(len(starts))]
 
 
+def to_triangles(mesh: Mesh, values: Array) -> Array:
+    """Values (p, ...) for the polygons, as one for each triangle of `read_shape`."""
+    return values if len(mesh.loops) == 3 * len(values) else values.repeat(polygon_sizes(mesh) - 2, axis=0)
+
+
 def read_selection(obj: Object) -> Array:
     """(n,) whether each vertex is selected and visible."""
     data = geometry_of(obj)

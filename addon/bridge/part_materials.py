@@ -37,6 +37,22 @@ def write_materials(obj: Object, labels: Array, changed: Array) -> int:
     return int(np.count_nonzero(changed & ~where))
 
 
+def renew_materials(obj: Object, labels: Array) -> None:
+    """Give the faces that have a material of ours that of their present part."""
+    if (is_ours := _our_faces(obj)).any():
+        write_materials(obj, labels, is_ours)
+
+
+def has_corrections(obj: Object) -> bool:
+    """Whether the user has given another material to a face that had one of ours."""
+    return bool(stored_name(obj, _BEFORE)) and bool(_read_codes(obj)[~_our_faces(obj)].any())
+
+
+def adopt_materials(obj: Object) -> None:
+    """Once the parts are made from the materials, the user's corrections are in them and need no more sparing."""
+    store(obj, _BEFORE, np.where(_our_faces(obj), _read_codes(obj), 0), "FACE")
+
+
 def restore_materials(obj: Object) -> int:
     """Give the faces that have a material of ours their earlier one. Returns how many slots went."""
     mesh = mesh_of(obj)

@@ -1,21 +1,24 @@
 """Parts, as the things that Blender's other tools work with: face sets, vertex groups and seams."""
 
+from typing import Literal
+
 import numpy as np
 from bpy.types import Object
 
 from ...core.arrays import Array
+from ...core.errors import InputError
 from . import layers, ownership
 from .attributes import discard, read_attribute, store, stored_name
 from .blender import geometry_of, mesh_of
 from .groups import GROUPS, group_mark, store_groups
-from .meshes import get_array, on_corners, read_integers
+from .meshes import get_array, on_corners, polygon_starts, read_flags, read_integers, read_selection
 from .points import is_cloud
 
 PART = "part"
 _OUR_SEAMS = "part_seam"
 
 
-def domain_of(obj: Object) -> str:
+def domain_of(obj: Object) -> Literal["POINT", "FACE"]:
     return "POINT" if is_cloud(obj) else "FACE"
 
 
@@ -27,6 +30,37 @@ def read_parts(obj: Object, imported: bool = False) -> Array | None:
     if attribute and attribute.domain == domain_of(obj) and attribute.data_type in ("INT", "FLOAT"):
         return read_attribute(data, name).astype(np.int32)
     return None
+
+
+def require_parts(obj: Object) -> Array:
+    """The parts as they stand, numbered from 0 or above."""
+    labels = read_parts(obj, imported=True)
+    if labels is None or not len(labels):
+        raise InputError("it has no parts: run Segment first")
+    return np.where(labels < 0, labels.max(initial=0) - labels, labels)
+
+
+def visible(obj: Object) -> Array:
+    """Which faces, or points of a cloud, are not hidden."""
+    data = geometry_of(obj)
+    count = data.attributes.domain_size(domain_of(obj))
+    return ~read_flags(data, ".hide_vert" if is_cloud(obj) else ".hide_poly", count)
+
+
+def selected(obj: Object) -> Array:
+    """Which faces, or points of a cloud, are selected."""
+    if is_cloud(obj):
+        return read_selection(obj)
+    return read_flags(mesh_of(obj), ".select_poly", len(mesh_of(obj).polygons)) & visible(obj)
+
+
+def picked(obj: Object) -> Array:
+    """Those that are `selected`, or if only vertices or edges are, the faces around those."""
+    chosen = selected(obj)
+    if chosen.any() or is_cloud(obj):
+        return chosen
+    corners = read_selection(obj)[read_attribute(mesh_of(obj), ".corner_vert")]
+    return np.logical_or.reduceat(corners, polygon_starts(mesh_of(obj))) & visible(obj)
 
 
 def store_parts(obj: Object, labels: Array) -> str:
@@ -73,6 +107,17 @@ def write_face_sets(obj: Object, labels: Array, changed: Array) -> int:
     is_new_layer = layers.FACE_SETS not in mesh_of(obj).attributes
     layers.write_layer(obj, layers.FACE_SETS, sets, where | is_new_layer)
     return int(np.count_nonzero(changed & ~where))
+
+
+def has_painted_face_sets(obj: Object) -> bool:
+    """Whether the user has corrected face sets of ours."""
+    return not layers.replaceable(obj, layers.FACE_SETS, np.ones(len(mesh_of(obj).polygons), bool)).all()
+
+
+def adopt_face_sets(obj: Object) -> None:
+    """Once the parts are made from the face sets, the user's corrections are in them and need no more sparing."""
+    sets = read_integers(mesh_of(obj), layers.FACE_SETS)
+    layers.write_layer(obj, layers.FACE_SETS, sets, np.ones(len(sets), bool))
 
 
 def write_vertex_groups(obj: Object, labels: Array) -> None:

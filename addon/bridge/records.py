@@ -48,3 +48,8 @@ def forget(holder: ID, section: str, name: str | None = None) -> None:
 def erase(holder: ID) -> None:
     if has_record(holder):
         del holder[_KEY]
+
+
+def copy(source: ID, holder: ID) -> None:
+    """Replace the holder's record by that of `source`, which must have one."""
+    holder[_KEY] = source[_KEY].to_dict()

@@ -23,7 +23,7 @@ def separate(obj: Object, labels: Array) -> None:
     keys and custom normals go with them.
     """
     mesh = mesh_of(obj)
-    users = [user for user in bpy.data.objects if user.data == mesh and not user.library]
+    users = users_of(mesh)
     if mesh.has_custom_normals:  # They are stored relative to the neighbouring faces, which are about to go.
         write_attribute(mesh, _NORMALS, get_array(mesh.corner_normals, "vector", np.float32, 3), "CORNER")
     for part, piece in list(_halve(mesh, labels)):
@@ -34,7 +34,7 @@ def separate(obj: Object, labels: Array) -> None:
         if piece != mesh:
             piece.name = f"{mesh.name}_part_{part}"
             for user in users:
-                _add_copy(user, piece, f"{user.name}_part_{part}")
+                add_copy(user, piece, f"{user.name}_part_{part}")
 
 
 def _halve(mesh: Mesh, labels: Array) -> Iterator[tuple[int, Mesh]]:
@@ -63,7 +63,12 @@ def _delete(mesh: Mesh, doomed: Array, loose: bool) -> None:
     editable.free()
 
 
-def _add_copy(obj: Object, mesh: Mesh, name: str) -> None:
+def users_of(mesh: Mesh) -> list[Object]:
+    return [user for user in bpy.data.objects if user.data == mesh and not user.library]
+
+
+def add_copy(obj: Object, mesh: Mesh, name: str) -> Object:
+    """An object like `obj`, in its collections, with another mesh."""
     copy = obj.copy()
     assert copy
     copy.data, copy.name = mesh, name
@@ -71,3 +76,4 @@ def _add_copy(obj: Object, mesh: Mesh, name: str) -> None:
         collection.objects.link(copy)
     if obj.select_get():
         copy.select_set(True)
+    return copy

@@ -1,26 +1,26 @@
-"""Splitting shapes into parts, and picking a part."""
+"""Splitting shapes into parts."""
 
+from collections.abc import Generator
 from dataclasses import dataclass
-from typing import Any
 
-import bpy
 import numpy as np
-from bpy.types import Context, Object, UILayout
+from bpy.types import Object
 
 from ...core.arrays import Array
 from ...core.errors import InputError
 from ...core.options import Options, option
+from ...core.parts.options import PieceOptions
+from ...core.parts.results import Pieces
 from ...core.results import counted
 from ...core.segmentation.options import SegmentOptions
 from ...core.segmentation.results import Segmented
 from ..bridge import display, meshes, objects, parts
 from ..bridge.attributes import read_attribute
 from ..bridge.blender import mesh_of
-from ..bridge.part_materials import write_materials
 from ..bridge.points import is_cloud
-from ..bridge.selection import select_faces, select_points
 from ..bridge.separating import separate
-from ..processes.client import Job, remote
+from ..processes.client import Job, Progress, remote
+from .part_outputs import SolidOptions, cutting_options, make_face_sets, make_materials, make_pieces
 from .scopes import MESHES_AND_CLOUDS
 from .tool import Request, Settings, Tool
 
@@ -38,29 +38,19 @@ class SegmentScopeOptions(Options):
 
 @dataclass(frozen=True)
 class SegmentOutputOptions(Options):
-    face_sets: bool = option(False, "Make the parts the face sets of Sculpt Mode", label="Make Face Sets")
+    face_sets: bool = option(
+        False, "Make the parts the face sets, as is always done in Sculpt Mode", label="Make Face Sets"
+    )
     vertex_groups: bool = option(False, "Make a vertex group for each part", label="Make Vertex Groups")
     materials: bool = option(False, "Give each part a material in its colour", label="Make Materials")
     seams: bool = option(False, "Mark the borders as UV seams", label="Mark UV Seams")
     separate: bool = option(False, "Make each part an object, with its UVs and materials", label="Separate Objects")
 
 
-def _visible(obj: Any) -> Array:
-    count = obj.data.attributes.domain_size(parts.domain_of(obj))
-    return ~meshes.read_flags(obj.data, ".hide_vert" if is_cloud(obj) else ".hide_poly", count)
-
-
-def _selected(obj: Any) -> Array:
-    """Which faces, or points of a cloud, are selected."""
-    if is_cloud(obj):
-        return meshes.read_selection(obj)
-    return meshes.read_flags(obj.data, ".select_poly", len(obj.data.polygons)) & _visible(obj)
-
-
 def _fit_in(labels: Array, earlier: Array | None) -> Array:
     """New `labels` among the `earlier` ones, which stay where they are -1. New parts take the lowest free numbers."""
     new = labels >= 0
-    result = np.zeros_like(labels) if earlier is None else earlier
+    result = np.zeros_like(labels) if earlier is None else earlier.copy()
     free = np.setdiff1d(np.arange(labels.max() + result.max(initial=0) + 2), result[~new])
     result[new] = free[labels[new]]
     return result
@@ -74,37 +64,62 @@ def _is_limited(request: Request) -> bool:
     return any(meshes.read_selection(obj).any() for obj in usable)
 
 
-def read(obj: Any, request: Request) -> Job[Segmented]:
-    scope, arrays, mesh = request.options(SegmentScopeOptions), meshes.read_shape(obj), obj.data
+@dataclass(frozen=True, eq=False)
+class _Segmenting:
+    """Segment, and then cut the parts apart if there are `cutting` options."""
+
+    job: Job[Segmented]
+    cutting: PieceOptions | None
+    earlier: Array | None
+    """The parts of the triangles, among which those of a selection must find their numbers."""
+
+    def steps(self) -> Generator[Progress, None, list[Segmented | Pieces]]:
+        segmented = yield from self.job.steps()
+        labels = np.where(segmented.labels < 0, -1, _fit_in(segmented.labels, self.earlier))
+        if self.cutting is None or not np.ptp(labels):
+            return [segmented]
+        shape = {name: self.job.arguments[name] for name in ("vertices", "faces", "polygons")}
+        return [segmented, (yield from Job(remote.split_parts, shape | {"labels": labels}, self.cutting).steps())]
+
+
+def read(obj: Object, request: Request) -> _Segmenting:
+    scope, arrays = request.options(SegmentScopeOptions), meshes.read_shape(obj)
     for name in _NEED_FACES * is_cloud(obj) + _NEED_MESH * (obj.type != "MESH"):
         if request.settings[name]:
             raise InputError(f"it is a point cloud, and {name} needs {'faces' if name in _NEED_FACES else 'a mesh'}")
     faces = slice(None) if arrays["polygons"] is None else arrays["polygons"]
-    if _is_limited(request) and not (selected := _selected(obj)).all():
-        arrays["selection"] = selected[faces]
+    earlier = None
+    if _is_limited(request) and not (selected := parts.selected(obj)).all():
+        arrays["selection"], earlier = selected[faces], parts.read_parts(obj)
     if scope.respect_seams or scope.respect_sharp:
+        mesh = mesh_of(obj)
         marked = meshes.read_flags(mesh, "sharp_edge", len(mesh.edges)) & scope.respect_sharp
         marked |= scope.respect_seams and parts.users_seams(obj)
         arrays["seams"] = read_attribute(mesh, ".edge_verts")[marked]
     if scope.respect_materials:
-        arrays["regions"] = meshes.read_integers(mesh, "material_index")[faces]
-    return Job(remote.segment, arrays, request.options(SegmentOptions))
+        arrays["regions"] = meshes.read_integers(mesh_of(obj), "material_index")[faces]
+    job = Job(remote.segment, arrays, request.options(SegmentOptions))
+    return _Segmenting(job, cutting_options(obj, request), None if earlier is None else earlier[faces])
 
 
-def write(obj: Object, result: Segmented, request: Request) -> str:
+def write(obj: Object, results: list[Segmented | Pieces], request: Request) -> str:
+    result, last = results[0], results[-1]
+    assert isinstance(result, Segmented)
     labels = result.labels if is_cloud(obj) else meshes.to_polygons(mesh_of(obj), result.labels)
     changed, outputs = labels >= 0, request.options(SegmentOutputOptions)
     if not changed.all():
         labels = _fit_in(labels, parts.read_parts(obj))
     display.show(obj, parts.store_parts(obj, labels))
-    if outputs.face_sets and (kept := parts.write_face_sets(obj, labels, changed)):
-        request.notes.append(f"Kept the face sets that you painted on {counted(kept, 'face')}.")
+    if outputs.face_sets or (request.mode == "SCULPT" and not is_cloud(obj)):
+        make_face_sets(obj, labels, changed, request)
     if outputs.vertex_groups:
         parts.write_vertex_groups(obj, labels)
-    if outputs.materials and (kept := write_materials(obj, labels, changed)):
-        request.notes.append(f"Kept the materials that you chose or edited on {counted(kept, 'face')}.")
+    if outputs.materials:
+        make_materials(obj, labels, changed, request)
     if outputs.seams:
         parts.write_seams(obj, labels)
+    if isinstance(last, Pieces):
+        return make_pieces(obj, last, request)
     if outputs.separate:
         separate(obj, np.where(changed, labels, -1))
     made = counted(result.parts, "object" if outputs.separate else "part")
@@ -112,12 +127,8 @@ def write(obj: Object, result: Segmented, request: Request) -> str:
 
 
 def _result_kinds(settings: Settings) -> tuple[str, ...]:
-    kinds = {"separate": "objects", "materials": "materials"}
-    return tuple(kind for name, kind in kinds.items() if settings.get(name)) or ("face_labels",)
-
-
-def _draw_extras(layout: UILayout, context: Context) -> None:
-    layout.operator(SelectPart.bl_idname, icon="RESTRICT_SELECT_OFF")
+    kinds = {"separate": "objects", "solid": "objects", "pegs": "objects", "materials": "materials"}
+    return tuple(dict.fromkeys(kind for name, kind in kinds.items() if settings.get(name))) or ("face_labels",)
 
 
 SEGMENT = Tool(
@@ -129,6 +140,7 @@ SEGMENT = Tool(
         SegmentOptions,
         SegmentScopeOptions,
         SegmentOutputOptions,
+        SolidOptions,
     ),
     read=read,
     write=write,
@@ -137,50 +149,4 @@ SEGMENT = Tool(
     icon="MOD_EXPLODE",
     produces=_result_kinds,
     uses_selection=True,
-    draw_extras=_draw_extras,
 )
-
-
-class SelectPart(bpy.types.Operator):
-    """Extend the selection to the whole of every part that it touches"""
-
-    bl_idname = "eigenmesh.select_part"
-    bl_label = "Select Part"
-    bl_options = {"REGISTER", "UNDO"}
-
-    @classmethod
-    def poll(cls, context: Any) -> bool:
-        cls.poll_message_set("Select a face in Edit Mode")
-        return context.mode in ("EDIT_MESH", "EDIT_POINTCLOUD")
-
-    def execute(self, context: Any) -> Any:
-        edited = objects.one_for_each_mesh(objects.chosen(context))
-        with objects.object_mode(context):
-            known = [(obj, labels) for obj in edited if (labels := parts.read_parts(obj, imported=True)) is not None]
-            count = sum(self._extend(context, obj, labels) for obj, labels in known)
-        if not count:
-            self.report(
-                {"ERROR"}, "Select a face of a part first" if known else "There are no parts: run Segment first"
-            )
-            return {"CANCELLED"}
-        self.report({"INFO"}, f"Selected {counted(count, 'part')}")
-        return {"FINISHED"}
-
-    def _extend(self, context: Any, obj: Any, labels: Array) -> int:
-        touched = labels[_selected(obj)]
-        if not len(touched) and not is_cloud(obj):
-            corners = meshes.read_selection(obj)[read_attribute(obj.data, ".corner_vert")]
-            touched = meshes.on_corners(obj.data, labels)[corners]
-        if len(touched):
-            # By vertices, Blender would also select the neighbours' faces whose corners all lie on the border.
-            context.tool_settings.mesh_select_mode = (is_cloud(obj), False, not is_cloud(obj))
-            select = select_points if is_cloud(obj) else select_faces
-            select(obj, np.isin(labels, touched) & _visible(obj))
-        return len(np.unique(touched))
-
-
-def _draw_select_part(self: Any, context: Any) -> None:
-    self.layout.operator(SelectPart.bl_idname, text="Part")
-
-
-MENU_ENTRIES = [("VIEW3D_MT_edit_mesh_select_linked", _draw_select_part)]

@@ -5,6 +5,7 @@ import numpy as np
 from ..arrays import Array
 from ..geometry.halfedges import connect
 from ..geometry.measures import measure_triangles, sum_by
+from ..geometry.subdivision import split_edges
 from ..geometry.walking import walk
 from ..kernels import inline, kernel
 from ..vec3 import Index, cross, dot, edge_vector, length
@@ -20,15 +21,23 @@ _FLIPS_PER_TRIANGLE = 50  # Flips end by themselves, but for rounding.
 class Patches:
     """A disc of `triangles` over each loop. `positions` are the loops' entries, and then the points inside.
 
-    The arguments are those of `span_loops`, and the wanted edge length (b,) at each entry.
+    The arguments are those of `span_loops`, and the wanted edge length (b,) at each entry. `spans` may stand in
+    for its triangles.
     """
 
     def __init__(
-        self, positions: Array, rim_normals: Array, names: Array, starts: Array, taken: Array, edge_lengths: Array
+        self,
+        positions: Array,
+        rim_normals: Array,
+        names: Array,
+        starts: Array,
+        taken: Array,
+        edge_lengths: Array,
+        spans: Array | None = None,
     ) -> None:
         self.positions, self._edge_lengths = positions, edge_lengths
         self._names, self._taken = names, taken
-        self.triangles = span_loops(positions, rim_normals, names, starts, taken)
+        self.triangles = span_loops(positions, rim_normals, names, starts, taken) if spans is None else spans
         self.owners = np.arange(len(starts) - 1, dtype=np.int32).repeat(np.diff(starts))
         """The loop of each of the `positions`."""
         self._flip_to_delaunay(may_join_rims=True)
@@ -58,6 +67,21 @@ class Patches:
         if has_split:
             self._flip_to_delaunay()
         return has_split
+
+    def split_chords(self) -> None:
+        """Put a point on each inner edge between two entries of a rim, so that all of a patch can leave its rim."""
+        connectivity = connect(self.triangles, len(self.positions))
+        chords = np.flatnonzero((connectivity.edge_uses > 1) & (connectivity.edges[:, 1] < self.rim_count))
+        if not len(chords):
+            return
+        self.positions, self.triangles, _ = split_edges(self.positions, self.triangles, connectivity, chords)
+        ends = connectivity.edges[chords, 0]
+        self._edge_lengths, self.owners, self._homes = (
+            np.concatenate([values, values[ends]]) for values in (self._edge_lengths, self.owners, self._homes)
+        )
+        self._flip_to_delaunay()
+        self._relax()
+        self._flip_to_delaunay()
 
     def blends(self) -> tuple[Array, Array]:
         """For each point inside: the (k, 3) entries of the spanning triangle under it, and their (k, 3) weights."""

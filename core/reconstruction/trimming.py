@@ -5,7 +5,8 @@ from scipy.spatial import KDTree
 
 from ..arrays import Array
 from ..geometry.graph import components
-from ..geometry.halfedges import connect
+from ..geometry.halfedges import Connectivity, connect
+from ..geometry.subdivision import split_edges
 from ..kernels import THREADS
 from .bricks import SIDE
 from .samples import NEIGHBORS, Samples
@@ -36,7 +37,8 @@ class Support:
 
 def trim(vertices: Array, triangles: Array, support: Support, close_gaps: bool) -> tuple[Array, Array, Array, bool]:
     """The vertices and triangles that the samples bear out, each vertex's nearest sample, and whether all is closed."""
-    edges, _, _, uses = connect(triangles, len(vertices))
+    connectivity = connect(triangles, len(vertices))
+    edges, _, _, uses = connectivity
     is_end = np.zeros(len(vertices), bool)
     is_end[edges[uses == 1]] = True
     distances, nearest = support.measure(vertices)
@@ -51,7 +53,7 @@ def trim(vertices: Array, triangles: Array, support: Support, close_gaps: bool) 
         is_cut = is_unseen & ~is_whole[pieces]
     is_closed = not is_cut.any()
     if not is_closed:
-        vertices, triangles, nearest = _cut_along_rim(vertices, triangles, nearest, distances, is_cut)
+        vertices, triangles, nearest = _cut_along_rim(vertices, triangles, connectivity, nearest, distances, is_cut)
         pieces = components(np.concatenate([triangles[:, :2], triangles[:, 1:]]), len(vertices))
     # A piece that fewer samples stand by than make one neighbourhood is a bubble around a stray.
     piece_of_sample = np.full(nearest.max() + 1, pieces.max() + 1)
@@ -64,27 +66,16 @@ def trim(vertices: Array, triangles: Array, support: Support, close_gaps: bool) 
 
 
 def _cut_along_rim(
-    vertices: Array, triangles: Array, nearest: Array, distances: Array, is_cut: Array
+    vertices: Array, triangles: Array, connectivity: Connectivity, nearest: Array, distances: Array, is_cut: Array
 ) -> tuple[Array, Array, Array]:
     """Cutting across triangles gives a smooth boundary, and never leaves two fans that share only a vertex."""
-    cut_corners = is_cut[triangles]
-    counts = cut_corners[:, 0].astype(np.int8) + cut_corners[:, 1] + cut_corners[:, 2]
-    crossed = np.flatnonzero((counts == 1) | (counts == 2))
-    is_tip_cut = counts[crossed] == 1
-    tips = (cut_corners[crossed] == is_tip_cut[:, None]).argmax(axis=1)
-    tip, left, right = (triangles[crossed, (tips + step) % 3] for step in range(3))
-    ends = np.column_stack([np.tile(tip, 2), np.concatenate([left, right])])
-    ends = np.where(is_cut[ends[:, :1]], ends[:, ::-1], ends).astype(np.int64)
-    keys, slots = np.unique(ends[:, 0] * len(vertices) + ends[:, 1], return_inverse=True)
-    inner, outer = np.divmod(keys, len(vertices))
+    crossed = np.flatnonzero(is_cut[connectivity.edges[:, 0]] != is_cut[connectivity.edges[:, 1]])
+    first, second = connectivity.edges[crossed].T
+    inner, outer = np.where(is_cut[first], [second, first], [first, second])
     rises = np.maximum(distances[outer] - distances[inner], np.finfo(float).eps)
     shares = ((_RIM - distances[inner]) / rises).clip(0.1, 0.9)  # No slivers.
-    added = vertices[inner] + shares[:, None] * (vertices[outer] - vertices[inner])
-    on_left, on_right = (len(vertices) + slots).reshape(2, -1)
-    parts = [
-        triangles[counts == 0],
-        np.column_stack([tip, on_left, on_right])[~is_tip_cut],
-        np.column_stack([on_left, left, right])[is_tip_cut],
-        np.column_stack([on_left, right, on_right])[is_tip_cut],
-    ]
-    return np.vstack([vertices, added]), np.vstack(parts, dtype=np.int32), np.concatenate([nearest, nearest[inner]])
+    shares = np.where(is_cut[first], 1 - shares, shares)
+    vertices, triangles, _ = split_edges(vertices, triangles, connectivity, crossed, shares)
+    cut_corners = np.pad(is_cut, (0, len(crossed)))[triangles]
+    is_kept = ~(cut_corners[:, 0] | cut_corners[:, 1] | cut_corners[:, 2])
+    return vertices, triangles[is_kept], np.concatenate([nearest, nearest[inner]])

@@ -15,7 +15,7 @@ from eigenmesh.core.geometry import samples
 SHAPE = dirt.lobed()
 NEEDS = {"smooth-attribute": {"attribute": "paint"}, "spectrum": {"count": 8}, "segment": {"parts": 3}}
 
-OWN_TESTS = (("faces",), ("weights",))
+OWN_TESTS = (("faces",), ("objects",), ("weights",))
 MESH_TOOLS = [
     tool for tool in command_tools().values() if tool.scope.records_settings and tool.produces not in OWN_TESTS
 ]

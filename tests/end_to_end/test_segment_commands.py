@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from scenes import attribute
+from solids import volume_of
 
 from eigenmesh import core as em
 from eigenmesh.addon.cli.main import main
@@ -22,6 +23,20 @@ def test_parts_are_saved_as_objects(blender, creature, tmp_path):
     blender.ops.wm.obj_import(filepath=str(tmp_path / "parts.obj"))
     assert len(blender.data.objects) == 5
     assert sum(len(mesh.polygons) for mesh in blender.data.meshes) == len(em.read_shape(creature).triangles)
+
+
+def test_closed_pieces_are_saved_at_once_or_from_the_parts_in_a_file(blender, creature, tmp_path):
+    stored, direct, later = (str(tmp_path / name) for name in ("parts.blend", "direct.obj", "later.obj"))
+    assert main(["segment", creature, "--parts", "5", "--solid", "-o", direct]) == 0
+    assert main(["segment", creature, "--parts", "5", "-o", stored]) == 0
+    assert main(["parts-to-objects", stored, "--solid", "-o", later]) == 0
+    whole = em.read_shape(creature)
+    for shape in map(em.read_shape, (direct, later)):
+        assert volume_of(shape.vertices, shape.triangles) == pytest.approx(
+            volume_of(whole.vertices, whole.triangles), 1e-4
+        )
+        surface = em.Surface(shape.vertices, shape.triangles)
+        assert surface.island_count == 5 and not surface.boundary.any()
 
 
 def test_a_selection_is_split_and_the_rest_is_part_zero(blender, creature, tmp_path):

@@ -1,0 +1,153 @@
+"""The surfaces that two pieces share. They start as Fill Holes' patches, and are then kept inside the solid."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import splu
+from scipy.spatial import KDTree
+
+from ..arrays import Array
+from ..geometry.graph import Graph
+from ..geometry.halfedges import connect
+from ..geometry.measures import measure_triangles
+from ..geometry.rays import RayCaster
+from ..geometry.subdivision import split_edges
+from ..holes.patches import Patches
+from ..vectors import row_lengths, row_products, unit_rows
+from .outlines import Outline, edge_lengths, vector_area
+from .rings import bridge, span_flat
+from .solid import Solid
+
+_COARSEST, _FINEST = 1 / 40, 1 / 160  # Of the outline's length: a cap's edges, which are otherwise as the rim's.
+_LONGEST_SPANNED = 2500  # Finding the least area takes the square of the points in memory. Longer rings are seen flat.
+_SLOPE = 0.2  # A cap that would leave the solid is pushed in to this depth, over its distance from the rim.
+_OF_THICKNESS = 0.4  # Or to this share of a thin wall. Half of either is deep enough to be left alone.
+_ROUNDS = 6
+_END = 1e-4  # Of an edge: the stretch at each end in which it meets its neighbours.
+_GRAZING = 1e-6  # The sine under which an edge lies in a triangle's plane, and a hit is only rounding.
+
+
+@dataclass(frozen=True, eq=False)
+class Cap:
+    """Its triangles close the part `right`, and turned over they close `left`."""
+
+    positions: Array
+    triangles: Array
+    rim: Array
+    """The points of the outlines that the first `positions` are."""
+    left: int
+    right: int
+    body: int
+
+    @property
+    def inner(self) -> Array:
+        return self.positions[len(self.rim) :]
+
+
+def make_cap(points: Array, outline: Outline, holes: list[Array], solid: Solid) -> Cap:
+    cap = _span(points, outline, holes)
+    for _ in range(_ROUNDS):
+        cap = _push_inside(cap, solid)
+        connectivity = connect(cap.triangles, len(cap.positions))
+        leaving = edges_that_leave(cap, solid)
+        if not len(leaving):
+            break
+        positions, triangles, _ = split_edges(cap.positions, cap.triangles, connectivity, leaving)
+        cap = replace(cap, positions=positions, triangles=triangles)
+    return cap
+
+
+def _span(points: Array, outline: Outline, holes: list[Array]) -> Cap:
+    ring = bridge(points, outline.points, holes)
+    positions = points[ring]
+    lengths = edge_lengths(points[outline.points])
+    wanted = np.full(len(ring), np.clip(lengths.mean(), _FINEST * lengths.sum(), _COARSEST * lengths.sum()))
+    is_seen_flat = bool(holes) or len(ring) > _LONGEST_SPANNED
+    spans = span_flat(positions, vector_area(points[outline.points])) if is_seen_flat else None
+    starts, taken = np.array([0, len(ring)], np.int32), np.empty(0, np.int64)
+    names = np.arange(len(ring), dtype=np.int32)
+    patches = Patches(positions, np.zeros_like(positions), names, starts, taken, wanted, spans)
+    patches.refine()
+    patches.split_chords()  # One may be an edge of the surface or of another cap, and none could be pushed in.
+    rim, entries = np.unique(ring, return_inverse=True)
+    inner = patches.positions[len(ring) :]
+    numbers = np.concatenate([entries, len(rim) + np.arange(len(inner))]).astype(np.int32)
+    positions, triangles = np.vstack([points[rim], inner]), numbers[patches.triangles]
+    # The bridges to the holes are chords too, now that their two sides are one edge.
+    connectivity = connect(triangles, len(positions))
+    chords = np.flatnonzero((connectivity.edge_uses > 1) & (connectivity.edges[:, 1] < len(rim)))
+    positions, triangles, _ = split_edges(positions, triangles, connectivity, chords)
+    return Cap(positions, triangles, rim, outline.left, outline.right, outline.body)
+
+
+def distances_to_rim(cap: Cap) -> Array:
+    """For each point inside. The rim is sampled as finely as the cap, since its own edges may be long."""
+    edges, _, _, uses = connect(cap.triangles, len(cap.positions))
+    starts, ends = cap.positions[edges[uses == 1].T]
+    lengths = row_lengths(ends - starts)
+    counts = np.ceil(lengths / (_FINEST * lengths.sum())).astype(int)
+    owners = np.arange(len(counts)).repeat(counts)
+    shares = (np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]) / counts[owners]
+    return KDTree(starts[owners] + shares[:, None] * (ends - starts)[owners]).query(cap.inner)[0]
+
+
+def _push_inside(cap: Cap, solid: Solid) -> Cap:
+    """Points that are too shallow move in, and the others follow harmonically."""
+    if not len(cap.inner):
+        return cap
+    at = solid.measure(cap.inner, cap.body)
+    wanted = _SLOPE * distances_to_rim(cap)
+    if (at.depths >= wanted / 2).all():
+        return cap
+    wanted = np.minimum(wanted, _OF_THICKNESS * solid.thickness(at, np.full(len(wanted), cap.body)))
+    is_shallow = at.depths < wanted / 2
+    moves = np.zeros_like(cap.positions)
+    moves[len(cap.rim) :][is_shallow] = (at.closest - wanted[:, None] * at.normals - cap.inner)[is_shallow]
+    free = len(cap.rim) + np.flatnonzero(~is_shallow)
+    if len(free):
+        edges = connect(cap.triangles, len(moves)).edges
+        laplacian = sparse.csr_array(Graph(edges, np.ones(len(edges)), np.ones(len(moves))).laplacian())[free]
+        moves[free] = splu(sparse.csc_array(laplacian[:, free])).solve(-(laplacian @ moves))
+    return replace(cap, positions=cap.positions + moves)
+
+
+def _cast_edges(cap: Cap, rays: RayCaster) -> tuple[Array, Array, Array]:
+    """The inner edges that pass through a triangle, those triangles, and the edges' directions."""
+    edges, _, _, uses = connect(cap.triangles, len(cap.positions))
+    inner = np.flatnonzero(uses > 1)
+    ends, starts = cap.positions[edges[inner].T]  # From the later point, which is never on the rim.
+    steps = ends - starts
+    distances, hits = rays.cast(starts + _END * steps, steps)
+    crosses = distances < 1 - 2 * _END
+    return inner[crosses], hits[crosses], unit_rows(steps[crosses])
+
+
+def edges_that_leave(cap: Cap, solid: Solid) -> Array:
+    """Those that pass through the surface of the cap's own body."""
+    edges, hits, _ = _cast_edges(cap, solid.rays)
+    return edges[solid.bodies[hits] == cap.body]
+
+
+def find_crossings(caps: list[Cap], solid: Solid) -> Array:
+    """Which caps pass through the surface, or through another cap of the same body."""
+    crosses = np.array([len(edges_that_leave(cap, solid)) > 0 for cap in caps])
+    lows = np.array([cap.positions.min(axis=0) for cap in caps])
+    highs = np.array([cap.positions.max(axis=0) for cap in caps])
+    bodies = np.array([cap.body for cap in caps])
+    for number, cap in enumerate(caps):
+        is_near = (lows <= highs[number]).all(axis=1) & (highs >= lows[number]).all(axis=1) & (bodies == cap.body)
+        is_near[number] = False
+        if is_near.any():
+            positions, triangles = join_caps([caps[other] for other in np.flatnonzero(is_near)])
+            _, hits, directions = _cast_edges(cap, RayCaster(positions, triangles))
+            normals = measure_triangles(positions, triangles[hits])[2]
+            crosses[number] |= (np.abs(row_products(normals, directions)) > _GRAZING).any()
+    return crosses
+
+
+def join_caps(caps: list[Cap]) -> tuple[Array, Array]:
+    """Their positions and triangles, one after another and not welded."""
+    firsts = np.cumsum([0, *(len(cap.positions) for cap in caps)], dtype=np.int32)
+    triangles = [cap.triangles + first for cap, first in zip(caps, firsts, strict=False)]
+    return np.vstack([cap.positions for cap in caps]), np.vstack(triangles)

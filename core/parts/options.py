@@ -1,0 +1,17 @@
+"""Options of cutting a mesh into closed pieces."""
+
+from dataclasses import dataclass
+
+from ..options import Options, option
+
+_WITH_PEGS = {"pegs": (True,)}
+
+
+@dataclass(frozen=True)
+class PieceOptions(Options):
+    smooth_cuts: bool = option(True, "Cut closed pieces along smooth curves across the faces, not along the edges")
+    pegs: bool = option(False, "Give each cut a peg on one side and a socket on the other")
+    peg_radius: float = option(0.0, "The radius of the pegs", low=0, auto=True, unit="length", when=_WITH_PEGS)
+    clearance: float = option(
+        0.0, "The gap between a peg and its socket", low=0, auto=True, unit="length", when=_WITH_PEGS
+    )

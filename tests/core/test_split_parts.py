@@ -1,0 +1,193 @@
+"""Closed pieces, judged by their edges, their volumes and their winding numbers."""
+
+import dirt
+import numpy as np
+import pytest
+from solids import assert_closed, volume_of, winding_numbers
+
+from eigenmesh import core as em
+from eigenmesh.core.geometry import samples
+
+BALL = samples.sphere(1500)
+CENTERS = BALL[0][BALL[1]].mean(axis=1)
+ANGLES = np.arctan2(CENTERS[:, 1], CENTERS[:, 0]) + np.pi
+BALL_PARTS = {
+    "halves": CENTERS[:, 2] > 0.2,
+    "slices": np.digitize(CENTERS[:, 2], [-0.4, 0.3]) % 2,
+    "three wedges": (ANGLES * 3 / (2 * np.pi)).astype(int),
+    "six wedges": (ANGLES * 6 / (2 * np.pi)).astype(int),
+    "tee": np.where(CENTERS[:, 2] > 0, 0, 1 + (CENTERS[:, 0] > 0)),
+    "octants": (CENTERS > 0) @ [1, 2, 4],
+    "chequered": (CENTERS[:, 0] > 0) ^ (CENTERS[:, 1] > 0),
+    "cells": (CENTERS @ samples.sphere(14)[0].T).argmax(axis=1),
+}
+
+
+def cut(vertices, faces, labels, **options):
+    return em.split_parts(em.Surface(vertices, faces), labels, **options)
+
+
+def assert_fills(result, vertices, faces):
+    """Every place inside the whole is in exactly one piece, and no place outside it is in any."""
+    assert not any("overlap" in note for note in result.notes)
+    volumes = [volume_of(piece.vertices, piece.faces) for piece in result.pieces]
+    assert min(volumes) > 0 and sum(volumes) == pytest.approx(volume_of(vertices, faces), rel=1e-9)
+    places = np.random.default_rng(0).uniform(vertices.min(axis=0), vertices.max(axis=0), (120, 3))
+    counts = np.array([winding_numbers(piece.vertices, piece.faces, places) for piece in result.pieces])
+    assert counts.min() >= 0 and np.array_equal(counts.sum(axis=0), winding_numbers(vertices, faces, places))
+    for piece in result.pieces:
+        assert piece.is_closed
+        assert_closed(piece.vertices, piece.faces)
+
+
+def rim_of(piece):
+    return piece.vertices[np.intersect1d(piece.faces[piece.is_cap], piece.faces[~piece.is_cap])]
+
+
+@pytest.mark.parametrize("smooth_cuts", [True, False])
+@pytest.mark.parametrize("name", BALL_PARTS)
+def test_pieces_are_closed_and_fill_the_whole_however_many_parts_meet(name, smooth_cuts):
+    result = cut(*BALL, BALL_PARTS[name], smooth_cuts=smooth_cuts)
+    assert [piece.part for piece in result.pieces] == np.unique(BALL_PARTS[name]).tolist()
+    assert_fills(result, *BALL)
+
+
+@pytest.mark.parametrize(("name", "shares"), [("three wedges", [1 / 3] * 3), ("tee", [0.5, 0.25, 0.25])])
+def test_three_parts_meet_on_the_line_between_their_junctions(name, shares):
+    volumes = [volume_of(piece.vertices, piece.faces) for piece in cut(*BALL, BALL_PARTS[name]).pieces]
+    assert np.divide(volumes, sum(volumes)) == pytest.approx(shares, abs=0.02)
+
+
+def test_a_jagged_border_becomes_a_smooth_one_and_both_sides_share_the_cap():
+    jagged, smooth = (cut(*BALL, BALL_PARTS["halves"], smooth_cuts=flag).pieces for flag in (False, True))
+    assert rim_of(smooth[0])[:, 2].std() < 0.4 * rim_of(jagged[0])[:, 2].std()
+    assert rim_of(smooth[0])[:, 2].mean() == pytest.approx(0.2, abs=0.01)
+    lower, upper = (np.unique(piece.vertices[piece.faces[piece.is_cap]].reshape(-1, 3), axis=0) for piece in smooth)
+    assert np.array_equal(lower, upper)
+
+
+def test_a_border_along_an_edge_loop_stays_there_and_the_centre_is_that_of_mass():
+    vertices, faces = samples.box(4)
+    middle, size = vertices.mean(axis=0), np.ptp(vertices[:, 2])
+    result = cut(vertices, faces, vertices[faces, 2].mean(axis=1) > middle[2])
+    assert sum((~piece.is_cap).sum() for piece in result.pieces) == len(faces)
+    assert np.allclose(result.pieces[1].center, middle + np.array([0, 0, size / 4]))
+
+
+@pytest.mark.parametrize("divisions", [1, 5])
+@pytest.mark.parametrize("sides", [2, 6])
+def test_a_flat_part_gets_a_thickness(divisions, sides):
+    vertices, faces = samples.box(divisions)
+    centers = vertices[faces].mean(axis=1) - vertices.mean(axis=0)
+    labels = np.hstack([centers, -centers]).argmax(axis=1).clip(max=sides - 1)
+    assert_fills(cut(vertices, faces, labels), vertices, faces)
+
+
+def test_a_dent_as_a_part_is_cut_out_from_under_the_surface():
+    vertices, faces = BALL[0].copy(), BALL[1]
+    vertices[:, 2] = np.minimum(vertices[:, 2], 1.2 - vertices[:, 2])
+    assert_fills(cut(vertices, faces, CENTERS[:, 2] > 0.65), vertices, faces)
+
+
+def test_a_ring_cut_flat_gets_a_cap_with_a_hole():
+    vertices, faces = samples.torus()
+    assert_fills(cut(vertices, faces, vertices[faces, 2].mean(axis=1) > 0.05), vertices, faces)
+
+
+@pytest.mark.parametrize("height", [0.1, 0.85])
+def test_a_hollow_shape_stays_hollow(height):
+    vertices, faces = np.vstack([BALL[0], 0.7 * BALL[0]]), np.vstack([BALL[1], BALL[1][:, ::-1] + len(BALL[0])])
+    assert_fills(cut(vertices, faces, vertices[faces, 2].mean(axis=1) > height), vertices, faces)
+
+
+def test_the_parts_of_a_creature_are_cut_at_any_scale_and_place():
+    vertices, faces = samples.creature(40)
+    labels = em.segment(em.Surface(vertices, faces), parts=7).labels
+    near, far = cut(vertices, faces, labels), cut(1e3 * vertices @ dirt.TURN.T + 1e6, faces, labels)
+    assert_fills(near, vertices, faces)
+    for piece, other in zip(near.pieces, far.pieces, strict=True):
+        assert np.allclose((other.center - 1e6) @ dirt.TURN / 1e3, piece.center, atol=2e-3)
+
+
+@pytest.mark.parametrize("soil", [dirt.soup, dirt.seams, dirt.mixed_winding, dirt.repeated, dirt.loose])
+def test_a_dirty_mesh_gives_the_pieces_of_the_clean_one(soil):
+    vertices, faces = soil(*BALL)
+    assert_fills(cut(vertices, faces, vertices[faces, 2].mean(axis=1) > 0.2), *BALL)
+
+
+def test_values_on_the_vertices_carry_over():
+    for piece in cut(*BALL, BALL_PARTS["tee"]).pieces:
+        skin = np.unique(piece.faces[~piece.is_cap])
+        assert np.allclose(piece.interpolate(BALL[0])[skin], piece.vertices[skin])
+        centers = piece.vertices[piece.faces].mean(axis=1)
+        assert np.linalg.norm(centers - CENTERS[piece.face_sources], axis=1)[~piece.is_cap].max() < 0.15
+
+
+def test_a_speck_joins_the_piece_around_it_with_a_message():
+    labels = BALL_PARTS["halves"].copy()
+    labels[CENTERS[:, 2].argmin()] = True
+    result = cut(*BALL, labels)
+    assert result.pieces[1].vertices[:, 2].min() > 0 and "1 triangle" in result.notes[0]
+
+
+def test_a_hole_leaves_only_its_own_piece_open_and_is_named():
+    kept = CENTERS[:, 2] < 0.9
+    result = cut(BALL[0], BALL[1][kept], BALL_PARTS["halves"][kept])
+    assert [piece.is_closed for piece in result.pieces] == [True, False] and "part 1 open" in result.notes[0]
+
+
+def test_a_peg_lies_in_its_socket_with_the_clearance_all_round():
+    result = cut(*BALL, BALL_PARTS["halves"], pegs=True, peg_radius=0.2, clearance=0.02)
+    lower, upper = result.pieces
+    assert result.pegs == 1 and not result.notes
+    for piece in result.pieces:
+        assert_closed(piece.vertices, piece.faces)
+    peg, socket = upper.vertices[upper.vertices[:, 2] < 0], lower.vertices[lower.faces[lower.is_cap]].reshape(-1, 3)
+    assert not winding_numbers(lower.vertices, lower.faces, peg).any()
+    assert peg[:, 2].min() - socket[:, 2].min() == pytest.approx(0.02, abs=0.004)
+    gap = volume_of(*BALL) - sum(volume_of(piece.vertices, piece.faces) for piece in result.pieces)
+    assert gap == pytest.approx(np.pi * (0.22**2 * 0.42 - 0.2**2 * 0.4), rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "count", "reason"),
+    [("halves", {"peg_radius": 0.9}, 0, "too small"), ("three wedges", {}, 2, "sliding together")],
+)
+def test_a_peg_that_does_not_fit_is_left_out_with_a_message(name, options, count, reason):
+    result = cut(*BALL, BALL_PARTS[name], pegs=True, **options)
+    assert result.pegs == count and reason in result.notes[0]
+    for piece in result.pieces:
+        assert_closed(piece.vertices, piece.faces)
+
+
+def test_bad_input_is_named():
+    with pytest.raises(em.InputError, match="one for each face"):
+        cut(*BALL, [0, 1])
+    with pytest.raises(em.InputError, match="point cloud"):
+        em.split_parts(em.Surface(BALL[0]), np.zeros(len(BALL[0]), int))
+    with pytest.raises(em.InputError, match="too scattered"):
+        cut(*BALL, np.arange(len(CENTERS)) % 200)
+
+
+def test_a_part_is_split_at_the_joint_between_two_picks():
+    vertices, faces = samples.isosurface(
+        lambda at: np.minimum(
+            np.linalg.norm(at - [0, 0, 0.45], axis=-1) - 0.3, np.linalg.norm(at - [0, 0, -0.2], axis=-1) - 0.5
+        ),
+        90,
+    )
+    heights = vertices[faces, 2].mean(axis=1)
+    labels = np.where(heights < -0.5, 0, 2)
+    result = em.bisect_part(em.Surface(vertices, faces), labels, [heights.argmax(), np.abs(heights + 0.3).argmin()])
+    assert result.parts == 3 and np.array_equal(result.labels == 0, labels == 0)
+    assert (result.labels[heights > 0.27] == 1).all() and (result.labels[heights < 0.22] != 1).all()
+
+
+def test_any_two_picks_end_up_on_different_sides():
+    surface, random = em.Surface(*samples.creature(40)), np.random.default_rng(0)
+    whole = np.zeros(len(surface.faces), int)
+    for picks in [[0, 1], *random.choice(len(whole), (6, 2), replace=False)]:
+        assert sorted(em.bisect_part(surface, whole, picks).labels[picks]) == [0, 1]
+    for picks in ([5], [0, 500, 1000]):
+        with pytest.raises(em.InputError, match="two separate places"):
+            em.bisect_part(surface, whole, picks)
