@@ -28,6 +28,10 @@ from .linalg.cholesky import factorize as factorize
 from .linalg.eigen import lowest_eigenpairs as lowest_eigenpairs
 from .normals.results import Normals as Normals
 from .normals.results import Outliers as Outliers
+from .parts.bisection import bisect_part as bisect_part
+from .parts.islands import label_islands as label_islands
+from .parts.results import Piece as Piece
+from .parts.results import Pieces as Pieces
 from .reconstruction.results import Reconstruction as Reconstruction
 from .relaxing.results import Relaxed as Relaxed
 from .retrieval.autoencoder import Autoencoder as Autoencoder
@@ -91,6 +95,8 @@ __all__ = [
     "Normals",
     "Outliers",
     "Picture",
+    "Piece",
+    "Pieces",
     "Ranking",
     "Reconstruction",
     "Relaxed",
@@ -113,6 +119,7 @@ __all__ = [
     "View",
     "Wear",
     "analyze",
+    "bisect_part",
     "build_laplacian",
     "color_field",
     "color_labels",
@@ -138,6 +145,7 @@ __all__ = [
     "find_outliers",
     "find_similar",
     "group_shapes",
+    "label_islands",
     "laplacian_loss",
     "locality_codes",
     "lowest_eigenpairs",
@@ -157,6 +165,7 @@ __all__ = [
     "smooth_field",
     "smooth_weights",
     "sort_library",
+    "split_parts",
     "symmetrize_move",
     "transfer_values",
     "write_shape",
@@ -777,4 +786,24 @@ def sort_library(
 
     Options:
         groups: How many groups are made. Automatic joins shapes while they are alike. 0 is automatic.
+    """
+
+def split_parts(
+    surface: Surface,
+    labels: ArrayLike,
+    *,
+    smooth_cuts: bool = True,
+    pegs: bool = False,
+    peg_radius: float = 0.0,
+    clearance: float = 0.0,
+) -> Pieces:
+    """Cut a mesh into a piece for each of the `labels` (m,) of its faces, and close both sides of a cut with one cap.
+
+    The pieces of a closed mesh are closed and wound outward, and together they fill it. They stay where they were.
+
+    Options:
+        smooth_cuts: Cut closed pieces along smooth curves across the faces, not along the edges.
+        pegs: Give each cut a peg on one side and a socket on the other.
+        peg_radius: The radius of the pegs. 0 is automatic.
+        clearance: The gap between a peg and its socket. 0 is automatic.
     """

@@ -2,8 +2,6 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
-from scipy.sparse.linalg import splu
 from scipy.spatial import KDTree
 
 from ..arrays import Array, as_indices
@@ -14,6 +12,7 @@ from ..segmentation.cues import refinement_graph
 from ..segmentation.patches import Patches, triangle_patches
 from ..segmentation.refinement import find_alternatives, refine_boundaries
 from ..segmentation.results import Segmented
+from .harmonic import interpolate_harmonically
 from .labels import read_labels
 
 _PATCHES = 1200  # On the coarsest level, where the cut is chosen.
@@ -105,7 +104,8 @@ def _cut_island(patches: Patches, places: Array) -> Array:
         patches = patches.merged(parents)
         places = np.concatenate([[0, 1], np.full(len(patches) - 2, _UNPICKED)])
     graph = refinement_graph(patches, 1.0)
-    halves = _sweep(graph, _potential(graph, places), places)
+    potential = interpolate_harmonically(graph, places, np.flatnonzero(places == _UNPICKED))
+    halves = _sweep(graph, potential, places)
     halves = _refine(graph, halves, find_alternatives(graph, halves), places)
     for finer, parents, places in reversed(levels):
         halves = _refine(finer, halves[parents], find_alternatives(graph, halves)[parents], places)
@@ -119,15 +119,6 @@ def _grid_cells(patches: Patches) -> Array:
     keys = (cells[:, 0] << 42) + (cells[:, 1] << 21) + cells[:, 2]
     is_inside = ~crossing(patches.pairs, keys) & (np.abs(patches.dihedral_angles()) < _CREASE)
     return components(patches.pairs.compress(is_inside, axis=0), len(patches))
-
-
-def _potential(graph: Graph, places: Array) -> Array:
-    """Harmonic, and 0 and 1 at the places."""
-    potential, free = (places == 1).astype(float), np.flatnonzero(places == _UNPICKED)
-    if len(free):
-        rows = sparse.csr_array(graph.laplacian())[free]
-        potential[free] = splu(sparse.csc_array(rows[:, free])).solve(-(rows @ potential))
-    return potential
 
 
 def _sweep(graph: Graph, potential: Array, places: Array) -> Array:

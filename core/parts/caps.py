@@ -3,8 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.linalg import splu
 from scipy.spatial import KDTree
 
 from ..arrays import Array
@@ -15,6 +13,7 @@ from ..geometry.rays import RayCaster
 from ..geometry.subdivision import split_edges
 from ..holes.patches import Patches
 from ..vectors import row_lengths, row_products, unit_rows
+from .harmonic import interpolate_harmonically
 from .outlines import Outline, edge_lengths, vector_area
 from .rings import bridge, span_flat
 from .solid import Solid
@@ -23,7 +22,7 @@ _COARSEST, _FINEST = 1 / 40, 1 / 160  # Of the outline's length: a cap's edges, 
 _LONGEST_SPANNED = 2500  # Finding the least area takes the square of the points in memory. Longer rings are seen flat.
 _SLOPE = 0.2  # A cap that would leave the solid is pushed in to this depth, over its distance from the rim.
 _OF_THICKNESS = 0.4  # Or to this share of a thin wall. Half of either is deep enough to be left alone.
-_ROUNDS = 6
+_ROUNDS = 8
 _END = 1e-4  # Of an edge: the stretch at each end in which it meets its neighbours.
 _GRAZING = 1e-6  # The sine under which an edge lies in a triangle's plane, and a hit is only rounding.
 
@@ -45,20 +44,29 @@ class Cap:
         return self.positions[len(self.rim) :]
 
 
-def make_cap(points: Array, outline: Outline, holes: list[Array], solid: Solid) -> Cap:
-    cap = _span(points, outline, holes)
+def make_cap(points: Array, outline: Outline, holes: list[Array], solid: Solid, coarseness: float) -> Cap:
+    """`coarseness` scales the length of its edges."""
+    return keep_inside(_span(points, outline, holes, coarseness), solid)
+
+
+def keep_inside(cap: Cap, solid: Solid) -> Cap:
+    """Push in what is too shallow, and split the edges that still leave, so that they can bend. The best round wins."""
+    best, least = cap, np.inf
     for _ in range(_ROUNDS):
         cap = _push_inside(cap, solid)
         connectivity = connect(cap.triangles, len(cap.positions))
         leaving = edges_that_leave(cap, solid)
         if not len(leaving):
-            break
+            return cap
+        first, second = cap.positions[connectivity.edges[leaving].T]
+        if (length := float(row_lengths(second - first).sum())) < least:
+            best, least = cap, length
         positions, triangles, _ = split_edges(cap.positions, cap.triangles, connectivity, leaving)
         cap = replace(cap, positions=positions, triangles=triangles)
-    return cap
+    return best
 
 
-def _span(points: Array, outline: Outline, holes: list[Array]) -> Cap:
+def _span(points: Array, outline: Outline, holes: list[Array], coarseness: float) -> Cap:
     ring = bridge(points, outline.points, holes)
     positions = points[ring]
     lengths = edge_lengths(points[outline.points])
@@ -67,7 +75,7 @@ def _span(points: Array, outline: Outline, holes: list[Array]) -> Cap:
     spans = span_flat(positions, vector_area(points[outline.points])) if is_seen_flat else None
     starts, taken = np.array([0, len(ring)], np.int32), np.empty(0, np.int64)
     names = np.arange(len(ring), dtype=np.int32)
-    patches = Patches(positions, np.zeros_like(positions), names, starts, taken, wanted, spans)
+    patches = Patches(positions, np.zeros_like(positions), names, starts, taken, coarseness * wanted, spans)
     patches.refine()
     patches.split_chords()  # One may be an edge of the surface or of another cap, and none could be pushed in.
     rim, entries = np.unique(ring, return_inverse=True)
@@ -105,10 +113,8 @@ def _push_inside(cap: Cap, solid: Solid) -> Cap:
     moves = np.zeros_like(cap.positions)
     moves[len(cap.rim) :][is_shallow] = (at.closest - wanted[:, None] * at.normals - cap.inner)[is_shallow]
     free = len(cap.rim) + np.flatnonzero(~is_shallow)
-    if len(free):
-        edges = connect(cap.triangles, len(moves)).edges
-        laplacian = sparse.csr_array(Graph(edges, np.ones(len(edges)), np.ones(len(moves))).laplacian())[free]
-        moves[free] = splu(sparse.csc_array(laplacian[:, free])).solve(-(laplacian @ moves))
+    edges = connect(cap.triangles, len(moves)).edges
+    moves = interpolate_harmonically(Graph(edges, np.ones(len(edges)), np.ones(len(moves))), moves, free)
     return replace(cap, positions=cap.positions + moves)
 
 
@@ -129,9 +135,9 @@ def edges_that_leave(cap: Cap, solid: Solid) -> Array:
     return edges[solid.bodies[hits] == cap.body]
 
 
-def find_crossings(caps: list[Cap], solid: Solid) -> Array:
-    """Which caps pass through the surface, or through another cap of the same body."""
-    crosses = np.array([len(edges_that_leave(cap, solid)) > 0 for cap in caps])
+def count_crossings(caps: list[Cap], solid: Solid) -> Array:
+    """For each cap, how many of its edges pass through the surface, or through another cap of the same body."""
+    counts = np.array([len(edges_that_leave(cap, solid)) for cap in caps], int)
     lows = np.array([cap.positions.min(axis=0) for cap in caps])
     highs = np.array([cap.positions.max(axis=0) for cap in caps])
     bodies = np.array([cap.body for cap in caps])
@@ -142,8 +148,8 @@ def find_crossings(caps: list[Cap], solid: Solid) -> Array:
             positions, triangles = join_caps([caps[other] for other in np.flatnonzero(is_near)])
             _, hits, directions = _cast_edges(cap, RayCaster(positions, triangles))
             normals = measure_triangles(positions, triangles[hits])[2]
-            crosses[number] |= (np.abs(row_products(normals, directions)) > _GRAZING).any()
-    return crosses
+            counts[number] += np.count_nonzero(np.abs(row_products(normals, directions)) > _GRAZING)
+    return counts
 
 
 def join_caps(caps: list[Cap]) -> tuple[Array, Array]:

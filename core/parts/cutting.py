@@ -5,24 +5,28 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.ndimage import grey_opening
 from scipy.sparse.csgraph import dijkstra
 from scipy.sparse.linalg import splu
 
 from ..arrays import Array
 from ..geometry.graph import directed_edges
 from ..geometry.halfedges import Connectivity, connect
-from ..geometry.measures import measure_triangles
+from ..geometry.measures import measure_triangles, sum_by
 from ..geometry.subdivision import split_edges
 from ..vectors import row_lengths, row_products, unit_rows
 from .borders import Arc, absorb_specks, find_arcs
 
 _CREASE = np.cos(np.radians(40))  # A border along edges that are this sharp is where it belongs.
+_CREASE_EDGES = 5
+_ZIGZAG = np.sin(np.radians(25))  # A turn by this much one way, and then the other.
 _KEPT_WAVES = 2.0  # Around a short border: an ellipse keeps its shape, and a zigzag does not.
 _WIDTH = 4.0  # In edges. Waves under 2 pi times as long go, which covers the staircases that edges make.
 _LEAST_WIDTH = 0.005  # Of a border's length, so that a finer mesh gets no rougher cut.
 _HELD = 1e8  # The weight of a point that must not move.
 _SNAP = 0.04  # Of an edge: a cut that passes so near a vertex goes through it, and leaves no sliver.
 _DETOUR = 2.0  # A path along edges is at most about this much longer than a straight one.
+_OWN_WALL = 0.4  # Beside the curve's own conormal. Under 1, so that no fold can turn the direction round.
 _ON_CUT = -1
 
 
@@ -46,6 +50,7 @@ class _Curves(NamedTuple):
 
     points: Array
     positions: Array
+    tangents: Array
     conormals: Array
     """Unit vectors across the curve, toward its left part."""
     parts: Array
@@ -61,7 +66,8 @@ def smooth_borders(mesh: LabelledMesh, region_counts: Array) -> LabelledMesh:
     is_frozen = np.zeros(len(region_counts), bool)
     if not arcs:
         return mesh
-    normals = measure_triangles(mesh.points, mesh.triangles)[2]
+    _, areas, normals = measure_triangles(mesh.points, mesh.triangles)
+    point_normals = unit_rows(sum_by(mesh.triangles, normals * areas[:, None], len(mesh.points)))
     while True:
         fitted = [
             _fit_curve(mesh, normals, arc, along, is_frozen[arc.left] or is_frozen[arc.right])
@@ -70,7 +76,7 @@ def smooth_borders(mesh: LabelledMesh, region_counts: Array) -> LabelledMesh:
         curves = _Curves(*map(np.concatenate, zip(*fitted, strict=True)))
         sizes = np.array([len(curve.points) for curve in fitted])
         curves.spans[:, 0] = (np.cumsum(sizes) - sizes).repeat(sizes)
-        cut, counts = _cut(mesh, *_take_sides(mesh, curves))
+        cut, counts = _cut(mesh, *_take_sides(mesh, point_normals, curves))
         is_harmed = np.pad(counts, (0, len(region_counts) - len(counts))) != region_counts
         if not is_harmed.any():
             return cut
@@ -85,8 +91,9 @@ def _fit_curve(mesh: LabelledMesh, normals: Array, arc: Arc, halfedges: Array, i
     points = arc.points[:-1] if is_ring else arc.points
     count = len(points)
     near, far = normals[halfedges // 3], normals[mesh.connectivity.twins.ravel()[halfedges] // 3]
-    across = np.cross(unit_rows(near + far), np.diff(mesh.points[arc.points], axis=0))
-    is_crease = row_products(near, far) < _CREASE
+    steps = np.diff(mesh.points[arc.points], axis=0)
+    across = np.cross(unit_rows(near + far), steps)
+    is_crease = _follows_crease(row_products(near, far), unit_rows(steps), is_ring)
     before, after = np.arange(count) - 1, np.arange(count)
     if not is_ring:
         before, after = before.clip(0), after.clip(max=count - 2)
@@ -108,10 +115,19 @@ def _fit_curve(mesh: LabelledMesh, normals: Array, arc: Arc, halfedges: Array, i
     tangents = unit_rows(positions[(after + 1) % count] - positions[before])
     conormals = unit_rows(conormals - row_products(conormals, tangents)[:, None] * tangents)
     parts, spans = np.tile([arc.left, arc.right], (count, 1)), np.tile([0, count, int(is_ring)], (count, 1))
-    return _Curves(points, positions, conormals, parts, is_held, spans)
+    return _Curves(points, positions, tangents, conormals, parts, is_held, spans)
 
 
-def _take_sides(mesh: LabelledMesh, curves: _Curves) -> tuple[Array, Array]:
+def _follows_crease(cosines: Array, tangents: Array, is_ring: bool) -> Array:
+    """Which edges of an arc lie in a long run of sharp ones with no zigzag: on a modelled crease, and not on noise."""
+    turns = np.cross(np.roll(tangents, 1, axis=0), tangents)
+    is_zigzag = row_products(turns, np.roll(turns, -1, axis=0)) < -(_ZIGZAG**2)
+    is_zigzag[[0, -1]] &= is_ring
+    is_sharp = (cosines < _CREASE) & ~is_zigzag
+    return grey_opening(is_sharp.astype(np.uint8), _CREASE_EDGES, mode="wrap" if is_ring else "nearest") > 0
+
+
+def _take_sides(mesh: LabelledMesh, point_normals: Array, curves: _Curves) -> tuple[Array, Array]:
     """For each point: the part on whose side of the curves it lies, or `_ON_CUT`, and how far from them."""
     count = len(mesh.points)
     own = np.empty(count, mesh.labels.dtype)
@@ -120,7 +136,10 @@ def _take_sides(mesh: LabelledMesh, curves: _Curves) -> tuple[Array, Array]:
     is_shared[mesh.triangles[own[mesh.triangles] != mesh.labels[:, None]]] = True
     band, entries, may_change = _find_band(mesh, curves)
     nearest = _nearest_entries(curves, mesh.points[band], entries)
-    offsets = row_products(mesh.points[band] - curves.positions[nearest], curves.conormals[nearest])
+    # Each wall of a groove is measured along itself, or one that is level with the cut would give a ragged rim.
+    along_wall = np.cross(point_normals[band], curves.tangents[nearest])
+    conormals = unit_rows(curves.conormals[nearest] + _OWN_WALL * along_wall)
+    offsets = row_products(mesh.points[band] - curves.positions[nearest], conormals)
     left, right = curves.parts[entries].T
     may_change &= (own[band] == left) | (own[band] == right)
     sides = np.where(is_shared, _ON_CUT, own)

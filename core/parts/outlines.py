@@ -2,7 +2,7 @@
 
 Parts are peeled off one loop at a time. A loop with several neighbours gets a hub inside the solid, and a spoke to it
 from each junction. The caps between those spokes close the part, and the spokes become borders between its neighbours.
-Every piece is therefore closed, whatever meets where.
+Every piece is therefore closed, whatever meets where. Only arcs that end at a hole close no loop, and get no cap.
 """
 
 from itertools import pairwise
@@ -47,8 +47,8 @@ def edge_lengths(positions: Array) -> Array:
 class Peeling:
     """Finds the `outlines`. The `points` are the given ones, and then the hubs and spokes."""
 
-    def __init__(self, points: Array, bodies: Array, arcs: list[Arc], solid: Solid) -> None:
-        """`bodies` (n,) is the body of each point."""
+    def __init__(self, points: Array, bodies: Array, arcs: list[Arc], solid: Solid, variant: int) -> None:
+        """`bodies` (n,) is the body of each point. A `variant` above 0 peels in another order, with deeper hubs."""
         self._bodies, self._solid = bodies, solid
         self._surface_count = self._count = len(points)
         self._positions = points
@@ -60,11 +60,12 @@ class Peeling:
         # Small parts go first: their caps are the surest, and the large ones then take those as given.
         lengths = {part: sum(map(self._length, own)) for part, own in self._arcs.items()}
         waiting = sorted(lengths, key=lambda part: lengths[part])
+        if variant:
+            waiting = waiting[::-1] if variant == 1 else np.random.default_rng(variant).permutation(waiting).tolist()
+        self._steep = _STEEP * (1 + variant % 3 / 2)
         for part in waiting:
             while loop := _find_loop(self._arcs[part]):
                 self._peel(loop)
-        self.open_borders = sum(map(len, self._arcs.values())) // 2
-        """How many arcs close no loop, since they end at a hole or at an edge that is not manifold."""
 
     @property
     def points(self) -> Array:
@@ -145,7 +146,7 @@ class Peeling:
         slopes = depths / np.maximum(row_lengths(steps.reshape(-1, 3)), np.finfo(float).eps)
         offsets = row_lengths(hubs - middle) / spread
         offsets[len(new) :] -= _REUSE
-        scores = np.minimum(slopes.reshape(len(hubs), -1).min(axis=1) / _STEEP, 1) - _OFFSET_COST * offsets
+        scores = np.minimum(slopes.reshape(len(hubs), -1).min(axis=1) / self._steep, 1) - _OFFSET_COST * offsets
         best = int(scores.argmax())
         return hubs[best], old[best - len(new)] if best >= len(new) else -1
 

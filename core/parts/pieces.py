@@ -13,14 +13,13 @@ from ..options import expand_options
 from ..results import counted, report_progress
 from ..vectors import row_products
 from .borders import absorb_specks, find_arcs
-from .caps import Cap, find_crossings, make_cap
+from .capping import cap_borders
+from .caps import Cap
 from .cutting import LabelledMesh, smooth_borders
 from .labels import read_labels
 from .options import PieceOptions
-from .outlines import Peeling
 from .pegs import Joinery, Joint
 from .results import Piece, Pieces
-from .rings import nest
 from .solid import Solid
 
 MOST_PIECES = 2000
@@ -44,11 +43,12 @@ def split_parts(surface: Surface, labels: ArrayLike, *, settings: PieceOptions) 
     report_progress("Capping")
     bodies = np.empty(len(mesh.points), int)
     bodies[mesh.triangles] = solid.bodies[mesh.parents, None]
-    peeling = Peeling(mesh.points, bodies, find_arcs(mesh.triangles, mesh.connectivity.twins, mesh.labels)[0], solid)
-    caps = [make_cap(peeling.points, *nested, solid) for nested in nest(peeling.points, peeling.outlines, solid)]
-    if caps and (crosses := find_crossings(caps, solid)).any():
-        crossed = {part for number in np.flatnonzero(crosses) for part in (caps[number].left, caps[number].right)}
-        notes.append(f"No cut was found that stays inside {_named(parts[sorted(crossed)])}, so they overlap a little.")
+    arcs, _ = find_arcs(mesh.triangles, mesh.connectivity.twins, mesh.labels)
+    capping = cap_borders(mesh.points, bodies, arcs, solid)
+    caps = capping.caps
+    if capping.harm:
+        crossed = {part for each in np.flatnonzero(capping.crossings) for part in (caps[each].left, caps[each].right)}
+        notes.append(f"No cut was found that stays inside {_named(parts[sorted(crossed)])}, so they may overlap.")
     joints: dict[int, Joint] = {}
     if settings.pegs:
         report_progress("Fitting pegs")
@@ -61,7 +61,7 @@ def split_parts(surface: Surface, labels: ArrayLike, *, settings: PieceOptions) 
     order = np.argsort(mesh.labels, kind="stable")
     skins = np.split(order, np.cumsum(np.bincount(mesh.labels))[:-1])
     pieces = tuple(
-        _make_piece(surface, mesh, skin, int(parts[number]), *_close(mesh, skin, peeling.points, caps, joints))
+        _make_piece(surface, mesh, skin, int(parts[number]), *_close(mesh, skin, capping.points, caps, joints))
         for number, skin in enumerate(skins)
         if len(skin)
     )

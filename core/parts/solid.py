@@ -17,6 +17,7 @@ _SITES = 20_000  # Spread by area, and as many again by triangle. A walk from th
 _WALKS = 3  # The very nearest site may lie across a narrow gap.
 _APART = 1e3  # Sets the bodies apart along a fourth axis, so that a search stays in its own.
 _PROBES = 16  # Rays that must all find a shell enclosed.
+_LOOKS = np.array([[0.6, 0.5, 0.7], [-0.7, -0.6, 0.5], [-0.5, 0.7, -0.6], [0.6, -0.7, -0.5]])  # About a tetrahedron's.
 _NUDGE = 1e-7  # Lets a ray leave the triangle that it starts on.
 
 
@@ -73,7 +74,17 @@ class Solid:
         normals[self.is_cavity[found]] *= -1
         facing = np.where(self.is_cavity[found, None], -1, 1) * surface.triangle_normals[found]
         facing = np.where((weights > 0).all(axis=1, keepdims=True), facing, normals)
-        return Depths(np.copysign(distances[best], row_products(closest - places, facing)), closest, normals)
+        is_outside = row_products(closest - places, facing) < 0
+        is_outside[is_outside] = ~self._look_inside(places[is_outside], self.bodies[found[is_outside]])
+        return Depths(np.where(is_outside, -distances[best], distances[best]), closest, normals)
+
+    def _look_inside(self, places: Array, bodies: Array) -> Array:
+        """Whether most rays first meet the back of the body. One folded triangle can mislead the closest point."""
+        directions = np.tile(_LOOKS, (len(places), 1))
+        hits = self.rays.cast(places.repeat(len(_LOOKS), axis=0), directions)[1]
+        is_back = (row_products(self._surface.triangle_normals[hits], directions) > 0) != self.is_cavity[hits]
+        is_back &= (hits >= 0) & (self.bodies[hits] == bodies.repeat(len(_LOOKS)))
+        return is_back.reshape(-1, len(_LOOKS)).mean(axis=1) > 0.5
 
     def thickness(self, at: Depths, bodies: Array) -> Array:
         """(k,) how far the body goes on under the closest points. Infinite where another body is in the way."""

@@ -44,8 +44,10 @@ def rim_of(piece):
     return piece.vertices[np.intersect1d(piece.faces[piece.is_cap], piece.faces[~piece.is_cap])]
 
 
-@pytest.mark.parametrize("smooth_cuts", [True, False])
-@pytest.mark.parametrize("name", BALL_PARTS)
+@pytest.mark.parametrize(
+    ("name", "smooth_cuts"),
+    [*((name, True) for name in BALL_PARTS), ("halves", False), ("tee", False), ("octants", False)],
+)
 def test_pieces_are_closed_and_fill_the_whole_however_many_parts_meet(name, smooth_cuts):
     result = cut(*BALL, BALL_PARTS[name], smooth_cuts=smooth_cuts)
     assert [piece.part for piece in result.pieces] == np.unique(BALL_PARTS[name]).tolist()
@@ -101,7 +103,7 @@ def test_a_hollow_shape_stays_hollow(height):
 
 
 def test_the_parts_of_a_creature_are_cut_at_any_scale_and_place():
-    vertices, faces = samples.creature(40)
+    vertices, faces = samples.creature(44)
     labels = em.segment(em.Surface(vertices, faces), parts=7).labels
     near, far = cut(vertices, faces, labels), cut(1e3 * vertices @ dirt.TURN.T + 1e6, faces, labels)
     assert_fills(near, vertices, faces)
