@@ -103,7 +103,7 @@ def test_a_hollow_shape_stays_hollow(height):
 
 
 def test_the_parts_of_a_creature_are_cut_at_any_scale_and_place():
-    vertices, faces = samples.creature(44)
+    vertices, faces = samples.creature(42)
     labels = em.segment(em.Surface(vertices, faces), parts=7).labels
     near, far = cut(vertices, faces, labels), cut(1e3 * vertices @ dirt.TURN.T + 1e6, faces, labels)
     assert_fills(near, vertices, faces)
