@@ -3,7 +3,7 @@
 python scripts/benchmarks/segmentation.py princeton FOLDER    Rand error; FOLDER holds data/ and util/
 python scripts/benchmarks/segmentation.py stability FOLDER    the same meshes subdivided and roughened
 python scripts/benchmarks/segmentation.py speed [--large]
-python scripts/benchmarks/segmentation.py images FOLDER       BSDS500 photographs, each with its .mat
+python scripts/benchmarks/segmentation.py images FOLDER       BSDS500's images/val, beside its groundTruth
 """
 
 import argparse
@@ -155,13 +155,15 @@ def images(arguments: argparse.Namespace) -> None:
 
     methods = {
         "Eigenmesh": lambda pixels: em.segment_image(pixels).labels,
-        "felzenszwalb": partial(felzenszwalb, scale=400, sigma=0.8, min_size=1500),
-        "cut_normalized": skimage_cut,
+        "felzenszwalb": partial(felzenszwalb, scale=300, sigma=1.3, min_size=1500),
     }
+    if arguments.large:
+        methods["cut_normalized"] = skimage_cut
     scores, paths = defaultdict(list), sorted(arguments.folder.glob("*.jpg"))[:: arguments.every]
     em.segment_image(np.asarray(Image.open(paths[0]).resize((900, 600))))
     for path in paths:
-        people = [entry["Segmentation"][0, 0] for entry in loadmat(path.with_suffix(".mat"))["groundTruth"][0]]
+        truth = path.parents[2] / "groundTruth" / path.parent.name / f"{path.stem}.mat"
+        people = [entry["Segmentation"][0, 0] for entry in loadmat(truth)["groundTruth"][0]]
         for name, method in methods.items():
             seconds, labels = timed(partial(method, np.asarray(Image.open(path))))
             marks = [(1 - rand_error(person, labels), covering(person, labels)) for person in people]
@@ -179,7 +181,7 @@ def main() -> None:
     parser.add_argument("job", choices=jobs)
     parser.add_argument("folder", nargs="?", type=Path, default=Path())
     parser.add_argument("--every", type=int, default=1, help="take only every nth file")
-    parser.add_argument("--large", action="store_true", help="add a mesh of a million faces")
+    parser.add_argument("--large", action="store_true", help="add a mesh of a million faces, or the slowest peer")
     arguments = parser.parse_args()
     warnings.filterwarnings("ignore", module="sklearn")
     jobs[arguments.job](arguments)

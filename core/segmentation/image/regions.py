@@ -1,6 +1,5 @@
 """The normalized cut of a picture."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -8,8 +7,7 @@ from numpy.typing import ArrayLike
 
 from ...arrays import Array
 from ...errors import InputError
-from ...geometry.graph import by_size, renumber
-from ...geometry.measures import sum_by
+from ...geometry.graph import by_size
 from ...options import expand_options
 from ...results import report_progress
 from ..clustering import ward_clusters
@@ -17,8 +15,9 @@ from ..cuts import shortfall
 from ..options import ImageOptions
 from ..results import SegmentedImage
 from ..splitting import relaxed_cuts
+from .merging import join_regions
 from .pixels import as_rgba, downsample, draw_overlay, to_lab, upsample_labels
-from .superpixels import Superpixels, find_superpixels, hellinger
+from .superpixels import Superpixels, find_superpixels
 
 _WORKING_PIXELS = 160_000
 """The size of the photographs that the weights here and in `superpixels` are tuned on."""
@@ -33,14 +32,9 @@ _CONTOUR_FALLOFF = 5
 """An average contour cuts the affinity across it by e to this power."""
 _EIGENVECTORS, _TOLERANCE, _PACE = 32, 1e-2, 0.2
 """Rough vectors will do, since the pieces are joined again by other evidence."""
-_LEAST_CONTOUR = 0.7
-"""Contours count relative to their mean, but to no less than this, or a blank picture's noise would be bold."""
-_HISTOGRAM_POWER, _AREA_POWER = 0.3, 0.2
-"""A join costs its contour's strength, times these powers of the two regions' difference and of their area."""
-_NATURAL_COST = -0.72
-"""Without a number of parts, regions are joined until the log cost of that exceeds this."""
-_FAINTER = 1.3
-"""So are those whose log cost is this far below the highest, as in noise beside a bold edge."""
+_FAINTER = 3.0
+"""Without a number of parts, regions are joined while that is likely right, or its log odds are this far below the
+highest, as in noise beside a bold edge."""
 
 
 @expand_options()
@@ -73,44 +67,20 @@ def _cut(rgba: Array, settings: ImageOptions) -> Array:
     count = min(size // _SUPERPIXEL_AREA, _MOST_SUPERPIXELS)
     count = max(count, _SUPERPIXELS_PER_PART * settings.parts, _FEWEST_SUPERPIXELS)
     superpixels = find_superpixels(to_lab(rgba), min(count, size), settings.color, settings.edges)
-    levels = list(_join_faintest(superpixels, _cut_k_way(superpixels, _SPARE_PIECES + settings.parts)))
+    graph, embedding = superpixels.graph, _embed(superpixels)
+    pieces = ward_clusters(graph.pairs, embedding, graph.volumes, _SPARE_PIECES + settings.parts, pace=_PACE)
+    levels = list(join_regions(superpixels, embedding, pieces, settings.color, settings.edges))
     if settings.parts:
         labels = levels[-min(settings.parts, len(levels))][0]
     else:
-        limit = max(_NATURAL_COST, *(cost - _FAINTER for _, cost in levels[:-1]))
-        labels = next(labels for labels, cost in levels if cost > limit)
-    return by_size(labels, superpixels.graph.volumes)[superpixels.labels]
+        limit = max(0.0, *(odds - _FAINTER for _, odds in levels[:-1]))
+        labels = next(labels for labels, odds in levels if odds > limit)
+    return by_size(labels, graph.volumes)[superpixels.labels]
 
 
-def _cut_k_way(superpixels: Superpixels, pieces: int) -> Array:
-    """Clusters of the eigenvectors, each scaled to count less the more its cuts cost."""
+def _embed(superpixels: Superpixels) -> Array:
+    """(n, d) the eigenvectors of the normalized cut, each scaled to count less the more its cuts cost."""
     graph = superpixels.graph
     graph = replace(graph, weights=graph.weights * np.exp(-_CONTOUR_FALLOFF * superpixels.contours))
     values, vectors = relaxed_cuts(graph, _EIGENVECTORS, _TOLERANCE)
-    embedding = vectors[:, 1:] / np.sqrt(values[1:] + 1e-12)
-    return ward_clusters(graph.pairs, embedding, graph.volumes, pieces, pace=_PACE)
-
-
-def _join_faintest(superpixels: Superpixels, labels: Array) -> Iterator[tuple[Array, float]]:
-    """Ever fewer regions, with the log cost of the next join: low for small, like regions and faint boundaries."""
-    lengths = superpixels.graph.merged(labels)
-    contours = superpixels.graph.weights * superpixels.contours**2
-    strengths = replace(superpixels.graph, weights=contours).merged(labels)
-    counts = sum_by(labels, superpixels.histograms * superpixels.graph.volumes[:, None], len(lengths))
-    usual = max(superpixels.contours.mean(), _LEAST_CONTOUR)
-    while len(lengths) > 1:
-        ends = lengths.pairs.T
-        histograms = counts / lengths.volumes[:, None]
-        differences = hellinger(*histograms[ends])
-        areas = 1 / (1 / lengths.volumes[ends]).sum(axis=0)
-        costs = np.log(strengths.weights / lengths.weights / usual + 1e-6)
-        costs += _HISTOGRAM_POWER * np.log(differences + 1e-6)
-        costs += _AREA_POWER * np.log(areas)
-        yield labels, float(costs.min())
-        joined = np.arange(len(lengths))
-        joined[ends[1, costs.argmin()]] = ends[0, costs.argmin()]
-        joined = renumber(joined)
-        labels = joined[labels]
-        lengths, strengths = lengths.merged(joined), strengths.merged(joined)
-        counts = sum_by(joined, counts, len(lengths))
-    yield labels, np.inf
+    return vectors[:, 1:] / np.sqrt(values[1:] + 1e-12)

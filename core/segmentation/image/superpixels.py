@@ -67,8 +67,16 @@ class Superpixels:
     """Its weights are the boundaries' lengths, and its volumes the shares of the picture's area."""
     contours: Array
     """(e,) the strength of the contour on each boundary: about 1 on average in a photograph."""
-    histograms: Array
-    """(n, d) of colours and textures. Each row sums to 1."""
+    slopes: Array
+    """(e,) the mean step in colour from pixel to pixel across each boundary."""
+    hue_contrasts: Array
+    """(e,) the distance between the colour histograms of the half discs on its two sides."""
+    lightness: Array
+    """(n,)."""
+    hues: Array
+    """(n, d) histograms of colours. Each row sums to 1."""
+    textures: Array
+    """(n, d) histograms of textons."""
 
 
 def find_superpixels(lab: Array, count: int, color: float, edges: float) -> Superpixels:
@@ -103,15 +111,22 @@ def find_superpixels(lab: Array, count: int, color: float, edges: float) -> Supe
     textures = _histograms(labels, _textures(grain), _TEXTURE.blur)
     half_discs = _half_discs(centers, areas, pairs)
     contrast = _MEAN_COLOR_WEIGHT * np.sqrt(row_lengths(colors[pairs[:, 0]] - colors[pairs[:, 1]]))
-    for histograms, cue in ((hues, _COLOR), (textures, _TEXTURE)):
-        local = hellinger(*histograms[pairs.T])
-        wide = hellinger(*matmul(half_discs, histograms.astype(np.float32)))
-        # Half discs also see an edge from a little way off, where the superpixels themselves are alike.
-        contrast += cue.local_weight * local + cue.disc_weight * np.minimum(wide, 2 * local)
+    hue_contrasts, texture_contrasts = _compare(hues, pairs, half_discs), _compare(textures, pairs, half_discs)
+    for (local, wide), cue in ((hue_contrasts, _COLOR), (texture_contrasts, _TEXTURE)):
+        contrast += cue.local_weight * local + cue.disc_weight * wide
     contours = color * contrast + _GRADIENT_WEIGHT * edges * gradients
     contours /= _USUAL_CONTRAST * color + _USUAL_GRADIENT * edges
     graph = Graph(pairs, lengths, areas / size)
-    return Superpixels(labels.reshape(height, width), graph, contours, np.hstack([hues, textures]) / 2)
+    cues = contours, boundary_slopes, hue_contrasts[1], colors[:, 0], hues, textures
+    return Superpixels(labels.reshape(height, width), graph, *cues)
+
+
+def _compare(histograms: Array, pairs: Array, half_discs: Array) -> tuple[Array, Array]:
+    """The distance across each boundary between its two superpixels, and between its two half discs."""
+    local = hellinger(*histograms[pairs.T])
+    wide = hellinger(*matmul(half_discs, histograms.astype(np.float32)))
+    # Half discs also see an edge from a little way off, where the superpixels themselves are alike.
+    return local, np.minimum(wide, 2 * local)
 
 
 def hellinger(first: Array, second: Array) -> Array:
