@@ -138,3 +138,16 @@ def test_a_drag_in_edit_mode_keeps_to_the_selection_and_to_what_is_being_edited(
     assert np.array_equal(scenes.positions(other), rough)
     drag.close(keep=False)
     assert (obj.mode, other.mode) == ("EDIT", "OBJECT")
+
+
+def test_a_drag_on_a_multires_level_leaves_the_sculpt_as_it_was(blender):
+    obj = add_rough_ball()
+    obj.modifiers.new("Multires", "MULTIRES")
+    blender.ops.object.multires_subdivide(modifier="Multires", mode="LINEAR")
+    sculpted = scenes.seen(obj)
+    drag = Drag(SMOOTH, SMOOTH.checked({"size": 0.5}))
+    drag.update()
+    previewed, kept = scenes.seen(obj), drag.close(keep=True)
+    assert np.array_equal(scenes.seen(obj), sculpted) and not np.allclose(previewed, sculpted, atol=1e-3)
+    kept.finish()
+    assert np.allclose(scenes.seen(obj), previewed, atol=1e-6)

@@ -41,7 +41,7 @@ def test_each_layer_imports_only_those_below_it():
 
 
 def test_no_modules_import_each_other_in_a_circle():
-    graph = {module: set(imports_of(module)) - {module} for module in modules() if module[0] == "addon"}
+    graph = {module: set(imports_of(module)) - {module} for module in modules()}
     order = list(TopologicalSorter(graph).static_order())
     assert order.index(("addon", "tools", "tool")) < order.index(("addon", "run"))
 
