@@ -125,6 +125,7 @@ _REHEARSALS: list[tuple[str, Callable[[int], Iterator[Arguments]]]] = [
     ("compute_curvature", _whole),
     ("estimate_normals", _points),
     ("find_outliers", _points),
+    ("thin_points", _points),
     ("segment", _whole),
     ("bisect_part", _picks),
     ("split_parts", _parts),

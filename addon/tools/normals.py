@@ -1,21 +1,20 @@
 """Normals for clouds and meshes."""
 
 from dataclasses import dataclass
-from typing import Any
 
-import bpy
 import numpy as np
-from bpy.types import Object
+from bpy.types import Camera, Object, Scene
 
 from ...core.arrays import Array
 from ...core.errors import InputError
 from ...core.normals.options import ORIENTATIONS, FitOptions, OrientOptions
-from ...core.normals.results import Normals
+from ...core.normals.results import RULES, Normals
 from ...core.options import option
 from ...core.vectors import unit_rows
 from ..bridge import directions, display, meshes, points
 from ..bridge.attributes import read_attribute, store, write_attribute
-from ..bridge.blender import mesh_of
+from ..bridge.blender import geometry_of, mesh_of, scene_of
+from ..bridge.scanners import read_scanners
 from ..bridge.series import store_field
 from ..processes.client import Job, remote
 from .scopes import MESHES_AND_CLOUDS
@@ -27,7 +26,7 @@ class NormalToolOptions(OrientOptions):
     """What the operator adds: things in the scene to face, an attribute to weigh by, and what to show."""
 
     orient: str = option(
-        "outward",
+        "auto",
         "Which way the normals point",
         choices={**ORIENTATIONS, "camera": "Toward the scene's camera", "object": "Toward an object's origin"},
     )
@@ -45,7 +44,7 @@ class NormalToolOptions(OrientOptions):
             "shading": "The points in their own colours, lit by their normals",
             "normal": "The normal's direction as a colour",
             "variation": "Surface variation: 0 on a plane, a third where there is no surface",
-            "confidence": "How well a plane fits, from 0 to 1",
+            "confidence": "How likely the normal is to be within 10 degrees of the true one",
             "planarity": "How evenly the neighbours spread over a plane",
             "linearity": "How nearly the neighbours lie on a line",
         },
@@ -58,9 +57,11 @@ def read(obj: Object, request: Request) -> Job[Normals]:
     arguments: dict[str, object] = {"points": meshes.read_vertices(obj)}
     if options.weight_attribute and fit.method == "weighted":
         arguments["weights"] = _read_weights(obj, options.weight_attribute)
+    if options.orient in ("auto", "outward") and (scanners := read_scanners(obj)) is not None:
+        arguments["scanners"] = scanners
     if options.orient == "existing":
         arguments["existing"] = _present_normals(obj) @ np.linalg.inv(meshes.linear_part(obj))
-    return Job(remote.estimate_normals, arguments | _orientation(bpy.context, obj, options), fit)
+    return Job(remote.estimate_normals, arguments | _orientation(scene_of(), obj, options), fit)
 
 
 def write(obj: Object, result: Normals, request: Request) -> str:
@@ -81,54 +82,60 @@ def write(obj: Object, result: Normals, request: Request) -> str:
         points.reveal(obj)
     else:
         display.show(obj, names.get(shown, names["normal"]))
-    return f"estimated {len(normals):,} normals ({result.method}, about {result.neighbors:,} neighbours each)"
+    rule = f", {RULES[result.orientation]}" if result.orientation in RULES else ""
+    return f"estimated {len(normals):,} normals ({result.method}, about {result.neighbors:,} neighbours each){rule}"
 
 
-def _orientation(context: Any, target: Any, options: NormalToolOptions) -> dict[str, object]:
+def _orientation(scene: Scene, target: Object, options: NormalToolOptions) -> dict[str, object]:
     """The options for `core`, which sees the points about the object's origin."""
     orient, toward = options.orient, options.toward
-    place = options.viewpoint
+    place = np.array(options.viewpoint)
     if orient in ("camera", "object"):
-        faced = context.scene.camera if orient == "camera" else context.scene.objects.get(toward)
+        faced = scene.camera if orient == "camera" else scene.objects.get(toward)
         if faced is None:
             raise InputError(
                 "the scene has no camera to face"
                 if orient == "camera"
                 else f"there is no object named {toward!r} to face"
             )
-        if faced.type == "CAMERA" and faced.data.type == "ORTHO":
-            return {"orient": "direction", "direction": tuple(faced.matrix_world.col[2].xyz)}
-        place = faced.matrix_world.translation
+        if isinstance(faced.data, Camera) and faced.data.type == "ORTHO":
+            return {"orient": "direction", "direction": np.array(faced.matrix_world)[:3, 2].tolist()}
+        place = np.array(faced.matrix_world.translation)
     elif orient != "viewpoint":
         return {"orient": orient, **({"direction": options.direction} if orient == "direction" else {})}
     return {
         "orient": "viewpoint",
-        "viewpoint": np.subtract(place, target.matrix_world.translation, dtype=float).tolist(),
+        "viewpoint": (place - np.array(target.matrix_world.translation)).tolist(),
     }
 
 
-def _read_weights(obj: Any, name: str) -> Array:
-    values = read_attribute(obj.data, name)
-    if obj.data.attributes[name].domain != "POINT" or values.ndim != 1:
+def _read_weights(obj: Object, name: str) -> Array:
+    data = geometry_of(obj)
+    values = read_attribute(data, name)
+    if data.attributes[name].domain != "POINT" or values.ndim != 1:
         raise InputError(f"its attribute {name!r} cannot be weights: it must hold one number for each point")
     return values
 
 
-def _present_normals(obj: Any) -> Array:
+def _present_normals(obj: Object) -> Array:
     """(n, 3) in the object's space: a stored attribute, or else what the faces imply. Loose vertices have zeros."""
-    custom = obj.data.attributes.get("custom_normal")
-    if name := points.normal_name(obj) or (custom and custom.domain == "POINT" and custom.name):
-        return read_attribute(obj.data, name)
+    data = geometry_of(obj)
+    if name := points.normal_name(obj):
+        return read_attribute(data, name)
+    custom = data.attributes.get(points.CUSTOM_NORMAL)
+    if custom and custom.domain == "POINT":
+        return read_attribute(data, custom.name)
     if points.is_cloud(obj):
         raise InputError("it has no normals to agree with: choose another orientation")
-    on_faces = np.bincount(read_attribute(obj.data, ".corner_vert"), minlength=len(obj.data.vertices)) > 0
-    return meshes.get_array(obj.data.vertex_normals, "vector", np.float32, 3) * on_faces[:, None]
+    mesh = mesh_of(obj)
+    on_faces = np.bincount(read_attribute(mesh, ".corner_vert"), minlength=len(mesh.vertices)) > 0
+    return meshes.get_array(mesh.vertex_normals, "vector", np.float32, 3) * on_faces[:, None]
 
 
 NORMALS = Tool(
     name="normals",
     label="Estimate Normals",
-    help="Find a normal for every point from its neighbours: sharp at edges, and facing outward.",
+    help="Find a normal for every point from its neighbours: sharp at edges, and facing the side that was scanned.",
     scope=MESHES_AND_CLOUDS,
     options=(
         FitOptions,

@@ -1,4 +1,4 @@
-"""Finding a cloud's outliers, and drawing its points."""
+"""Finding a cloud's outliers, thinning it, and drawing its points."""
 
 from dataclasses import dataclass
 
@@ -6,14 +6,16 @@ import bpy
 from bpy.types import Context, Object
 
 from ...core.errors import InputError
-from ...core.normals.options import OutlierOptions
-from ...core.normals.results import Outliers
+from ...core.normals.options import OutlierOptions, ThinningOptions
+from ...core.normals.results import Outliers, Thinning
 from ...core.options import Options, option
+from ...core.results import counted
 from ..bridge import display, meshes, objects, points
+from ..bridge.deleting import keep_points
 from ..bridge.selection import select_points
 from ..bridge.series import store_field
 from ..processes.client import Job, remote
-from .scopes import MESHES_AND_CLOUDS
+from .scopes import CLOUDS, MESHES_AND_CLOUDS
 from .tool import NO_JOB, Computation, Request, Scope, Tool
 
 
@@ -31,11 +33,19 @@ class PointDisplayOptions(Options):
     size: float = option(1.0, "The size of a patch, relative to the spacing of the points", low=0.05, high=20)
 
 
+@dataclass(frozen=True)
+class RemovalOptions(Options):
+    remove: bool = option(False, "Delete the outliers, instead of selecting them")
+
+
 def read_outliers(obj: Object, request: Request) -> Job[Outliers]:
     return Job(remote.find_outliers, {"points": meshes.read_vertices(obj)}, request.options(OutlierOptions))
 
 
 def write_outliers(obj: Object, result: Outliers, request: Request) -> str:
+    if request.options(RemovalOptions).remove:
+        count = keep_points(obj, ~result.outliers)
+        return f"removed {counted(count, 'outlier')} among {len(result.outliers):,} points"
     store_field(obj, "outlier_score", result.scores)
     name, count = store_field(obj, "outlier", result.outliers), select_points(obj, result.outliers)
     if request.mode != "EDIT" and points.is_cloud(obj) and not bpy.app.background:
@@ -48,17 +58,41 @@ def write_outliers(obj: Object, result: Outliers, request: Request) -> str:
 OUTLIERS = Tool(
     name="outliers",
     label="Select Outliers",
-    help="Select the stray points that lie on no surface, ready to be deleted.",
+    help="Select the stray points that lie on no surface, or delete them.",
     scope=MESHES_AND_CLOUDS,
-    options=(OutlierOptions,),
+    options=(OutlierOptions, RemovalOptions),
     read=read_outliers,
     write=write_outliers,
     panel="Points",
     order=20,
     icon="STICKY_UVS_DISABLE",
-    produces=("vertex_fields",),
+    produces=lambda settings: ("positions",) if settings.get("remove") else ("vertex_fields",),
     menus=("VIEW3D_MT_select_edit_mesh",),
     worst=lambda result: int(result.outliers.sum()),
+)
+
+
+def read_thinning(obj: Object, request: Request) -> Job[Thinning]:
+    return Job(remote.thin_points, {"points": meshes.read_vertices(obj)}, request.options(ThinningOptions))
+
+
+def write_thinning(obj: Object, result: Thinning, request: Request) -> str:
+    total = len(result.kept)
+    return f"kept {total - keep_points(obj, result.kept):,} of {total:,} points, at least {result.spacing:.3g} apart"
+
+
+THIN = Tool(
+    name="thin",
+    label="Thin Points",
+    help="Delete points of a cloud until none is closer to another than a spacing. The rest stay exactly as they are.",
+    scope=CLOUDS,
+    options=(ThinningOptions,),
+    read=read_thinning,
+    write=write_thinning,
+    panel="Points",
+    order=25,
+    icon="MOD_DECIM",
+    produces=("positions",),
 )
 
 

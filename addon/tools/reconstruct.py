@@ -1,34 +1,26 @@
 """Reconstruct."""
 
 import numpy as np
-from bpy.types import Context, Object
+from bpy.types import Object
 
 from ...core.reconstruction.options import ReconstructOptions
 from ...core.reconstruction.results import Reconstruction
-from ..bridge import meshes, objects, points
+from ..bridge import meshes, points
 from ..bridge.attributes import read_attribute
 from ..bridge.blender import geometry_of, view_layer
 from ..bridge.meshing import add_mesh_of
+from ..bridge.scanners import read_scanners
 from ..processes.client import Job, remote
-from .tool import Request, Scope, Tool
-
-
-def _why_no_cloud(obj: Object) -> str:
-    reason = objects.why_unusable(obj)
-    if reason or points.is_cloud(obj):
-        return reason
-    return f"{obj.name} has faces already: to mesh its points anew, use Delete > Only Edges & Faces first"
-
-
-def _why_unavailable(context: Context) -> str:
-    reasons = [_why_no_cloud(obj) for obj in objects.chosen(context)] or ["Select a point cloud"]
-    return reasons[0] if all(reasons) else ""
+from .scopes import CLOUDS
+from .tool import Request, Tool
 
 
 def read(obj: Object, request: Request) -> Job[Reconstruction]:
     arrays = {"points": meshes.read_vertices(obj)}
     if name := points.normal_name(obj):
         arrays["normals"] = read_attribute(geometry_of(obj), name) @ np.linalg.inv(meshes.linear_part(obj))
+    if (scanners := read_scanners(obj)) is not None:
+        arrays["scanners"] = scanners
     return Job(remote.reconstruct, arrays, request.options(ReconstructOptions))
 
 
@@ -51,9 +43,7 @@ RECONSTRUCT = Tool(
     name="reconstruct",
     label="Reconstruct Mesh",
     help="Make a new mesh from a point cloud, with its colours: closed for a whole object, open for a partial scan.",
-    scope=Scope(
-        lambda context, request: objects.one_for_each_mesh(objects.chosen(context)), _why_unavailable, _why_no_cloud
-    ),
+    scope=CLOUDS,
     options=(ReconstructOptions,),
     read=read,
     write=write,

@@ -4,7 +4,7 @@ from functools import partial
 
 from bpy.types import Context, Object, Scene
 
-from ..bridge import objects
+from ..bridge import objects, points
 from .tool import Request, Scope
 
 
@@ -28,6 +28,18 @@ def _meshes(takes_clouds: bool) -> Scope[Object]:
     )
 
 
+def _why_no_cloud(obj: Object) -> str:
+    reason = objects.why_unusable(obj)
+    if reason or points.is_cloud(obj):
+        return reason
+    return f"{obj.name} has faces: to treat it as a cloud, use Delete > Only Edges & Faces first"
+
+
+def _why_no_clouds(context: Context) -> str:
+    reasons = [_why_no_cloud(obj) for obj in objects.chosen(context)] or ["Select a point cloud"]
+    return reasons[0] if all(reasons) else ""
+
+
 def _why_no_object(context: Context) -> str:
     return "" if objects.chosen(context) else "Select an object"
 
@@ -40,6 +52,8 @@ MESHES_AND_CLOUDS = _meshes(takes_clouds=True)
 """Each selected mesh or cloud, in any mode, and once for a mesh that several objects share."""
 MESHES = _meshes(takes_clouds=False)
 """The same, less Blender's point cloud objects."""
+CLOUDS = Scope(_each_mesh, _why_no_clouds, _why_no_cloud)
+"""Each selected point cloud, or mesh without faces."""
 ACTIVE_OBJECT: Scope[Object] = Scope(lambda context, request: objects.chosen(context)[:1], _why_no_object)
 """The active object, of any type, or else another selected one."""
 SCENE: Scope[Scene] = Scope(the_scene)

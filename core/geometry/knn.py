@@ -21,6 +21,7 @@ from .sorting_networks import BATCH, merge_batches, sort_batch
 BLOCK = 251
 """Leaves handled in one call: few enough to stay in the cache, and odd so that rows do not share cache sets."""
 _FAR = 1e30
+_SPARE_CANDIDATES, _SPARE_ROOM = 60, 1000  # For each leaf and each block. A search that runs out gets more.
 _STRAY_RATIO = 8.0  # Neighbours on one surface differ less in radius, even where a dense scan meets a sparse one.
 _TIE = 1 + 4e-6
 """Points as far as the last neighbour, to within float32 rounding, are neighbours too: order then never matters."""
@@ -60,7 +61,7 @@ def find_neighborhoods(tree: Tree, queries: Tree, leaves: Array, count: int, rad
     members, own, starts = np.empty(columns, np.int32), lane_array(4, columns), np.zeros(len(leaves) + 1, np.int32)
     scratch = _list_for(count), lane_array(WIDTH + BATCH), lane_array(256), np.empty(256, np.int32)
     neighborhoods = Neighborhoods(members, own, starts, lane_array(0, 4), np.empty(0, np.int32))
-    done, room = 0, len(leaves) * (3 * count + 60) + 1000
+    done, room = 0, len(leaves) * (3 * count + _SPARE_CANDIDATES) + _SPARE_ROOM
     while done < len(leaves):
         used = starts[done]
         candidates, indices = lane_array(room, 4), np.empty(room, np.int32)
@@ -83,17 +84,20 @@ def rank_candidates(neighborhoods: Neighborhoods, count: int) -> Array:
     return ranks.view(np.int32)
 
 
-def nearest(tree: Tree, count: int) -> tuple[Array, Array]:
-    """Each point's `count` nearest (m, count), itself first, and the distance to the last (m,). Fewer if m is less."""
-    count = min(count, len(tree.points))
-    neighbors, reach = np.empty((len(tree.points), count), np.int32), np.empty(len(tree.points))
+def nearest(tree: Tree, count: int, queries: Tree | None = None) -> tuple[Array, Array]:
+    """Each query's `count` nearest points (m, count), nearest first, and its k-NN radius (m,).
+
+    There are fewer if the tree has fewer. The queries are the tree's own points, unless others are given.
+    """
+    queries, count = queries or tree, min(count, len(tree.points))
+    neighbors, reach = np.empty((len(queries.points), count), np.int32), np.empty(len(queries.points))
 
     def work(leaves: Array) -> None:
-        neighborhoods = find_neighborhoods(tree, tree, leaves, count)
+        neighborhoods = find_neighborhoods(tree, queries, leaves, count)
         neighbors[neighborhoods.members] = neighborhoods.indices[rank_candidates(neighborhoods, count)].T
         reach[neighborhoods.members] = np.sqrt(neighborhoods.own[3])
 
-    over_leaves(work, tree)
+    over_leaves(work, queries)
     return neighbors, reach
 
 

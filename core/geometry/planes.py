@@ -20,7 +20,7 @@ from ..linalg.simd import (
 )
 from .knn import Neighborhoods, load_vector, store_vector
 
-NORMAL, AXES, SPREADS, CENTROID, WEIGHT = slice(0, 3), slice(0, 9), slice(9, 12), slice(12, 15), 15
+NORMAL, AXES, EIGENVALUES, CENTROID, WEIGHT = slice(0, 3), slice(0, 9), slice(9, 12), slice(12, 15), 15
 """The rows of a fit: three eigenvectors and their eigenvalues, smallest first, then the centroid and the total weight.
 
 Lengths are measured from the point, in units of its reach.

@@ -35,6 +35,15 @@ class Tree(NamedTuple):
     boxes: Array
     """(nodes, 6) float64: the lowest corner, then the highest."""
 
+    def bulk_count(self) -> int:
+        """How many of the points, which are the first, belong to the bulk."""
+        return int(np.argmax(self.gaps == _END)) + 1
+
+    def spread_leaves(self, count: int) -> Array:
+        """At most `count` leaves, evenly spread over the bulk."""
+        last = np.searchsorted(self.starts, self.bulk_count()) - 1
+        return np.unique(np.linspace(0, last, count).astype(np.int32))
+
 
 @dataclass(frozen=True, eq=False)
 class SortedCloud:
@@ -115,9 +124,9 @@ def coarsen(tree: Tree, capacity: int) -> Tree:
     return build_tree(centroids, tree.gaps[starts[1:] - 1])
 
 
-def thin_out(tree: Tree, step: int) -> Tree:
-    """Every `step`-th point along the curve, which is an even sample."""
-    starts = np.arange(0, len(tree.points), step)
+def subsample(tree: Tree, stride: int) -> Tree:
+    """Every `stride`-th point along the curve, which is an even sample."""
+    starts = np.arange(0, len(tree.points), stride)
     points = tree.points[starts]
     points[:, 3] = 1
     return build_tree(points, np.maximum.reduceat(tree.gaps, starts))

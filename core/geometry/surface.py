@@ -135,7 +135,7 @@ class Surface:
             return given
         from ..normals.estimate import estimate_normals
 
-        estimated = estimate_normals(self.points).normals
+        estimated = estimate_normals(self.points + self.center / self.scale).normals
         agreement = np.bincount(self.islands, row_products(estimated, given))
         estimated[agreement[self.islands] < 0] *= -1
         return np.where(missing[:, None], estimated, given)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..geometry.knn import Neighborhoods, load_vector, store_vector
-from ..geometry.planes import CENTROID, NORMAL, SPREADS, fit_planes
+from ..geometry.planes import CENTROID, EIGENVALUES, NORMAL, fit_planes
 from ..linalg.simd import (
     WIDTH,
     broadcast,
@@ -24,7 +24,7 @@ from ..vectors import column_products
 
 
 class Trial(NamedTuple):
-    """How to try planes through a point. Residuals are in units of its reach."""
+    """How to try planes through a point. Residuals are in units of its k-NN radius."""
 
     anchors: int
     """Each plane passes through two more of this many nearest points."""
@@ -38,13 +38,18 @@ SMOOTH_FACE = Trial(8, 1e-3, 1.0)
 FLAT_FACE = Trial(12, 5e-6, 1e-4)
 WITNESSES = 16
 """The row that `fit_own_face` adds to a fit: about how many neighbours lie in the plane, besides the three it needs."""
+_REFIT_SIGMAS = 2.0  # The scale of Geman and McClure's weight, in RMS residuals of the last fit.
+_LEAST_RESIDUAL = np.float32(2e-3)  # Keeps a nearly exact fit from disowning the rest of a curved surface.
+_LEAST_SINE = 0.1  # Two anchors at a smaller angle from each other define no plane.
+_LEAST_WITNESSES = 2.5
+_LEAST_BREADTH = 0.05  # Of an exact face. A scan line lies exactly in a plane too.
 
 
 def refit(neighborhoods: Neighborhoods, fit: Array, rounds: int = 2) -> Array:
     """Fit again with less weight on the neighbours far from the last plane."""
     for _ in range(rounds):
         guide = np.vstack([fit[NORMAL], column_products(fit[NORMAL], fit[CENTROID])])
-        fit = fit_planes(neighborhoods, True, guide / (2 * np.sqrt(fit[SPREADS][0]) + np.float32(2e-3)))
+        fit = fit_planes(neighborhoods, True, guide / (_REFIT_SIGMAS * np.sqrt(fit[EIGENVALUES][0]) + _LEAST_RESIDUAL))
     return fit
 
 
@@ -55,11 +60,19 @@ def fit_own_face(neighborhoods: Neighborhoods, ranks: Array, trial: Trial) -> Ar
     """
     guide = lane_array(4, len(neighborhoods.members))
     _best_plane(neighborhoods, ranks, *trial, lane_array(3 * len(ranks)), guide)
-    typical = np.exp2((guide[3] / np.float32(2**23 * max(len(ranks) - 3, 1)) - 127).clip(-40, 0) / 2)
-    witnesses = (len(ranks) - 3) * np.log(trial.loose / typical) / np.float32(np.log(trial.loose / trial.exact))
+    free = len(ranks) - 3
+    mean_log_square = guide[3] / np.float32(2**23 * max(free, 1)) - 127  # Undoes `rough_log`.
+    typical = np.exp2(mean_log_square.clip(-40, 0) / 2)
+    witnesses = free * np.log(trial.loose / typical) / np.float32(np.log(trial.loose / trial.exact))
     guide[:3] /= typical
     guide[3] = 0
     return np.vstack([fit_planes(neighborhoods, True, guide), witnesses])
+
+
+def is_exactly_flat(face: Array) -> Array:
+    """Whether more points lie in a `FLAT_FACE` than chance would put there, and not along a line."""
+    _, width, length = face[EIGENVALUES]
+    return (face[WITNESSES] > _LEAST_WITNESSES) & (width > _LEAST_BREADTH * length)
 
 
 @simd_kernel
@@ -84,7 +97,7 @@ def _best_plane(
                 x, y, z = load_vector(near, 3 * second, 0)
                 nx, ny, nz = ay * z - az * y, az * x - ax * z, ax * y - ay * x
                 squared = nx * nx + ny * ny + nz * nz
-                apart = squared > 0.01 * (ax * ax + ay * ay + az * az) * (x * x + y * y + z * z)
+                apart = squared > _LEAST_SINE**2 * (ax * ax + ay * ay + az * az) * (x * x + y * y + z * z)
                 unit = 1 / sqrt(maximum(squared, 1e-30))
                 nx, ny, nz = nx * unit, ny * unit, nz * unit
                 cost = -2 * rough_log(broadcast(exact * exact))  # The two that define the plane are no evidence for it.

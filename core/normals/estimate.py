@@ -1,88 +1,95 @@
 """Normals for a point cloud."""
 
-from contextlib import nullcontext
-from dataclasses import replace
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
-from threadpoolctl import threadpool_limits
 
 from ..arrays import Array, as_points
 from ..errors import InputError
 from ..geometry.knn import BLOCK, find_neighborhoods, over_leaves
-from ..geometry.point_tree import SortedCloud, Tree, sort_cloud, thin_out
+from ..geometry.point_tree import SortedCloud, Tree, sort_cloud, subsample
 from ..options import expand_options
-from .methods import FEWEST, METHODS, Reach
-from .options import MOST_LEARNED, NormalOptions
-from .orientation import follow_guide, orient_outward
-from .results import Normals
+from ..vectors import row_products
+from .learned import fit_learned
+from .methods import FEWEST, PLANE_FITS, NeighborhoodSize
+from .options import NormalOptions
+from .orientation import follow_guide, orient_table
+from .results import RULES, Normals
 from .scales import build_pyramid
+from .sensors import is_depth_image
 from .table import COLUMNS, SUPPORT, hand_back, record
 
 MOST_IN_RADIUS = 10_000
 """A radius that holds more points than this, on average, is refused: it is almost surely in the wrong unit."""
-_GUIDE_POINTS = 130_000
+_GUIDE_POINTS, _WIDEST_STRIDE = 130_000, 16
 """Larger clouds are oriented on a sample of about this size, or of one point in sixteen."""
-_UNSURE = 0.2
+_BLOCK_CANDIDATES = 50_000  # Leaves times neighbours, in one block of a plane fit: what the cache holds.
+_CROWD_LEAVES = 12
+_SUPPORT_SAMPLE = 10_000
+_UNSURE, _UNSURE_SHARE = 0.2, 0.01
+_BY_SCAN_KIND = ("auto", "outward")
+_FARTHEST_ORIGIN = 1e9  # In the tree's units, so that rays toward it stay finite in float32.
 
 
 @expand_options()
 def estimate_normals(
-    points: ArrayLike, *, weights: ArrayLike | None = None, existing: ArrayLike | None = None, settings: NormalOptions
+    points: ArrayLike,
+    *,
+    scanners: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
+    existing: ArrayLike | None = None,
+    settings: NormalOptions,
 ) -> Normals:
     """A unit normal for each of (n, 3) points.
 
-    `orient=True` means "outward" and `orient=False` "none". `weights` (n,), none negative, say how much each point
-    counts in the `weighted` method. `existing` (n, 3) are the normals that `orient="existing"` agrees with. Points at
-    the same place count once. The plane fit is that of Hoppe et al. (1992), and variation that of Pauly et al. (2002).
+    `orient=True` means "auto" and `orient=False` "none". `scanners`, (3,) or (n, 3) with NaN where unknown, is where
+    the sensor stood: automatic orientation faces it. `weights` (n,), none negative, say how much each point counts in
+    the `weighted` method. `existing` (n, 3) are the normals that `orient="existing"` agrees with. Points at the same
+    place count once. The plane fit is that of Hoppe et al. (1992), and variation that of Pauly et al. (2002).
     """
     points = as_points(points, "points")
-    _refuse_unused(settings, weights, existing)
-    present = None if existing is None else as_points(existing, "existing normals")
-    if present is not None and present.shape != points.shape:
-        raise InputError(f"there are {len(present):,} existing normals for {len(points):,} points")
+    _refuse_unused(settings, weights, existing, scanners)
+    rule, targets = _given_sides(points, settings, scanners, existing)
+    method = "learned" if settings.method == "auto" else settings.method
     cloud = sort_cloud(points)
-    if settings.method == "auto":
-        settings = replace(settings, method="learned" if len(cloud.tree.points) <= MOST_LEARNED else "robust")
     if weights is not None:
         _weigh(cloud, weights)
-    reach = Reach(settings.neighbors, settings.radius / cloud.size)
-    table = fit_table(cloud.tree, settings.method, reach)
-    lacking = None if present is None else ~present.any(axis=1)
-    if settings.orient == "outward" or (lacking is not None and lacking.any()):
-        _face_outward(cloud, table, is_guide=settings.method in ("robust", "learned") and not any(reach))
-    notes = _describe_shortfalls(settings, table, lacking)
-    neighbors = settings.neighbors or min(
-        round(float(np.median(table[:: 1 + len(table) // 9999, SUPPORT]))) or FEWEST, len(table)
-    )
+    size = NeighborhoodSize(settings.neighbors, settings.radius / cloud.size)
+    table = fit_learned(cloud.tree, size) if method == "learned" else fit_table(cloud.tree, method, size)
+    notes = _describe_shortfalls(settings, table)
+    lacking = 0 if targets is None else len(points) - np.count_nonzero(targets.any(axis=1))
+    if not rule or (lacking and rule != "origin" and settings.orient in (*_BY_SCAN_KIND, "existing")):
+        orient = "auto" if settings.orient == "existing" else settings.orient
+        found = _orient_by_scan_kind(cloud, table, orient, is_guide=method == "learned" and not any(size))
+        if rule:
+            missing = "normal to agree with" if rule == "existing" else "scanner position"
+            notes.append(f"{lacking:,} points had no {missing}, and are {RULES[found]}")
+        else:
+            rule, targets = found, -points if found == "origin" else None
+    support = round(float(np.median(table[:: len(table) // _SUPPORT_SAMPLE + 1, SUPPORT])))
+    neighbors = settings.neighbors or min(support or FEWEST, len(table))
     slots, axes = cloud.slots, cloud.axes
     del cloud
     normals, (variation, confidence, planarity, linearity) = hand_back(table, slots, axes)
-    _face_target(normals, points, settings, present)
-    if (unsure := np.count_nonzero(confidence < _UNSURE)) > len(points) / 100:
+    if targets is not None:
+        normals *= np.where(row_products(normals, targets) < 0, -1.0, 1.0)[:, None]
+    if (unsure := np.count_nonzero(confidence < _UNSURE)) > _UNSURE_SHARE * len(points):
         notes.append(f"{unsure:,} of {len(points):,} points have low confidence: no plane fits their neighbours")
-    return Normals(normals, variation, confidence, planarity, linearity, neighbors, settings.method, notes=tuple(notes))
+    return Normals(normals, variation, confidence, planarity, linearity, neighbors, method, rule, notes=tuple(notes))
 
 
-def fit_table(tree: Tree, method: str, reach: Reach) -> Array:
-    """The (m, COLUMNS) table of `records` for the points of a tree."""
-    pyramid = [tree] if any(reach) and method != "learned" else build_pyramid(tree)
+def fit_table(tree: Tree, method: str, size: NeighborhoodSize) -> Array:
+    """The (m, COLUMNS) table of one of `PLANE_FITS` for the points of a tree."""
+    pyramid = [tree] if any(size) else build_pyramid(tree)
     table = np.empty((len(tree.points), COLUMNS), np.float32)
-    crowd = _crowd(tree, reach.radius) if reach.radius and method != "learned" else reach.neighbors
-    block = max(min(2 * BLOCK + 1, 50_000 // crowd), 1) if crowd and method != "learned" else BLOCK
-
-    def work(leaves: Array) -> None:
-        record(*METHODS[method](pyramid, leaves, reach), table)
-
-    with threadpool_limits(1, "blas") if method == "learned" else nullcontext():
-        over_leaves(work, tree, block, "Fitting planes")
+    crowd = _crowd(tree, size.radius) if size.radius else size.neighbors
+    block = max(min(2 * BLOCK + 1, _BLOCK_CANDIDATES // crowd), 1) if crowd else BLOCK
+    over_leaves(lambda leaves: record(*PLANE_FITS[method](pyramid, leaves, size), table), tree, block, "Fitting planes")
     return table
 
 
 def _crowd(tree: Tree, radius: float) -> int:
     """About how many points lie within `radius` of a point, from a few leaves."""
-    leaves = np.linspace(0, len(tree.starts) - 2, 12).astype(np.int32)
+    leaves = tree.spread_leaves(_CROWD_LEAVES)
     counts = []
     for leaf in leaves[:, None]:
         neighborhoods = find_neighborhoods(tree, tree, leaf, 1, radius)
@@ -96,7 +103,9 @@ def _crowd(tree: Tree, radius: float) -> int:
     return int(np.mean(counts))
 
 
-def _refuse_unused(settings: NormalOptions, weights: object, existing: object) -> None:
+def _refuse_unused(settings: NormalOptions, weights: object, existing: object, scanners: object) -> None:
+    if scanners is not None and settings.orient not in _BY_SCAN_KIND:
+        raise InputError(f"scanners are only used when orient is 'auto', not {settings.orient!r}")
     if weights is not None and settings.method != "weighted":
         raise InputError(f"weights are only used by the method 'weighted', not {settings.method!r}")
     if (existing is not None) != (settings.orient == "existing"):
@@ -120,36 +129,56 @@ def _weigh(cloud: SortedCloud, weights: ArrayLike) -> None:
     cloud.tree.points[:, 3] = (means / np.median(means[means > 0])).clip(1e-9, 1e9)
 
 
-def _face_outward(cloud: SortedCloud, table: Array, is_guide: bool) -> None:
-    """Orient good normals of a sample, unless the table `is_guide` enough, and let all the others follow them."""
-    up, step = cloud.axes[:, 2], min(-(-len(table) // _GUIDE_POINTS), 16)
-    if is_guide and step == 1:
-        orient_outward(cloud.tree, table, up)
-        return
-    sample = thin_out(cloud.tree, step)
-    guide = table[::step].copy() if is_guide else fit_table(sample, "robust", Reach())
-    orient_outward(sample, guide, up)
-    follow_guide(cloud.tree, table, sample, guide)
-
-
-def _face_target(normals: Array, points: Array, settings: NormalOptions, existing: Any) -> None:
+def _given_sides(
+    points: Array, settings: NormalOptions, scanners: ArrayLike | None, existing: ArrayLike | None
+) -> tuple[str, Array | None]:
+    """The rule that needs no look at the surface, or ""; and (n, 3) what each normal should face, or zeros."""
     if settings.orient == "viewpoint":
-        facing = np.einsum("ij,ij->i", normals, np.subtract(settings.viewpoint, points))
-    elif settings.orient == "direction":
-        facing = normals @ settings.direction
-    elif settings.orient == "existing":
-        facing = np.einsum("ij,ij->i", normals, existing)
-    else:
-        return
-    normals *= np.where(facing < 0, -1.0, 1.0)[:, None]
+        return "viewpoint", np.subtract(settings.viewpoint, points)
+    if settings.orient == "direction":
+        return "direction", np.broadcast_to(settings.direction, points.shape)
+    if existing is not None:
+        present = as_points(existing, "existing normals")
+        if present.shape != points.shape:
+            raise InputError(f"there are {len(present):,} existing normals for {len(points):,} points")
+        return "existing", present
+    if scanners is not None and (ways := _ways_to_scanners(points, scanners)).any():
+        return "scanners", ways
+    if settings.orient in _BY_SCAN_KIND and is_depth_image(points):
+        return "origin", -points
+    return "none" if settings.orient == "none" else "", None
 
 
-def _describe_shortfalls(settings: NormalOptions, table: Array, lacking: Array | None) -> list[str]:
+def _ways_to_scanners(points: Array, scanners: ArrayLike) -> Array:
+    try:
+        places = np.asarray(scanners, np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError("scanners must be numbers") from error
+    if places.shape not in ((3,), points.shape):
+        raise InputError(f"scanners must have shape (3,) or {points.shape}, not {places.shape}")
+    ways = places - points
+    ways[~np.isfinite(ways).all(axis=1)] = 0
+    return ways
+
+
+def _orient_by_scan_kind(cloud: SortedCloud, table: Array, orient: str, is_guide: bool) -> str:
+    """Orient learned normals of a sample, taken from the table if it `is_guide`, and let all the others follow them."""
+    stride = min(-(-len(table) // _GUIDE_POINTS), _WIDEST_STRIDE)
+    up = cloud.axes[:, 2]
+    origin = (-cloud.axes @ cloud.center / cloud.size).clip(-_FARTHEST_ORIGIN, _FARTHEST_ORIGIN)
+    if is_guide and stride == 1:
+        return orient_table(cloud.tree, table, orient, up, origin)
+    sample = subsample(cloud.tree, stride)
+    guide = table[::stride].copy() if is_guide else fit_learned(sample, NeighborhoodSize())
+    rule = orient_table(sample, guide, orient, up, origin)
+    follow_guide(cloud.tree, table, sample, guide)
+    return rule
+
+
+def _describe_shortfalls(settings: NormalOptions, table: Array) -> list[str]:
     notes = []
     if len(table) < max(settings.neighbors, FEWEST + 1):
         notes.append(f"there are too few distinct points for a full neighbourhood, only {len(table)}")
     elif settings.radius and (widened := np.count_nonzero(table[:, SUPPORT] == 0)):
         notes.append(f"the radius holds too few neighbours for {widened:,} points, which use their nearest instead")
-    if lacking is not None and lacking.any():
-        notes.append(f"{np.count_nonzero(lacking):,} points had no normal to agree with, and face outward")
     return notes

@@ -1,4 +1,4 @@
-"""What the network sees of a point: rival normals, and the shape of its neighbourhood at every scale.
+"""What the network sees of a point: candidate normals, and the shape of its neighbourhood at every scale.
 
 Everything is measured in a frame and in units taken from the neighbourhood itself, so the network need not learn
 to ignore rotation, mirroring or size.
@@ -11,7 +11,8 @@ import numpy as np
 
 from ..arrays import Array
 from ..geometry.knn import Neighborhoods, load_vector, store_vector
-from ..geometry.planes import AXES, CENTROID, SPREADS
+from ..geometry.planes import AXES, CENTROID, EIGENVALUES
+from ..geometry.point_tree import Tree
 from ..kernels import inline
 from ..linalg.simd import (
     WIDTH,
@@ -28,7 +29,7 @@ from ..linalg.simd import (
     where,
 )
 from .edges import FLAT_FACE, SMOOTH_FACE, fit_own_face, refit
-from .scales import CLOSEST, SCALE_COUNT, Scale, pick
+from .scales import CLOSEST, SCALE_COUNT, Scale, all_scales, first_flat, pick
 
 _POWERS = [(a, b, c) for c in range(5) for b in range(5 - c) for a in range(5 - b - c)]
 _JET = [(0, 0), (1, 0), (0, 1), (2, 0), (1, 1), (0, 2)]
@@ -36,13 +37,33 @@ _JET_SYSTEM = np.array(
     [[_POWERS.index((a + c, b + d, 0)) for c, d in _JET] + [_POWERS.index((a, b, 1))] for a, b in _JET], np.int32
 )
 """Which moments make up the normal equations of a quadratic height function."""
+_JET_RIDGE = 2e-3  # Keeps the jet of a scan line, or of too few points, near its plane.
+_MOMENT_COUNT = len(_POWERS)
 _PLANE_ROWS = 8
-_SCALE_ROWS = _PLANE_ROWS + len(_POWERS) + 6
-_EDGE_FITS = 5
+_LOG_EIGENVALUES = 3  # The first of three rows among a plane's.
+_SCALE_ROWS = _PLANE_ROWS + _MOMENT_COUNT + len(_JET) + 1
+_REFITTED_SCALES = (1, 2, 3)
+_EDGE_FITS = 3 + len(_REFITTED_SCALES)
 FEATURE_COUNT = SCALE_COUNT * _SCALE_ROWS + _EDGE_FITS * _PLANE_ROWS
 CANDIDATE_COUNT = 2 * SCALE_COUNT + _EDGE_FITS
+"""A plane and a jet for each scale, then the fits that ignore other faces."""
+_CONTEXT_QUANTILES = (0.15, 0.5, 0.85)
+CONTEXT_COUNT = 3 * SCALE_COUNT * len(_CONTEXT_QUANTILES)
+_CONTEXT_LEAVES = 96
 _STRETCH = 2.8
 """Gives the tangent coordinates of a tapered disc a variance near 1."""
+_SLOPE_GAIN = 8.0  # Slopes up to its inverse reach the network unsquashed.
+_MOST_LEEWAY = 0.3
+_LINE_RATIO = 1e-5  # Below this ratio of the two larger eigenvalues, the points lie on a line.
+
+
+class Context(NamedTuple):
+    """What is typical of the whole cloud. Only that tells a sensor's correlated noise from a patch of relief."""
+
+    features: Array
+    """(CONTEXT_COUNT,) quantiles of the thickness, jet residual and anisotropy at each scale."""
+    radius: float
+    """The median k-NN radius of scale 1."""
 
 
 class Description(NamedTuple):
@@ -53,65 +74,83 @@ class Description(NamedTuple):
     leeway: Array
     """(columns,) how far the answer may stray from a blend of the candidates: 0 on an exact plane."""
     frame: Array
-    """(9, columns) three axes, the likely normal first."""
+    """(3, 3, columns) three axes, the likely normal first."""
     unexplained: Array
-    """(2, columns) the share of the heights' variance that a quadric leaves, at the two smallest scales."""
+    """(SCALE_COUNT, columns) the share of the heights' variance that each scale's jet leaves."""
     flat_face: Array
     """The fit of `edges.FLAT_FACE`."""
 
 
-def describe(scales: Sequence[Scale], ranks: Array, usable: Array, choice: Array) -> Description:
-    """`usable` (len(scales), columns) says which scales each point may use; `choice` names its likely best."""
+def measure_context(pyramid: Sequence[Tree]) -> Context:
+    scales, ranks = all_scales(pyramid, pyramid[0].spread_leaves(_CONTEXT_LEAVES))
+    radius = float(np.median(scales[1].radius))
+    description = describe(scales, ranks, np.ones((len(scales), ranks.shape[1]), bool), radius)
+    rows = description.features[: SCALE_COUNT * _SCALE_ROWS].reshape(SCALE_COUNT, _SCALE_ROWS, -1)
+    thickness, width, length = rows[:, _LOG_EIGENVALUES : _LOG_EIGENVALUES + 3].transpose(1, 0, 2)
+    measures = np.vstack([thickness, rows[:, -1], length - width])
+    return Context(np.quantile(measures, _CONTEXT_QUANTILES, axis=1).astype(np.float32).ravel(), radius)
+
+
+def describe(scales: Sequence[Scale], ranks: Array, usable: Array, typical_radius: float) -> Description:
+    """`usable` (len(scales), columns) says which scales each point may use."""
     columns = ranks.shape[1]
-    lean = sum(scale.fit[CENTROID] * allowed for scale, allowed in zip(scales, usable, strict=True))
-    axes = pick([scale.fit[AXES] for scale in scales], choice).reshape(3, 3, columns)
-    frame = (axes * np.copysign(np.float32(1), np.einsum("ijc,jc->ic", axes, lean))[:, None]).reshape(9, columns)
+    frame = _local_frames(scales, usable)
     features, candidates = lane_array(FEATURE_COUNT, columns), lane_array(3 * CANDIDATE_COUNT, columns)
-    features[len(scales) * _SCALE_ROWS : SCALE_COUNT * _SCALE_ROWS] = 0
-    candidates[6 * len(scales) : 6 * SCALE_COUNT] = 0
-    unexplained = []
+    scale_rows, edge_rows = np.split(features, [SCALE_COUNT * _SCALE_ROWS])
+    scale_rows = scale_rows.reshape(SCALE_COUNT, _SCALE_ROWS, columns)
+    scale_normals, edge_normals = np.split(candidates, [6 * SCALE_COUNT])
+    scale_normals = scale_normals.reshape(SCALE_COUNT, 6, columns)
+    scale_rows[len(scales) :] = scale_normals[len(scales) :] = 0
+    unexplained = np.ones((SCALE_COUNT, columns), np.float32)
+    scratch = lane_array(_MOMENT_COUNT), lane_array(_JET_SYSTEM.size)
     for index, scale in enumerate(scales):
-        rows, normals = features[index * _SCALE_ROWS : (index + 1) * _SCALE_ROWS], candidates[6 * index : 6 * index + 6]
+        rows, normals = scale_rows[index], scale_normals[index]
         _describe_plane(scale.fit, frame, rows, normals)
-        _describe_shape(
-            scale.neighborhoods,
-            scale.fit,
-            frame,
-            _JET_SYSTEM,
-            lane_array(35),
-            lane_array(42),
-            rows[_PLANE_ROWS:],
-            normals,
-        )
-        unexplained.append(rows[_PLANE_ROWS].copy())
-        rows[_PLANE_ROWS] = np.log(scale.neighborhoods.own[3] / scales[1].neighborhoods.own[3]) / 2
-        if not usable[index].all():
-            rows *= usable[index]
-            normals *= usable[index]
-    wider = scales[min(2, len(scales) - 1)]
-    edge_fits = (
+        _describe_shape(scale.neighborhoods, scale.fit, frame, _JET_SYSTEM, *scratch, rows[_PLANE_ROWS:], normals)
+        unexplained[index] = rows[_PLANE_ROWS]
+        rows[_PLANE_ROWS] = np.log(scale.radius / (typical_radius if index == 1 else scales[1].radius))
+        _mask(usable[index], rows, normals)
+    flat_face = fit_own_face(scales[1].neighborhoods, ranks, FLAT_FACE)
+    faces = (
         fit_own_face(scales[0].neighborhoods, ranks[:CLOSEST], SMOOTH_FACE),
         fit_own_face(scales[1].neighborhoods, ranks, SMOOTH_FACE),
-        fit_own_face(scales[1].neighborhoods, ranks, FLAT_FACE),
-        refit(scales[1].neighborhoods, scales[1].fit),
-        refit(wider.neighborhoods, wider.fit),
+        flat_face,
     )
-    for index, fit in enumerate(edge_fits):
-        rows = features[SCALE_COUNT * _SCALE_ROWS + index * _PLANE_ROWS :]
-        _describe_plane(fit, frame, rows, candidates[3 * (2 * SCALE_COUNT + index) :])
-    if len(scales) < 3 or not usable[2].all():
-        features[-_PLANE_ROWS:] *= len(scales) > 2 and usable[2]
-        candidates[-3:] *= len(scales) > 2 and usable[2]
-    thickness, width, length = scales[1].fit[SPREADS]
-    leeway = np.sqrt(thickness / (width + 1e-12)).clip(0, 0.3) * (width > 1e-5 * length)
-    return Description(
-        features,
-        candidates.reshape(CANDIDATE_COUNT, 3, columns),
-        leeway,
-        frame,
-        np.array(unexplained[:2]),
-        edge_fits[2],
-    )
+    edge_rows = edge_rows.reshape(_EDGE_FITS, _PLANE_ROWS, columns)
+    edge_normals = edge_normals.reshape(_EDGE_FITS, 3, columns)
+    for slot, face in enumerate(faces):
+        _describe_plane(face, frame, edge_rows[slot], edge_normals[slot])
+    for slot, index in enumerate(_REFITTED_SCALES, len(faces)):
+        if index < len(scales):
+            fit = refit(scales[index].neighborhoods, scales[index].fit)
+            _describe_plane(fit, frame, edge_rows[slot], edge_normals[slot])
+            _mask(usable[index], edge_rows[slot], edge_normals[slot])
+        else:
+            edge_rows[slot] = edge_normals[slot] = 0
+    leeway = np.max([_leeway(scale.fit) * allowed for scale, allowed in zip(scales[1:3], usable[1:3], strict=True)], 0)
+    candidates = candidates.reshape(CANDIDATE_COUNT, 3, columns)
+    return Description(features, candidates, leeway, frame.reshape(3, 3, columns), unexplained, flat_face)
+
+
+def _local_frames(scales: Sequence[Scale], usable: Array) -> Array:
+    """(9, columns) the eigenvectors of the first flat scale, each signed to point toward the neighbours' centroids."""
+    fits = [scale.fit for scale in scales]
+    axes = pick([fit[AXES] for fit in fits], first_flat(fits, usable)).reshape(3, 3, -1)
+    lean = sum(fit[CENTROID] * allowed for fit, allowed in zip(fits, usable, strict=True))
+    signs = np.copysign(np.float32(1), np.einsum("ijc,jc->ic", axes, lean))
+    return (axes * signs[:, None]).reshape(9, -1)
+
+
+def _leeway(fit: Array) -> Array:
+    thickness, width, length = fit[EIGENVALUES]
+    slope = np.sqrt(thickness / (width + 1e-12))
+    return np.minimum(slope, _MOST_LEEWAY) * (width > _LINE_RATIO * length)
+
+
+def _mask(allowed: Array, rows: Array, normals: Array) -> None:
+    if not allowed.all():
+        rows *= allowed
+        normals *= allowed
 
 
 @inline
@@ -149,8 +188,8 @@ def _describe_plane(fit: Array, frame: Array, rows: Array, normals: Array) -> No
         thickness, width, length = load_vector(fit, 9, column)
         offset = _along(fit, 12, column, x, y, z) / sqrt(thickness + 1e-7)
         store_vector(normals, 0, column, up, u, v)
-        store_vector(rows, 0, column, up, _squash(8 * u), _squash(8 * v))
-        store_vector(rows, 3, column, _log(thickness + 1e-8), _log(width + 1e-4), _log(length + 1e-3))
+        store_vector(rows, 0, column, up, _squash(_SLOPE_GAIN * u), _squash(_SLOPE_GAIN * v))
+        store_vector(rows, _LOG_EIGENVALUES, column, _log(thickness + 1e-8), _log(width + 1e-4), _log(length + 1e-3))
         store(rows, 6, column, _squash(offset))
         store(rows, 7, column, _log(load(fit, 15, column) + 0.1))
 
@@ -177,7 +216,7 @@ def _solve_jet(moments: Array, layout: Array, system: Array) -> None:
     for row in range(6):
         for entry in range(7):
             store(system, 7 * row + entry, 0, load(moments, layout[row, entry], 0))
-        store(system, 8 * row, 0, load(system, 8 * row, 0) + (2e-3 if row else 0.0) * total + 1e-20)
+        store(system, 8 * row, 0, load(system, 8 * row, 0) + (_JET_RIDGE if row else 0.0) * total + 1e-20)
     for pivot in range(6):
         inverse = 1 / load(system, 8 * pivot, 0)
         for entry in range(pivot + 1, 7):
@@ -198,7 +237,7 @@ def _describe_shape(
     rows: Array,
     normals: Array,
 ) -> None:
-    """Moments up to order 4 of the heights above this scale's plane, and the quadric that they imply."""
+    """Moments up to order 4 of the heights above this scale's plane, and the jet that they imply."""
     candidates = neighborhoods.candidates
     for slot in range(len(neighborhoods.starts) - 1):
         column = WIDTH * slot
@@ -223,11 +262,20 @@ def _describe_shape(
         explained = broadcast(0)
         for term in range(6):
             explained += load(system, 7 * term + 6, 0) * load(moments, layout[term, 6], 0)
-        store(rows, 0, column, 1 - explained * share)  # In place of the first moment, which is always 1.
+        unexplained = maximum(1 - explained * share, 0)
+        store(rows, 0, column, unexplained)  # In place of the first moment, which is always 1.
+        store(rows, _MOMENT_COUNT + 6, column, _log(unexplained * thickness * thickness + 1e-8))
         up, u, v = load_vector(normals, 0, column)
         u, v = u - _STRETCH * thickness * load(system, 13, 0), v - _STRETCH * thickness * load(system, 20, 0)
         unit = 1 / sqrt(up * up + u * u + v * v + 1e-30)
         store_vector(normals, 3, column, up * unit, u * unit, v * unit)
-        store_vector(rows, 35, column, _squash(load(system, 6, 0)), _squash(8 * u * unit), _squash(8 * v * unit))
+        store_vector(
+            rows,
+            _MOMENT_COUNT,
+            column,
+            _squash(load(system, 6, 0)),
+            _squash(_SLOPE_GAIN * u * unit),
+            _squash(_SLOPE_GAIN * v * unit),
+        )
         for term in range(3):
-            store(rows, 38 + term, column, _squash(load(system, 7 * term + 27, 0)))
+            store(rows, _MOMENT_COUNT + 3 + term, column, _squash(load(system, 7 * term + 27, 0)))

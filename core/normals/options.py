@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from ..errors import InputError
 from ..options import AUTO, Options, option
 
-MOST_LEARNED = 400_000
-
 ORIENTATIONS = {
-    "outward": "Out of each piece; up on open ground",
+    "auto": "By the kind of scan: toward its scanner, up from the ground, into a room, or out of an object",
+    "outward": "The same, but never into a room",
+    "inward": "Into the room, cave or tunnel that the points enclose",
     "viewpoint": "Toward one place, such as where the scanner stood",
     "direction": "Toward one direction, such as up for an aerial survey",
     "existing": "To the same side as the normals that the points have now",
@@ -22,7 +22,7 @@ class FitOptions(Options):
         "auto",
         "How each point's plane is found",
         choices={
-            "auto": f"Learned for up to {MOST_LEARNED:,} points, and robust for more, so that it takes a few seconds",
+            "auto": "The same as learned",
             "learned": "A small network weighs fits of several sizes: the most accurate",
             "robust": "A fit that ignores outliers and keeps sharp edges",
             "weighted": "A plane fit in which near neighbours count more",
@@ -49,7 +49,7 @@ class FitOptions(Options):
 
 @dataclass(frozen=True)
 class OrientOptions(Options):
-    orient: str = option("outward", "Which way the normals point", choices=ORIENTATIONS)
+    orient: str = option("auto", "Which way the normals point", choices=ORIENTATIONS)
     viewpoint: tuple[float, float, float] = option(
         (0.0, 0.0, 0.0), "The place that the normals face", when={"orient": ("viewpoint",)}
     )
@@ -67,7 +67,7 @@ class OrientOptions(Options):
 class NormalOptions(OrientOptions, FitOptions):
     def __post_init__(self) -> None:
         if not isinstance(self.orient, str) and self.orient in (True, False):
-            object.__setattr__(self, "orient", "outward" if self.orient else "none")
+            object.__setattr__(self, "orient", "auto" if self.orient else "none")
         super().__post_init__()
 
 
@@ -86,4 +86,15 @@ class OutlierOptions(Options):
         low=8,
         high=200,
         advanced=True,
+    )
+
+
+@dataclass(frozen=True)
+class ThinningOptions(Options):
+    spacing: float = option(
+        float(AUTO),
+        "The least distance between the points that stay. The automatic one keeps about a quarter of them",
+        low=0,
+        auto=True,
+        unit="length",
     )

@@ -1,12 +1,10 @@
-"""Turning normals outward.
+"""Giving normals their signs.
 
-Neighbours say whether two normals should agree, and rays say which side of a closed surface is outside. A scan that
-is open on both sides has no outside: it faces the side from which it seems to have been taken.
+Neighbours say whether two normals should agree. The kind of scan says which side is the right one.
 """
 
-from typing import Any
-
 import numpy as np
+from scipy.sparse import csr_array
 
 from ..arrays import Array
 from ..geometry.knn import (
@@ -22,95 +20,74 @@ from ..geometry.planes import NORMAL
 from ..geometry.point_tree import Tree
 from ..linalg.simd import WIDTH, broadcast, lane_array, load, simd_kernel, where
 from ..results import report_progress
-from ..vectors import column_products, unit_rows
+from ..vectors import row_products, unit_rows
 from .propagation import link_neighbors, merge_groups
-from .table import BREADTH, NOISE, THICKNESS
-from .visibility import count_escapes
+from .scan_kinds import Evidence, Scene, bulges, gather_evidence
+from .table import BREADTH, CONFIDENCE, HEIGHT, NOISE, THICKNESS
 
 _NEIGHBORS = 12
-_RAY_WEIGHT = 2.0
-"""What a clear view from one side only counts for, in links between neighbours."""
-_OPEN, _PARTLY_OPEN = 0.5, 0.2
-"""Of the points that see out, the share that do so from both sides in a single scan, and in one that lacks a base."""
+_GUIDES = 5
+_SURFEL_RADIUS, _CLEARANCE = 0.8, 0.2  # In k-NN radii. The first closes the gaps; the second clears curved neighbours.
+_NOISE_CLEARANCE = 1.2
+_ROUGHNESS_TO_NOISE = 10.0  # Noise is at most this many times the roughness, which is a low quantile of it.
+_SHEET_RATIO = 0.05  # Of a neighbourhood's two smaller eigenvalues, on a clear surface.
+_WIDEST_SURFEL, _WIDEST_STRAY = 100.0, 3.0  # In median k-NN radii. Wide discs on strays would hide everything.
+_BULGE_VOTE = 0.5
+_RELAXATIONS = 8
+_HINT_PULL, _INERTIA = 0.25, 0.01
+_SPECK_COSINE = -0.45  # The sides of a thin wall are about equally crowded. A few points against the rest are a speck.
+_FOLLOW_SLOPE = 0.1  # A guide's plane is trusted to about this slope.
 
 
-def orient_outward(tree: Tree, table: Array, up: Array) -> None:
-    """Flip the normals of a table of `records` in place. `up` is the side that open ground faces."""
-    points, normals = tree.points[:, :3], unit_rows(table[:, NORMAL])
-    neighbors, reach = nearest(tree, _NEIGHBORS)
-    neighbors = cut_strays_loose(neighbors, reach)
-    reach = np.minimum(reach, 100 * np.median(reach))
-    links, roughness = link_neighbors(tree.points, normals, neighbors)
-    # A fit that straddles an edge or a gap looks noisy, so the quietest fit nearby is the better witness.
-    quietest = table[:, NOISE].take(neighbors.T).min(axis=0)
-    table[:, NOISE] = np.minimum(table[:, NOISE], np.minimum(2 * quietest, 10 * roughness))
-    outside, seen = _look_out(tree, normals, reach, table, up)
+def orient_table(tree: Tree, table: Array, orient: str, up: Array, origin: Array) -> str:
+    """Flip the normals of the learned estimator's table in place, and return the rule that was taken."""
+    normals = unit_rows(table[:, NORMAL])
+    neighbors, radii = nearest(tree, _NEIGHBORS)
+    neighbors = cut_strays_loose(neighbors, radii)
+    projected = tree.points.copy()
+    projected[:, :3] -= table[:, HEIGHT, None] * normals
+    links, roughness = link_neighbors(projected, normals, neighbors, table[:, NOISE])
+    on_surface = table[:, THICKNESS] < _SHEET_RATIO * table[:, BREADTH]
+    radii = np.minimum(radii, np.where(on_surface, _WIDEST_SURFEL, _WIDEST_STRAY) * np.median(radii))
+    clearances = _CLEARANCE * radii + _NOISE_CLEARANCE * np.minimum(table[:, NOISE], _ROUGHNESS_TO_NOISE * roughness)
+    surfels = normals, table[:, CONFIDENCE], _SURFEL_RADIUS * radii, clearances
+    evidence = gather_evidence(Scene(tree._replace(points=projected), *surfels, up, origin), orient)
     report_progress("Orienting")
+    signs = _propagate(links, evidence, projected[:, :3], normals)
+    turned = normals * signs[:, None]
+    around = np.zeros_like(turned)
+    for column in neighbors.T:
+        around += turned.take(column, axis=0)
+    signs[row_products(turned, around) < _SPECK_COSINE * _NEIGHBORS] *= -1
+    if evidence.certain is not None:
+        signs = np.where(evidence.certain == 0, signs, np.sign(evidence.certain))
+    table[:, NORMAL] = normals * signs[:, None]
+    table[:, HEIGHT] *= signs
+    return evidence.rule
+
+
+def _propagate(links: csr_array, evidence: Evidence, points: Array, normals: Array) -> Array:
+    """(m,) signs that suit both the links and the evidence."""
+    _, firm, hints, _ = evidence
     # Two scans that do not quite meet look like a thin wall, but both layers see out on the same side.
-    links.data *= outside.repeat(np.diff(links.indptr)) * outside[links.indices] * np.sign(links.data) > -1
-    hints = _RAY_WEIGHT * seen * (outside == 0)
-    signs, pieces = merge_groups(links, outside, hints)
-    votes = np.bincount(pieces, (2 * outside + seen) * signs) / np.bincount(pieces)
-    signs[(votes + 0.5 * _bulges(points, normals * signs[:, None], pieces))[pieces] < 0] *= -1
-    leaning, pull = signs, (outside + 0.25 * hints + 0.01 * signs).astype(np.float32)
-    for _ in range(8):  # Points that joined the wrong group early on give way to their neighbours.
-        leaning = np.tanh(links @ leaning + pull)
-    normals *= np.copysign(1, leaning)[:, None]
-    # The sides of a thin wall are about equally crowded. A few points against all the rest are only a speck.
-    around: Any = sum(normals.take(column, axis=0) for column in neighbors.T)
-    normals[column_products(normals.T, around.T) < -0.45 * _NEIGHBORS] *= -1
-    table[:, NORMAL] = normals
-
-
-def _look_out(tree: Tree, normals: Array, reach: Array, table: Array, up: Array) -> tuple[Array, Array]:
-    """How surely each normal faces the outside, and how far it faces the likely scanner. Both are negative if not."""
-    on_surface = table[:, THICKNESS] < 0.05 * table[:, BREADTH]  # Wide discs on strays would hide everything.
-    radii = 0.8 * np.where(on_surface, reach, np.minimum(reach, 3 * np.median(reach)))
-    front, back = count_escapes(tree, normals, radii, 0.2 * reach + 1.2 * table[:, NOISE])
-    lopsided = np.abs(front - back) / (front + back + 0.5)
-    outside = _RAY_WEIGHT * np.sign(front - back) * ((lopsided - 0.5) / 0.35).clip(0, 1)
-    openness = np.count_nonzero(front * back) / (np.count_nonzero(front + back) or 1)
-    if openness > _OPEN:
-        seen = np.tanh(3 * column_products(normals.T, _toward_scanner(tree.points[:, :3], normals, reach, up).T))
-    else:
-        seen = (normals @ up) ** 3 * (openness > _PARTLY_OPEN)
-    return outside * (np.sign(outside) * seen > -0.5), seen  # The underside of the ground has the best view of all.
+    links.data *= firm.repeat(np.diff(links.indptr)) * firm[links.indices] * np.sign(links.data) > -1
+    signs, pieces = merge_groups(links, firm, hints)
+    votes = np.bincount(pieces, (2 * firm + hints / 2) * signs) / np.bincount(pieces)
+    votes += _BULGE_VOTE * bulges(points, normals * signs[:, None], pieces)
+    signs[votes[pieces] < 0] *= -1
+    pull = (firm + _HINT_PULL * hints + _INERTIA * signs).astype(np.float32)
+    for _ in range(_RELAXATIONS):  # Points that joined the wrong group early on give way to their neighbours.
+        signs = np.tanh(links @ signs + pull)
+    return np.copysign(1, signs)
 
 
 def follow_guide(tree: Tree, table: Array, sample: Tree, guide: Array) -> None:
     """Flip the normals of `table` in place to agree with `guide`, the oriented table of a sample of the points."""
 
     def work(leaves: Array) -> None:
-        _follow(find_neighborhoods(sample, tree, leaves, 5), guide, table, lane_array(3))
+        _follow(find_neighborhoods(sample, tree, leaves, _GUIDES), guide, table, lane_array(3))
 
     over_leaves(work, tree, stage="Orienting")
-
-
-def _toward_scanner(points: Array, normals: Array, reach: Array, up: Array) -> Array:
-    """(m, 3) unit vectors toward where an open cloud was probably seen from.
-
-    Points that thin out with distance from the middle were swept from just above it. Any others were seen from afar,
-    along their commonest normal, from the side to which they bulge or, if they are flat, from above.
-    """
-    offsets = points - np.median(points, axis=0)
-    ranges = np.linalg.norm(offsets, axis=1) + 1e-100
-    spreads = np.cov(np.log(np.maximum(ranges, np.median(ranges) / 4)), np.log(reach), bias=True)
-    if spreads[0, 1] > 0.5 * max(spreads[0, 0], np.sqrt(spreads[0, 0] * spreads[1, 1])):
-        toward = 0.25 * np.median(ranges) * up - offsets
-        return unit_rows(toward)
-    axis = np.linalg.eigh(normals.T.astype(np.float64) @ normals)[1][:, 2]
-    bulge = _bulges(points, normals * np.sign(normals @ axis)[:, None], np.zeros(len(points), int))[0]
-    return np.tile(axis if bulge + 0.3 * axis @ up >= 0 else -axis, (len(points), 1))
-
-
-def _bulges(points: Array, normals: Array, pieces: Array) -> Array:
-    """How far each piece's normals point away from its middle: 1 for a sphere, and 0 for a plane."""
-
-    def mean(values: Array) -> Array:
-        return np.bincount(pieces, values) / np.bincount(pieces)
-
-    offsets = points.T - np.array([mean(column) for column in points.T]).take(pieces, axis=1)
-    return mean(column_products(offsets, normals.T)) / np.sqrt(mean(column_products(offsets, offsets)) + 1e-100)
 
 
 @simd_kernel
@@ -128,7 +105,7 @@ def _follow(neighborhoods: Neighborhoods, guide: Array, normals: Array, sums: Ar
                 pz - neighborhoods.candidates[row, 2],
             )
             height, squared = guide[i, 0] * x + guide[i, 1] * y + guide[i, 2] * z, (x * x + y * y + z * z) * shrink
-            doubt = (height * height + 4 * guide[i, NOISE] ** 2) * shrink + 0.01 * squared + 1e-6
+            doubt = (height * height + 4 * guide[i, NOISE] ** 2) * shrink + _FOLLOW_SLOPE**2 * squared + 1e-6
             weight = where(squared < 1.00001, 1 / (doubt * doubt), 0)
             sx, sy, sz = sx + weight * guide[i, 0], sy + weight * guide[i, 1], sz + weight * guide[i, 2]
         store_vector(sums, 0, 0, sx, sy, sz)

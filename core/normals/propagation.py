@@ -1,4 +1,4 @@
-"""Making neighbouring normals agree.
+"""Orientation propagation: making neighbouring normals agree.
 
 Groups of points merge round by round on the sum of all the evidence between them, so that no single bad link can turn
 half a shape inside out, as it does in a spanning tree.
@@ -12,23 +12,30 @@ from ..kernels import fast_kernel, inline, kernel, over_range
 
 _HINT_LIMIT = 3.0
 """A group's hints count for at most this times the root of its size: less than a smooth border with another group."""
+_OWN_MISFIT = 0.8  # A point is at least this share as rough as its own misfit says, however smooth its neighbours.
+_NOISE_LEFT = 0.08  # Points that were projected on one plane look smoother than they are known to be.
+_ROUGHNESS_SIGMAS = 5.0  # Heights within this many roughnesses are noise.
+_LEVEL_SLOPE = 0.1  # Two points lie in each other's planes up to about this slope.
+_FOLD_WEIGHT = 0.6  # What a link round an edge or through a wall counts for, beside one within a plane.
 
 
-def link_neighbors(points: Array, normals: Array, neighbors: Array) -> tuple[sparse.csr_array, Array]:
+def link_neighbors(points: Array, normals: Array, neighbors: Array, noise: Array) -> tuple[sparse.csr_array, Array]:
     """A symmetric matrix, positive where two normals agree as they are and negative where one should be flipped.
 
-    Also returns each point's roughness (m,), a fraction of the noise. `neighbors` start with the point itself.
+    Also returns each point's roughness (m,), a fraction of the noise that is left. `points` have had their `noise`
+    (m,) taken off, and `neighbors` start with the point itself.
     """
     count, width = neighbors.shape
     pairs = np.empty((4, count, width), np.float32)
     over_range(_measure_pairs, count, points, normals, neighbors, pairs)
     cosines, ahead, behind, _ = pairs
     # On any sphere or plane the two heights are equal. The low quantile ignores neighbours on another face.
-    misfits = np.sort(np.abs(ahead - np.copysign(np.float32(1), cosines) * behind), axis=1)[:, min(2, width - 1)]
+    differences = np.abs(ahead - np.copysign(np.float32(1), cosines) * behind)
+    misfits = np.sort(differences, axis=1)[:, min(2, width - 1)]
     roughness = np.sort(misfits.take(neighbors), axis=1)[:, width // 3]
-    roughness = np.maximum(roughness, 0.8 * misfits)
+    roughness = np.maximum(np.maximum(roughness, _OWN_MISFIT * misfits), _NOISE_LEFT * noise)
     agreements = np.empty((count, width), np.float32)
-    over_range(_compare, count, pairs, 5 * roughness, neighbors, agreements)
+    over_range(_compare, count, pairs, _ROUGHNESS_SIGMAS * roughness, neighbors, agreements)
     starts = np.arange(0, neighbors.size + 1, width, dtype=np.int32)
     links = sparse.csr_array((agreements.ravel(), neighbors.ravel(), starts), shape=(count, count))
     return links + links.T, roughness
@@ -77,10 +84,12 @@ def _compare(start: int, stop: int, pairs: Array, roughness: Array, neighbors: A
     for i in range(start, stop):
         for rank in range(neighbors.shape[1]):
             cosine, ahead, behind = pairs[0, i, rank], np.float64(pairs[1, i, rank]), np.float64(pairs[2, i, rank])
-            tolerance = 0.01 * pairs[3, i, rank] + roughness[i] * roughness[neighbors[i, rank]] + 1e-60
+            tolerance = _LEVEL_SLOPE**2 * pairs[3, i, rank] + roughness[i] * roughness[neighbors[i, rank]] + 1e-60
             level = 1 / (1 + (ahead * ahead + behind * behind) / (2 * tolerance)) ** 2
             facing = 2 * ahead * behind / (ahead * ahead + behind * behind + 2 * tolerance)
-            agreements[i, rank] = (cosine**3 * abs(cosine) * level + 0.6 * facing * (1 - level)) * (rank > 0)
+            parallel = cosine**3 * abs(cosine)
+            agreement = parallel * level + _FOLD_WEIGHT * facing * (1 - level)
+            agreements[i, rank] = agreement if rank else 0.0
 
 
 @inline

@@ -5,6 +5,17 @@ from dataclasses import dataclass
 from ..arrays import Array
 from ..results import Result
 
+RULES = {
+    "scanners": "facing the scanner's given positions",
+    "origin": "facing the origin, where the scanner stood",
+    "sensor": "facing the one place from which the scan seems to have been taken",
+    "ground": "facing up, as ground does",
+    "room": "facing into the room",
+    "object": "facing outward",
+    "convex": "facing the open surface's convex side",
+}
+"""What automatic orientation can decide on, in words for the user."""
+
 
 @dataclass(frozen=True, eq=False)
 class Normals(Result):
@@ -15,7 +26,7 @@ class Normals(Result):
     variation: Array
     """l0 / (l0 + l1 + l2): 0 on a plane, and 1/3 where there is no surface."""
     confidence: Array
-    """From 0 to 1: 1 - l0 / l1, lowered where the neighbours are very few or nearly on a line."""
+    """The probability that the normal's line is within 10 degrees of the true one. The plane fits give 1 - l0 / l1."""
     planarity: Array
     """(l1 - l0) / l2."""
     linearity: Array
@@ -24,6 +35,8 @@ class Normals(Result):
     """The count that was asked for, or else about how many points the median neighbourhood held."""
     method: str
     """The method that was used."""
+    orientation: str = "none"
+    """The rule that gave the signs: one of `RULES`, or the `orient` that was asked for."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,3 +45,11 @@ class Outliers(Result):
     """(n,) bool."""
     scores: Array
     """(n,) float32: how far each point strays. Above 1 it is an outlier at the default strictness."""
+
+
+@dataclass(frozen=True, eq=False)
+class Thinning(Result):
+    kept: Array
+    """(n,) bool: the points that stay."""
+    spacing: float
+    """No two of them are closer than this, and every other point is closer than this to one of them."""

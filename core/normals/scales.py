@@ -7,8 +7,8 @@ import numpy as np
 
 from ..arrays import Array
 from ..geometry.knn import Neighborhoods, find_neighborhoods, rank_candidates
-from ..geometry.planes import SPREADS, fit_planes
-from ..geometry.point_tree import Tree, coarsen
+from ..geometry.planes import EIGENVALUES, fit_planes
+from ..geometry.point_tree import Tree, coarsen, subsample
 from ..linalg.simd import WIDTH
 
 CLOSEST, CLOSE = 14, 32
@@ -17,6 +17,10 @@ _CAPACITIES, _CELLS = (2, 8, 32, 128), 80
 """The wider ones: so many cells, which are about two thirds full. That makes some 130, 460, 1,800 and 7,000 points."""
 SCALE_COUNT = 2 + len(_CAPACITIES)
 _FLAT_ENOUGH = (-4.0, -1.4, -1.0, -0.6, -0.2, 0.0)
+"""The `flatness` at which each scale is wide enough. Tuned on sampled meshes with 0 to 1.2% of white noise."""
+_BLEND_STEEPNESS = 1.3
+_ROUNDING = 1e-5  # Of the largest eigenvalue: a smaller one is float32's rounding.
+_LINE_PENALTY = 5e-4  # Makes a neighbourhood six times as long as it is wide count as thick.
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,13 +35,20 @@ class Scale:
         return cls(neighborhoods, fit_planes(neighborhoods, True))
 
     @property
-    def reach(self) -> Array:
+    def radius(self) -> Array:
         return np.sqrt(self.neighborhoods.own[3])
 
 
-def build_pyramid(tree: Tree) -> list[Tree]:
-    """The tree and its coarser copies, as far as they have cells enough to fit a plane to."""
-    return [tree, *(coarsen(tree, size) for size in _CAPACITIES if len(tree.points) >= size * _CELLS // 3)]
+def build_pyramid(tree: Tree, stride: int = 1) -> list[Tree]:
+    """The tree and its coarser copies, as far as they have cells enough to fit a plane to.
+
+    With a `stride`, it is the pyramid of every so many points, but the cells still average all of them.
+    """
+    count = tree.bulk_count() // stride
+    levels = [coarsen(tree, size * stride) for size in _CAPACITIES if count >= size * _CELLS // 3]
+    for level in levels:
+        level.points[:, 3] /= stride
+    return [tree if stride == 1 else subsample(tree, stride), *levels]
 
 
 def close_scales(tree: Tree, leaves: Array) -> tuple[list[Scale], Array]:
@@ -60,13 +71,19 @@ def wide_scales(pyramid: Sequence[Tree], leaves: Array, wanted: Array) -> Iterat
         if not wanted.any():
             return
         chosen = np.where(wanted.reshape(-1, WIDTH).any(axis=1), leaves, np.int32(-1))
-        yield Scale.of(find_neighborhoods(level, pyramid[0], chosen, _CELLS))
+        yield Scale.of(find_neighborhoods(level, pyramid[0], chosen, min(_CELLS, level.bulk_count())))
+
+
+def all_scales(pyramid: Sequence[Tree], leaves: Array) -> tuple[list[Scale], Array]:
+    """Every scale that the pyramid has, and the ranks of the close ones' candidates."""
+    scales, ranks = close_scales(pyramid[0], leaves)
+    return [*scales, *wide_scales(pyramid, leaves, np.ones(ranks.shape[1], bool))], ranks
 
 
 def flatness(fit: Array) -> Array:
     """The logarithm of squared thickness over squared width. A neighbourhood as thin as a scan line is not flat."""
-    thickness, width, length = fit[SPREADS] + np.float32(1e-12)
-    return np.log((thickness + 1e-5 * length) / width + 5e-4 * np.square(length / width))
+    thickness, width, length = fit[EIGENVALUES] + np.float32(1e-12)
+    return np.log((thickness + _ROUNDING * length) / width + _LINE_PENALTY * np.square(length / width))
 
 
 def chance_to_stop(fit: Array, index: int, blend: bool) -> Array:
@@ -76,7 +93,7 @@ def chance_to_stop(fit: Array, index: int, blend: bool) -> Array:
     only blur. Less is asked of each in turn, since a shape is seldom flat over a wide one.
     """
     margin = _FLAT_ENOUGH[index] - flatness(fit)
-    return 0.5 + 0.5 * np.tanh(1.3 * margin) if blend else (margin > 0).astype(np.float32)
+    return 0.5 + 0.5 * np.tanh(_BLEND_STEEPNESS * margin) if blend else (margin > 0).astype(np.float32)
 
 
 def first_flat(fits: Sequence[Array], usable: Array) -> Array:

@@ -4,27 +4,46 @@ import numpy as np
 
 from ..arrays import Array
 from ..geometry.knn import Neighborhoods
-from ..geometry.planes import CENTROID, NORMAL, SPREADS, WEIGHT
+from ..geometry.planes import CENTROID, EIGENVALUES, NORMAL, WEIGHT
 from ..kernels import fast_kernel, kernel, over_range
 from ..vectors import column_products
 
-THICKNESS, BREADTH, SUPPORT, NOISE, HEIGHT = range(3, 8)
-"""The columns after the normal: the two smaller eigenvalues over the largest; about how many points were fitted; their
-RMS distance from the plane; and the point's own distance above it, along the normal. Lengths are the tree's."""
-COLUMNS = 8
+THICKNESS, BREADTH, CONFIDENCE, SUPPORT, NOISE, HEIGHT = range(3, 9)
+"""The columns after the normal: the two smaller eigenvalues over the largest; the confidence; about how many points
+were fitted; their RMS distance from the surface; and the point's own height above it, along the normal. Lengths are
+the tree's."""
+COLUMNS = 9
 TAPER_SHARE = 1 / 3
 """The mean weight in a tapered disc."""
+_FULL_BREADTH = 0.1  # A narrower neighbourhood is a line, about which the plane can turn.
+_FULL_SUPPORT = 6  # Fewer points than this lie near some plane by chance, and two always do.
 
 
 def summarize(neighborhoods: Neighborhoods, fit: Array, tapered: bool = True) -> Array:
     """(COLUMNS, columns): a fit in the table's terms."""
-    rows, reach = np.empty((COLUMNS, fit.shape[1]), np.float32), np.sqrt(neighborhoods.own[3])
+    rows, radius = np.empty((COLUMNS, fit.shape[1]), np.float32), np.sqrt(neighborhoods.own[3])
     rows[NORMAL] = fit[NORMAL]
-    rows[THICKNESS : BREADTH + 1] = fit[SPREADS][:2] / (fit[SPREADS][2] + np.float32(1e-30))
+    rows[THICKNESS : BREADTH + 1] = fit[EIGENVALUES][:2] / (fit[EIGENVALUES][2] + np.float32(1e-30))
     rows[SUPPORT] = fit[WEIGHT] / (TAPER_SHARE if tapered else 1)
-    rows[NOISE] = np.sqrt(fit[SPREADS][0]) * reach
-    rows[HEIGHT] = -column_products(fit[NORMAL], fit[CENTROID]) * reach
+    flat = 1 - rows[THICKNESS] / (rows[BREADTH] + np.float32(1e-30))
+    rows[CONFIDENCE] = flat * determinacy(rows[BREADTH], rows[SUPPORT])
+    rows[NOISE] = np.sqrt(fit[EIGENVALUES][0]) * radius
+    rows[HEIGHT] = -column_products(fit[NORMAL], fit[CENTROID]) * radius
     return rows
+
+
+def determinacy(breadth: Array, support: Array) -> Array:
+    """From 0 to 1: how far a neighbourhood can determine a plane at all."""
+    enough = (support - 2) / (_FULL_SUPPORT - 2)
+    return np.minimum(breadth / _FULL_BREADTH, 1) * enough.clip(0, 1)
+
+
+def mix_rows(rows: Array, others: Array, share: Array) -> Array:
+    """`rows` moved a `share` of the way to `others`, whose normals may have the opposite sign."""
+    sign = np.copysign(np.float32(1), column_products(rows[NORMAL], others[NORMAL]))
+    others[NORMAL] *= sign
+    others[HEIGHT] *= sign
+    return rows * (1 - share) + others * share
 
 
 @kernel
@@ -57,7 +76,6 @@ def _hand_back(start: int, stop: int, table: Array, slots: Array, axes: Array, n
         for axis in range(3):
             normals[i, axis] = (x * axes[0, axis] + y * axes[1, axis] + z * axes[2, axis]) * unit
     for i in range(start, stop):
-        thickness, width, support = measures[0, i], measures[1, i], measures[2, i]
-        flat, broad, enough = 1 - thickness / (width + 1e-30), min(10 * width, 1.0), min(max(support - 2, 0.0) / 4, 1.0)
-        measures[0, i], measures[1, i] = thickness / (thickness + width + 1), max(flat, 0.0) * broad * enough
-        measures[2, i], measures[3, i] = max(width - thickness, 0.0), 1 - width
+        thickness, breadth, confidence = measures[0, i], measures[1, i], measures[2, i]
+        measures[0, i], measures[1, i] = thickness / (thickness + breadth + 1), min(max(confidence, 0.0), 1.0)
+        measures[2, i], measures[3, i] = max(breadth - thickness, 0.0), 1 - breadth

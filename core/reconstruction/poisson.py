@@ -33,11 +33,18 @@ _SCREENING = (0.5, 32.0)  # Below, the surface drifts off the points. Above, it 
 
 
 @expand_options("cell_size")
-def reconstruct(points: ArrayLike, normals: ArrayLike | None = None, *, settings: ReconstructOptions) -> Reconstruction:
+def reconstruct(
+    points: ArrayLike,
+    normals: ArrayLike | None = None,
+    *,
+    scanners: ArrayLike | None = None,
+    settings: ReconstructOptions,
+) -> Reconstruction:
     """A manifold triangle mesh through (n, 3) points, by screened Poisson reconstruction (Kazhdan and Hoppe 2013).
 
-    `normals` (n, 3) face outward. They are estimated if there are none, and where a row is zero or NaN. Whole objects
-    come out closed, and open scans end at their points. Strays are left out.
+    `normals` (n, 3) face outward. They are estimated if there are none, and where a row is zero or NaN. Estimated ones
+    face the `scanners`, as in `estimate_normals`. Whole objects come out closed, and open scans end at their points.
+    Strays are left out.
     """
     points = as_points(points, "points")
     given = np.zeros_like(points) if normals is None else as_directions(normals, len(points), "normals")
@@ -46,7 +53,7 @@ def reconstruct(points: ArrayLike, normals: ArrayLike | None = None, *, settings
     report_progress("Measuring the cloud")
     probe = probe_cloud(points, given)
     _check_cell_size(probe, settings.cell_size)
-    directions, notes = _complete_normals(points, given, probe.is_oriented)
+    directions, notes = _complete_normals(points, given, probe.is_oriented, scanners)
     if directions is not given:
         probe = probe_cloud(points, directions)
     cell_size = settings.cell_size or _choose_cell_size(probe)
@@ -103,14 +110,16 @@ def _choose_screening(probe: Probe, cell_size: float) -> float:
     return max(_TRUST / max(variance, _TRUST / strongest), weakest)
 
 
-def _complete_normals(points: Array, given: Array, are_oriented: bool) -> tuple[Array, list[str]]:
+def _complete_normals(
+    points: Array, given: Array, are_oriented: bool, scanners: ArrayLike | None
+) -> tuple[Array, list[str]]:
     """The caller's normals where they can be used, estimated ones elsewhere, and what the caller should know."""
     missing = row_products(given, given) == 0
     if missing.all():
-        estimate = estimate_normals(points)
+        estimate = estimate_normals(points, scanners=scanners)
         return estimate.normals, list(estimate.notes)
     if not are_oriented:
-        estimate = estimate_normals(points)
+        estimate = estimate_normals(points, scanners=scanners)
         return estimate.normals, ["the cloud's normals faced both ways, so they were estimated anew", *estimate.notes]
     if missing.any():
         estimate = estimate_normals(points, orient="existing", existing=given)

@@ -1,15 +1,12 @@
-"""Point-cloud normals beside Open3D, MeshLab and point-cloud-utils.
+"""The speed of normals, outliers and thinning, beside Open3D, MeshLab and point-cloud-utils.
 
 python scripts/benchmarks/normals.py speed [--oriented]
-python scripts/benchmarks/normals.py methods | density | memory
-python scripts/benchmarks/normals.py accuracy DATA/meshes [--peers]
+python scripts/benchmarks/normals.py methods | density | memory | cleaning
 """
 
 import argparse
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -17,38 +14,24 @@ from timing import peak_memory, print_table, timed
 
 from eigenmesh import core as em
 from eigenmesh.core.arrays import Array
-from eigenmesh.core.geometry import samples
+from eigenmesh.core.geometry import samples, scanners
 
 MILLION = 1_000_000
-SHAPES = ("armadillo.obj", "fandisk.obj", "rocker-arm.obj", "nefertiti.obj", "sword*.obj", "gears.stl")
-NOISES = (0.0, 0.0012, 0.006, 0.012)
-COUNTS = (30, 128, 192, 256)
 METHODS = ("pca", "weighted", "robust", "learned")
 
 
-def scatter(vertices: Array, faces: Array, count: int, noise: float = 0.0, seed: int = 1) -> tuple[Array, Array]:
-    """Shuffled uniform samples with Gaussian noise, as a share of the diagonal, and their true normals."""
-    random, corners = np.random.default_rng(seed), vertices[faces]
-    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-    areas = np.linalg.norm(normals, axis=1)
-    chosen = random.choice(len(faces), count, p=areas / areas.sum())
-    points = np.einsum("ij,ijk->ik", random.dirichlet([1, 1, 1], count), corners[chosen])
-    points += random.normal(0, noise * np.linalg.norm(np.ptp(vertices, axis=0)), points.shape)
-    return points, normals[chosen] / areas[chosen, None]
-
-
 def scan(count: int, noise: float = 1e-4, seed: int = 1) -> tuple[Array, Array]:
-    return scatter(*samples.creature(), count, noise, seed)
+    """Shuffled samples with white noise, as a share of the diagonal, and their true normals."""
+    mesh = samples.creature()
+    diagonal = float(np.linalg.norm(np.ptp(mesh[0], axis=0)))
+    sampled = scanners.white_noise(scanners.exact_samples(mesh, count, seed), noise * diagonal, seed)
+    return sampled.points, sampled.normals
 
 
 def degrees(normals: Array, truth: Array) -> Array:
     return np.degrees(
         np.arctan2(np.linalg.norm(np.cross(normals, truth), axis=1), np.abs((normals * truth).sum(axis=1)))
     )
-
-
-def rms(normals: Array, truth: Array) -> float:
-    return float(np.sqrt(np.mean(degrees(normals, truth) ** 2)))
 
 
 def outward(normals: Array, truth: Array) -> float:
@@ -88,7 +71,7 @@ def by_point_cloud_utils(points: Array, orient: bool) -> tuple[float, Array]:
 PEERS = {"Open3D": by_open3d, "MeshLab": by_meshlab, "point-cloud-utils": by_point_cloud_utils}
 
 
-def speed(oriented: bool) -> Iterator[list[Any]]:
+def speed(oriented: bool) -> Iterator[list[object]]:
     points, truth = scan(MILLION)
     orders = (
         {"shuffled": np.arange(MILLION)}
@@ -104,7 +87,7 @@ def speed(oriented: bool) -> Iterator[list[Any]]:
             yield [name, peer, seconds, seconds / ours, same, outward(theirs, truth[order]) if oriented else ""]
 
 
-def methods() -> Iterator[list[Any]]:
+def methods() -> Iterator[list[object]]:
     clouds = [
         scan(count, noise)[0] for count, noise in ((100_000, 0.006), (100_000, 1e-4), (MILLION, 1e-4), (MILLION, 0.002))
     ]
@@ -123,7 +106,7 @@ def sweep(count: int) -> Array:
     return rays * (ranges + np.random.default_rng(0).normal(0, 0.005, len(rays)))[:, None]
 
 
-def density() -> Iterator[list[Any]]:
+def density() -> Iterator[list[object]]:
     even, random = scan(MILLION)[0], np.random.default_rng(0)
     half = even[: MILLION // 2]
     clouds = {
@@ -142,7 +125,7 @@ def density() -> Iterator[list[Any]]:
     return ([name, seconds, seconds / times["even"]] for name, seconds in times.items())
 
 
-def memory() -> Iterator[list[Any]]:
+def memory() -> Iterator[list[object]]:
     """The peak is the whole process's, so the sizes rise."""
     em.estimate_normals(scan(5000)[0], method="pca", neighbors=30)
     for millions, orientations in ((2, [False]), (20, [False, True])):
@@ -154,54 +137,31 @@ def memory() -> Iterator[list[Any]]:
             yield [f"{len(points):,}", orient, seconds, peak_memory()]
 
 
-def best_possible_outward(vertices: Array, faces: Array, points: Array, truth: Array, noise: float) -> float:
-    """The score of one who knows the mesh and the noise: noise that crosses a wall hides which side a point is from."""
-    clean, normals = scatter(vertices, faces, 100_000, seed=2)
-    distances, near = KDTree(clean).query(points[:2000], 600)
-    chances = np.exp(-0.5 * (distances / (noise * np.linalg.norm(np.ptp(vertices, axis=0)))) ** 2)
-    return outward(np.einsum("ij,ijk->ik", chances, normals[near]), truth[:2000])
+def cleaning() -> Iterator[list[object]]:
+    """Open3D's statistical filter and voxel thinning, the latter at the same spacing."""
+    import open3d
 
-
-def accuracy(folder: Path, with_peers: bool) -> None:
-    """The PCPNet protocol. Errors are RMS unsigned angles in degrees."""
-    errors: dict[str, list[float]] = {}
-    facing = []
-    for pattern in SHAPES:
-        shape = em.read_shape(path := next(folder.rglob(pattern)))
-        for noise in NOISES:
-            points, truth = scatter(shape.vertices, shape.triangles, 100_000, noise)
-            runs = {f"pca, {count}": {"method": "pca", "neighbors": count} for count in COUNTS}
-            for name, options in (runs | {method: {"method": method} for method in METHODS}).items():
-                normals = em.estimate_normals(
-                    points, orient=name == "learned" and noise in (0, 0.006), **options
-                ).normals
-                errors.setdefault(name, []).append(rms(normals, truth))
-            if noise in (0, 0.006):
-                limit = best_possible_outward(shape.vertices, shape.triangles, points, truth, noise) if noise else 100.0
-                peers = [outward(PEERS[peer](points, True)[1], truth) for peer in ["MeshLab"] * with_peers]
-                facing.append(
-                    [path.stem, f"{noise:.1%}", outward(normals, truth), limit, *(max(p, 100 - p) for p in peers)]
-                )
-    table = {name: np.reshape(values, (len(SHAPES), len(NOISES))) for name, values in errors.items()}
-    best = min(values.mean() for name, values in table.items() if "," in name)
-    header = [f"{noise:.2%}" for noise in NOISES]
-    print_table(
-        ["method", *header, "mean", "ratio"],
-        ([name, *e.mean(axis=0), e.mean(), e.mean() / best] for name, e in table.items()),
-    )
-    print_table(["learned", *header], ([name, *row] for name, row in zip(SHAPES, table["learned"], strict=True)))
-    print_table(["shape", "noise", "% outward", "best possible", *["MeshLab"] * with_peers], facing)
+    points = scan(MILLION)[0]
+    spacing = em.thin_points(points).spacing
+    em.find_outliers(points[:9999])
+    for name, cloud in {"shuffled": points, "ordered": points[KDTree(points).indices]}.items():
+        theirs = open3d.geometry.PointCloud(open3d.utility.Vector3dVector(cloud))
+        jobs = {
+            "outliers": (partial(em.find_outliers, cloud), partial(theirs.remove_statistical_outlier, 20, 2.0)),
+            "thinning": (partial(em.thin_points, cloud, spacing), partial(theirs.voxel_down_sample, spacing)),
+        }
+        for job, runs in jobs.items():
+            ours, peer = (timed(run, 2)[0] for run in runs)
+            yield [job, name, ours, peer, peer / ours]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("part", choices=["speed", "methods", "density", "memory", "accuracy"])
-    parser.add_argument("meshes", type=Path, nargs="?", help="for accuracy: a folder that holds " + ", ".join(SHAPES))
+    parser.add_argument("part", choices=["speed", "methods", "density", "memory", "cleaning"])
     parser.add_argument("--oriented", action="store_true", help="for speed: orient the normals too")
-    parser.add_argument("--peers", action="store_true", help="for accuracy: also orient with MeshLab")
     arguments = parser.parse_args()
-    if arguments.part == "accuracy":
-        accuracy(arguments.meshes or parser.error("accuracy needs the folder of meshes"), arguments.peers)
+    if arguments.part == "cleaning":
+        print_table(["job", "a million points", "seconds", "Open3D", "times ours"], cleaning())
     elif arguments.part == "speed":
         print_table(
             ["points", "tool", "seconds", "times ours", "% within 0.01 degrees", "% outward"], speed(arguments.oriented)

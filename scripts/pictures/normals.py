@@ -6,7 +6,7 @@ import numpy as np
 
 from eigenmesh import core as em
 from eigenmesh.core.arrays import Array
-from eigenmesh.core.geometry import samples
+from eigenmesh.core.geometry import samples, scanners, scenes
 from eigenmesh.core.geometry.sampling import sample_by_area
 
 IMAGES = Path(__file__).resolve().parents[2] / "docs" / "images"
@@ -22,34 +22,38 @@ def tile(
 
 def main() -> None:
     random = np.random.default_rng(0)
-    animal, plinth = (
-        sample_by_area(*samples.creature(100), 30_000).points,
-        sample_by_area(*samples.box(), 30_000).points,
+    creature = samples.creature(100)
+    animal = sample_by_area(*creature, 30_000).points
+    table = scenes.join(
+        [
+            scenes.stand(samples.box(), (0, 0, -0.02), (0.55, 0.4, 0.02)),
+            scenes.stand(creature, (-0.05, 0.03, 0), 0.3),
+            scenes.stand(samples.box(), (0.17, -0.08, 0), 0.09, 0.4),
+        ]
     )
-    clean = np.vstack([animal, plinth * [0.7, 0.42, 0.12] - [0, 0, 0.98]])
-    points = clean + random.normal(0, 0.007, clean.shape)
-    runs = {
-        "pca, 30 neighbours, not oriented": {"method": "pca", "neighbors": 30, "orient": False},
-        "pca, 30 neighbours": {"method": "pca", "neighbors": 30},
-        "robust": {"method": "robust"},
-        "learned (the default)": {},
-    }
+    points = scanners.depth_camera(table, 0.8 * np.array(DIRECTION), (0, 0, 0.1)).points
+    plain, result = em.estimate_normals(points, method="pca", neighbors=30), em.estimate_normals(points)
+    doubt = np.outer(1 - result.confidence, [0.1, -0.55, -0.68]) + np.array([0.8, 0.8, 0.78])
     tiles = [
-        tile(points, name, points, em.estimate_normals(points, **options).normals) for name, options in runs.items()
+        tile(points, "A plane fit to 30 neighbours", points, plain.normals),
+        tile(points, "The default", points, result.normals),
+        tile(points, "Low confidence in red", points, result.normals, doubt),
     ]
-    em.save_sheet(IMAGES / "normals.png", tiles, columns=4, compact=True)
+    em.save_sheet(IMAGES / "normals.png", tiles, columns=3, compact=True)
 
     dirty = np.vstack([animal, animal[::60] + random.normal(0, 0.12, (500, 3))])
     found, normals = (
         em.find_outliers(dirty).outliers,
         em.estimate_normals(dirty, orient="direction", direction=DIRECTION).normals,
     )
+    kept = em.thin_points(dirty[~found], 0.05).kept
     colors = np.where(found[:, None], [0.9, 0.25, 0.1], [0.8, 0.8, 0.78])
     tiles = [
         tile(dirty, "Outliers", dirty, normals, colors),
         tile(dirty[~found], "Without them", dirty, normals[~found]),
+        tile(dirty[~found][kept], "Thinned", dirty, normals[~found][kept]),
     ]
-    em.save_sheet(IMAGES / "outliers.png", tiles, columns=2, compact=True)
+    em.save_sheet(IMAGES / "outliers.png", tiles, columns=3, compact=True)
 
 
 if __name__ == "__main__":

@@ -1,70 +1,118 @@
-"""Train the `learned` normal estimator on generated shapes, and write core/normals/weights.npz.
+"""Train the `learned` normal estimator on simulated scans of generated shapes, and write core/normals/weights.npz.
 
-    pip install "torch>=2.9"
+    pip install "torch>=2.9" manifold3d
     python scripts/training/normals.py
 
-One thread and about ten minutes. The same seed gives the same weights on the same processor and library versions.
+One thread and about twelve minutes. The same seed gives the same weights on the same processor and library versions.
 """
 
 import argparse
+import time
 from pathlib import Path
 
 import numpy as np
 import torch
-from shapes import training_cloud
+from scan_settings import random_scan
+from shapes import random_mesh
+from torch.nn.functional import binary_cross_entropy_with_logits
 
 from eigenmesh.core.arrays import Array
+from eigenmesh.core.geometry.planes import NORMAL
 from eigenmesh.core.geometry.point_tree import sort_cloud
-from eigenmesh.core.normals.network import BLOCKS, WEIGHTS
-from eigenmesh.core.normals.network_inputs import CANDIDATE_COUNT, FEATURE_COUNT, describe
-from eigenmesh.core.normals.scales import SCALE_COUNT, build_pyramid, close_scales, first_flat, wide_scales
+from eigenmesh.core.geometry.scanners import Scan
+from eigenmesh.core.normals.network import BLOCKS, CONFIDENT_DEGREES, NOISE_FLOOR, OUTPUTS, WEIGHTS
+from eigenmesh.core.normals.network_inputs import (
+    CANDIDATE_COUNT,
+    CONTEXT_COUNT,
+    FEATURE_COUNT,
+    describe,
+    measure_context,
+)
+from eigenmesh.core.normals.scales import SCALE_COUNT, all_scales, build_pyramid
+from eigenmesh.core.vectors import column_products, row_products
 
 WIDTH = 128
-COLUMNS = (FEATURE_COUNT, 3 * CANDIDATE_COUNT, 1, 3, 1)
-"""An example: features, rival normals, leeway, the true normal, and the typical error on its cloud."""
-BATCH = 2048
-EXAMPLES_PER_CLOUD = 3000
+INPUT_COUNT = FEATURE_COUNT + CONTEXT_COUNT
+TARGETS = (3 * CANDIDATE_COUNT, 1, 3, 1, 1, 1)
+"""After an example's inputs: candidates, leeway, true normal, its cloud's typical error, the face's truth, height."""
+BATCH = 4096
+SCANS_PER_MESH = 2
+LEAVES_PER_SCAN, EXAMPLES_PER_SCAN = 250, 1700
+LIMITED_SHARE = 0.04
+"""Of the examples lack their wide scales, as when the user sets a neighbourhood."""
+FOREIGN_CONTEXTS = BATCH // 32
+"""So many examples of a batch get another cloud's context, as the parts of a mixed cloud do."""
+CONTEXT_JITTER = 0.12
+"""Keeps the network from knowing a training cloud by its context."""
+TRUE_FACE_DEGREES = 0.5
+LARGEST = 200.0
+"""An example with a greater number in it is degenerate, and left out."""
+SIDE_WEIGHT = 0.015
+"""Of each of the other outputs' losses, beside the angle's."""
 
 
-def examples_of(random: np.random.Generator) -> Array:
-    """Rows of `COLUMNS` from one new cloud. Some lack the wide scales, which the estimator may leave out."""
-    points, truth = training_cloud(random)
-    if len(points) < 100:
-        return examples_of(random)
-    cloud = sort_cloud(points)
-    leaves = np.sort(random.permutation(len(cloud.tree.starts) - 1)[:500]).astype(np.int32)
-    scales, ranks = close_scales(cloud.tree, leaves)
-    scales += wide_scales(build_pyramid(cloud.tree), leaves, np.ones(ranks.shape[1], bool))
+def examples_of(random: np.random.Generator, scan: Scan) -> Array:
+    """Rows of inputs and `TARGETS`. A stray's true normal is zero."""
+    cloud = sort_cloud(scan.points)
+    pyramid = build_pyramid(cloud.tree)
+    context = measure_context(pyramid)
+    leaves = np.sort(random.permutation(len(cloud.tree.starts) - 1)[:LEAVES_PER_SCAN]).astype(np.int32)
+    scales, ranks = all_scales(pyramid, leaves)
     members = scales[0].neighborhoods.members
-    allowed = np.where(random.random(len(members)) < 0.05, random.integers(2, SCALE_COUNT, len(members)), SCALE_COUNT)
-    usable = np.arange(len(scales))[:, None] < allowed
-    choice = first_flat([scale.fit for scale in scales], usable)
-    usable &= np.arange(len(scales))[:, None] <= choice + random.choice(
-        [1, 2, SCALE_COUNT], len(choice), p=[0.1, 0.3, 0.6]
+    limits = random.integers(2, SCALE_COUNT, len(members))
+    limits[random.random(len(members)) > LIMITED_SHARE] = SCALE_COUNT
+    description = describe(scales, ranks, np.arange(len(scales))[:, None] < limits, context.radius)
+    sources = cloud.sources()[members]
+    normals = cloud.axes @ scan.normals[sources].T
+    truth = np.einsum("ijc,jc->ic", description.frame, normals)
+    heights = row_products((scan.points - scan.truth)[sources], scan.normals[sources]) / (cloud.size * scales[1].radius)
+    face_is_true = np.abs(column_products(description.flat_face[NORMAL], normals)) > np.cos(
+        np.radians(TRUE_FACE_DEGREES)
     )
-    features, candidates, leeway, frame, *_ = describe(scales, ranks, usable, choice)
-    truth = np.einsum("ijc,cj->ic", frame.reshape(3, 3, -1), truth[cloud.sources()[members]] @ cloud.axes.T)
-    known = np.unique(members, return_index=True)[1]
-    known = random.permutation(known[truth[:, known].any(axis=0)])[:EXAMPLES_PER_CLOUD]
-    errors = np.arccos(np.abs((candidates[..., known] * truth[:, known]).sum(axis=1)).clip(0, 1))
+    errors = np.arccos(np.abs((description.candidates * truth).sum(axis=1)).clip(0, 1)) * truth.any(axis=0)
     typical = np.full(len(members), np.sqrt(np.square(errors).mean(axis=1).min()))
-    return np.vstack([features, *candidates, leeway, truth, typical], dtype=np.float16)[:, known].T
+    shared = np.broadcast_to(context.features[:, None], (CONTEXT_COUNT, len(members)))
+    rows = [description.features, shared, *description.candidates, description.leeway, truth, typical, face_is_true]
+    chosen = random.permutation(np.unique(members, return_index=True)[1])[:EXAMPLES_PER_SCAN]
+    examples = np.vstack([*rows, heights.clip(-LARGEST / 2, LARGEST / 2)], dtype=np.float32).T[chosen]
+    return examples[np.abs(examples).max(axis=1) < LARGEST]
 
 
-def gather_examples(clouds: int, seed: int) -> Array:
-    examples, count = np.empty((clouds * EXAMPLES_PER_CLOUD, sum(COLUMNS)), np.float16), 0
-    for index in range(clouds):
-        rows = examples_of(np.random.default_rng([seed, index]))
-        examples[count : count + len(rows)], count = rows, count + len(rows)
+def gather_examples(meshes: int, seed: int) -> torch.Tensor:
+    examples = torch.empty((meshes * SCANS_PER_MESH * EXAMPLES_PER_SCAN, INPUT_COUNT + sum(TARGETS)), dtype=torch.half)
+    count = 0
+    for index in range(meshes):
+        random = np.random.default_rng([seed, index])
+        mesh = random_mesh(random)
+        for _ in range(SCANS_PER_MESH):
+            rows = examples_of(random, random_scan(random, mesh))
+            examples[count : count + len(rows)] = torch.from_numpy(rows)
+            count += len(rows)
+        if index % 200 == 0:
+            print(f"mesh {index}: {time.process_time():.0f} s", flush=True)
     return examples[:count]
 
 
-def angles(outputs: torch.Tensor, candidates: torch.Tensor, leeway: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
-    """The unsigned error, in radians, of the normals that `network.predict` makes of these outputs."""
-    shares = outputs[:, :CANDIDATE_COUNT].softmax(dim=1)
-    normals = (shares[:, None] @ candidates.view(-1, CANDIDATE_COUNT, 3))[:, 0] + leeway * outputs[:, CANDIDATE_COUNT:]
-    across = (torch.linalg.cross(normals, truth).square().sum(dim=1) + 1e-8).sqrt()
-    return torch.atan2(across, (normals * truth).sum(dim=1).abs())
+def losses(outputs: torch.Tensor, targets: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """Each example's loss, and the unsigned error in radians of the normal that `network.predict` would make."""
+    scores, correction, confidence, face, log_noise, height = outputs.split(OUTPUTS, dim=1)
+    candidates, leeway, truth, typical, face_is_true, true_height = targets.split(TARGETS, dim=1)
+    blend = (scores.softmax(dim=1)[:, :, None] * candidates.view(-1, CANDIDATE_COUNT, 3)).sum(dim=1)
+    normals = blend + leeway * correction
+    on_surface = truth.any(dim=1, keepdim=True)
+    along = (normals * truth).sum(dim=1, keepdim=True)
+    across = (torch.linalg.cross(normals, truth).square().sum(dim=1, keepdim=True) + 1e-8).sqrt()
+    errors = torch.atan2(across, along.abs() + 1e-8) * on_surface
+    is_close = on_surface & (errors < np.radians(CONFIDENT_DEGREES))
+    side = binary_cross_entropy_with_logits(confidence, is_close.float(), reduction="none") * 2
+    side += binary_cross_entropy_with_logits(face, face_is_true, reduction="none")
+    log_noise = log_noise.clamp(2 * np.log(NOISE_FLOOR), -2 * np.log(NOISE_FLOOR))
+    noise = log_noise.exp()
+    laplace = log_noise + (true_height.abs() + NOISE_FLOOR) / noise
+    miss = (height - along.sign() * true_height / noise.detach()).abs()
+    side += (0.5 * laplace.clamp(max=20) + miss) * on_surface
+    # The square follows the gradient of each cloud's RMS angle. The plain angle keeps edges crisp and flats exact.
+    return errors.square() / (typical + 0.1) + 0.25 * errors + SIDE_WEIGHT * side, errors
 
 
 class Network(torch.nn.Module):
@@ -72,9 +120,10 @@ class Network(torch.nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.entry, self.exit = torch.nn.Linear(FEATURE_COUNT, WIDTH), torch.nn.Linear(WIDTH, CANDIDATE_COUNT + 3)
+        self.entry, self.exit = torch.nn.Linear(INPUT_COUNT, WIDTH), torch.nn.Linear(WIDTH, sum(OUTPUTS))
         self.gate, self.value, self.merge = (
-            torch.nn.ModuleList(torch.nn.Linear(WIDTH, WIDTH) for _ in range(BLOCKS)) for _ in range(3)
+            torch.nn.ModuleList(torch.nn.Linear(WIDTH, WIDTH, bias) for _ in range(BLOCKS))
+            for bias in (True, True, False)
         )
         for layer in (*self.merge, self.exit):
             layer.weight.data *= 0.1
@@ -86,36 +135,40 @@ class Network(torch.nn.Module):
         return self.exit(state)
 
 
-def train(examples: Array, steps: int, seed: int) -> dict[str, Array]:
-    """The arrays of weights.npz. Features are standardised in place, and that is folded into the first layer."""
+def train(examples: torch.Tensor, steps: int, seed: int) -> dict[str, Array]:
+    """The arrays of weights.npz. Inputs are standardised in place, and that is folded into the first layer."""
     torch.manual_seed(seed)
-    network, table = Network(), torch.from_numpy(examples)
-    some = table[::37, :FEATURE_COUNT].float()
+    network = Network()
+    some = examples[::37, :INPUT_COUNT].float()
     mean, gain = some.mean(dim=0), 1 / (some.std(dim=0) + 0.05)
-    for rows in table[:, :FEATURE_COUNT].split(10_000):
+    for rows in examples[:, :INPUT_COUNT].split(10_000):
         rows.copy_((rows - mean) * gain)
     hidden = [layer.weight for layer in (network.entry, *network.gate, *network.value, *network.merge)]
     others = [network.exit.weight, *(array for array in network.parameters() if array.ndim == 1)]
-    optimizers = torch.optim.Muon(hidden, 0.003, weight_decay=0.05), torch.optim.AdamW(others, 0.001)
+    optimizers = torch.optim.Muon(hidden, 0.004, weight_decay=0.05), torch.optim.AdamW(others, 0.0015, fused=True)
     schedules = [
         torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: min((step + 1) / 50, 1 - step / steps))
         for optimizer in optimizers
     ]
+    jitter = (CONTEXT_JITTER * torch.randn(BATCH, CONTEXT_COUNT)).bfloat16()
     for step in range(steps):
-        batch = table.index_select(0, torch.randint(len(table), (BATCH,)))
-        candidates, leeway, truth, typical = batch[:, FEATURE_COUNT:].float().split(COLUMNS[1:], dim=1)
+        batch = examples.index_select(0, torch.randint(len(examples), (BATCH,)))
+        inputs = batch[:, :INPUT_COUNT].bfloat16()
+        inputs[:FOREIGN_CONTEXTS, FEATURE_COUNT:] = inputs[-FOREIGN_CONTEXTS:, FEATURE_COUNT:]
+        inputs[:, FEATURE_COUNT:] += jitter
         with torch.autocast("cpu", torch.bfloat16):
-            outputs = network(batch[:, :FEATURE_COUNT].bfloat16())
-        errors = angles(outputs.float(), candidates, leeway, truth)
-        # The square follows the gradient of each cloud's RMS angle. The plain angle keeps edges crisp and flats exact.
-        loss = (errors.square() / (typical[:, 0] + 0.1) + 0.2 * errors).mean()
+            outputs = network(inputs)
+        loss, errors = losses(outputs.float(), batch[:, INPUT_COUNT:].float())
         network.zero_grad()
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        loss.mean().backward()
+        if not torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0).isfinite():
+            print(f"step {step} is skipped: a degenerate neighbourhood made its gradient overflow", flush=True)
+            continue
         for part in (*optimizers, *schedules):
             part.step()
-        if step % 2000 == 0:
-            print(f"step {step}: {errors.detach().square().mean().sqrt().rad2deg():.2f} degrees", flush=True)
+        if step % 1000 == 0:
+            degrees = errors.detach().square().mean().sqrt().rad2deg()
+            print(f"step {step}: {degrees:.2f} degrees, {time.process_time():.0f} s", flush=True)
     arrays = network.state_dict()
     arrays["entry.weight"] = (arrays["entry.weight"] * gain).half()
     arrays["entry.bias"] = arrays["entry.bias"] - arrays["entry.weight"].float() @ mean
@@ -125,14 +178,13 @@ def train(examples: Array, steps: int, seed: int) -> dict[str, Array]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--clouds", type=int, default=1800)
-    parser.add_argument("--steps", type=int, default=26_000)
+    parser.add_argument("--meshes", type=int, default=1400)
+    parser.add_argument("--steps", type=int, default=18_000)
     parser.add_argument("--output", type=Path, default=WEIGHTS)
     arguments = parser.parse_args()
     torch.set_num_threads(1)
-    np.savez(
-        arguments.output, **train(gather_examples(arguments.clouds, arguments.seed), arguments.steps, arguments.seed)
-    )
+    examples = gather_examples(arguments.meshes, arguments.seed)
+    np.savez(arguments.output, **train(examples, arguments.steps, arguments.seed))
 
 
 if __name__ == "__main__":

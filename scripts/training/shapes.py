@@ -1,22 +1,17 @@
-"""Random shapes to train the normal estimator on, and random ways of scanning them.
+"""Random meshes to train on: sculpted, machined, low-poly and put together from many pieces. All are wound outward."""
 
-Every shape is a function of a generator and a count that returns about that many (points, true unit normals).
-"""
-
-from collections.abc import Callable
 from functools import cache
 
 import numpy as np
+from manifold3d import Manifold, Mesh64
 from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
 from eigenmesh.core.arrays import Array
-from eigenmesh.core.geometry import samples
-from eigenmesh.core.vectors import unit_rows
-
-Cloud = tuple[Array, Array]
-Solid = tuple[Array, Array, Callable[[Array], Array]]
-"""Vertices, triangles, and a test of which points are inside."""
+from eigenmesh.core.geometry import samples, scenes
+from eigenmesh.core.geometry.decimation import decimate
+from eigenmesh.core.geometry.samples import Mesh
+from eigenmesh.core.geometry.scanners import exact_vertices
 
 
 def log_uniform(random: Generator, low: float, high: float, size: int | None = None) -> Array:
@@ -25,15 +20,6 @@ def log_uniform(random: Generator, low: float, high: float, size: int | None = N
 
 def area_vectors(vertices: Array, faces: Array) -> Array:
     return np.cross(vertices[faces[:, 1]] - vertices[faces[:, 0]], vertices[faces[:, 2]] - vertices[faces[:, 0]]) / 2
-
-
-def sample(random: Generator, vertices: Array, faces: Array, count: int) -> Cloud:
-    """Points uniform over the area of a mesh, each with the normal of its triangle."""
-    normals = area_vectors(vertices, faces)
-    areas = np.linalg.norm(normals, axis=1)
-    chosen = np.repeat(np.arange(len(faces)), random.multinomial(count, areas / areas.sum()))
-    points = np.einsum("ij,ijk->ik", random.dirichlet([1, 1, 1], count), vertices[faces[chosen]])
-    return points, unit_rows(normals)[chosen]
 
 
 def waves(random: Generator, points: Array, frequency: float, count: int = 6) -> Array:
@@ -52,9 +38,9 @@ def blank(index: int) -> tuple[Array, Array]:
     return samples.creature((48, 90, 130, 170)[index - 8], seed=index)
 
 
-def sculpture(random: Generator, count: int) -> Cloud:
+def sculpture(random: Generator) -> Mesh:
     """A bent, lumpy form with ridges, grooves and steps of several sizes."""
-    vertices, faces = blank(random.integers(12))
+    vertices, faces = blank(random.choice([0, 1, 1, 2, 2, 3, 5, 6, 8, 9, 9, 10, 11]))
     vertices = vertices * log_uniform(random, 0.5, 1.3, 3)
     for _ in range(2):
         vertices = vertices + np.column_stack([waves(random, vertices, 2.5) for _ in range(3)]) * random.uniform(
@@ -62,8 +48,7 @@ def sculpture(random: Generator, count: int) -> Cloud:
         )
     finest = np.sqrt(len(vertices) / np.linalg.norm(area_vectors(vertices, faces), axis=1).sum())
     for frequency in np.sort(log_uniform(random, 4, max(2 * finest, 6), random.integers(2, 8))):
-        normals = area_vectors(vertices, faces)
-        normals = unit_rows(np.column_stack([np.bincount(faces.ravel(), column.repeat(3)) for column in normals.T]))
+        normals = exact_vertices((vertices, faces)).normals
         field = waves(random, vertices, frequency)
         relief = (field, np.abs(field), -np.abs(field), np.tanh(4 * field) / 2, np.maximum(field - 0.8, 0) * 2)
         region = 1 / (1 + np.exp(3 * waves(random, vertices, 3) + random.normal(0, 2)))
@@ -71,7 +56,7 @@ def sculpture(random: Generator, count: int) -> Cloud:
             vertices
             + normals * (relief[random.integers(5)] * region * random.uniform(0.1, 0.7) / max(frequency, 14))[:, None]
         )
-    return sample(random, vertices, faces, count)
+    return vertices, faces
 
 
 def outline(random: Generator, toothed: bool) -> tuple[Array, Array]:
@@ -89,12 +74,15 @@ def outline(random: Generator, toothed: bool) -> tuple[Array, Array]:
     return (np.arange(sides) + random.uniform(0, 0.8, sides)) * 2 * np.pi / sides, random.uniform(0.6, 1.2, sides)
 
 
-def column(random: Generator, toothed: bool = False) -> Solid:
+def column(random: Generator, toothed: bool = False) -> Manifold:
     """An outline swept from z = -1 to 1, straight or tapered, bevelled, rounded, stepped or twisted."""
     angles, radii = outline(random, toothed)
-    kind, heights, widths = random.integers(3 * toothed, 7), np.linspace(-1, 1, 25), np.ones(25)
+    kind = random.integers(3 * toothed, 7)
+    twisted = kind > 3 and len(angles) > 30 and random.random() < 0.5
+    heights = np.linspace(-1, 1, 13 if twisted else 2)
+    widths = np.ones(len(heights))
     if kind == 0:
-        widths = np.linspace(1, random.uniform(0.05, 0.9), 25)
+        widths = np.array([1, random.uniform(0.05, 0.9)])
     elif kind in (1, 2):
         arc = np.linspace(0, np.pi / 2, random.choice([2, 10]))
         bevel = log_uniform(random, 0.03, 0.98)
@@ -102,139 +90,101 @@ def column(random: Generator, toothed: bool = False) -> Solid:
         widths = 1 - bevel + bevel * np.r_[np.sin(arc), np.cos(arc)]
     elif kind == 3:
         heights, widths = np.r_[-1, np.sort(random.uniform(-1, 1, 6)), 1], random.uniform(0.6, 1.1, 4).repeat(2)
-    twists = np.abs(heights + random.choice([0, 1])) * (random.normal(0, 0.4) if kind > 3 and len(angles) > 30 else 0)
+    twists = np.abs(heights + random.choice([0, 1])) * (random.normal(0, 0.4) if twisted else 0)
     turned, reach = angles + twists[:, None], radii * widths[:, None]
     rings = np.stack([reach * np.cos(turned), reach * np.sin(turned), heights[:, None] + 0 * reach], axis=-1)
     index = np.arange(reach.size).reshape(reach.shape)
     index = np.vstack([np.full(len(angles), reach.size), index, np.full(len(angles), reach.size + 1)])
     following = np.roll(index, -1, axis=1)
     quads = np.stack([index[:-1], following[:-1], following[1:], index[1:]], axis=-1).reshape(-1, 4)
-    corners = radii * np.exp(1j * angles)
-
-    def inside(points: Array) -> Array:
-        result = (np.abs(points[:, 2]) < 1) & (np.abs(points[:, :2]).max(axis=1) < 1.6)
-        x, y, z = points[result].T
-        flat = (x + 1j * y) * np.exp(-1j * np.interp(z, heights, twists)) / np.interp(z, heights, widths)
-        side = np.searchsorted(angles, np.angle(flat) % (2 * np.pi)) % len(angles)
-        result[result] = ((flat - corners[side - 1]) * np.conj(corners[side] - corners[side - 1])).imag > 0
-        return result
-
-    return np.vstack([rings.reshape(-1, 3), [[0, 0, -1], [0, 0, 1]]]), samples.triangulate(quads), inside
+    vertices = np.vstack([rings.reshape(-1, 3), [[0, 0, -1], [0, 0, 1]]])
+    faces = samples.triangulate(quads)
+    faces = faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)]
+    return Manifold(Mesh64(vertices, faces.astype(np.uint64)))
 
 
-def machine_part(random: Generator, count: int) -> Cloud:
+def placed(solid: Manifold, matrix: Array, shift: Array) -> Manifold:
+    return solid.transform(np.column_stack([matrix.T, shift]))
+
+
+def as_mesh(solid: Manifold) -> Mesh:
+    mesh = solid.to_mesh64()
+    return np.array(mesh.vert_properties), np.array(mesh.tri_verts, np.int32)
+
+
+def random_turn(random: Generator, oblique: float) -> Array:
+    """Any rotation, with the probability `oblique`, or else a swap of the axes."""
+    if random.random() < oblique:
+        return Rotation.random(rng=random).as_matrix()
+    return np.roll(np.eye(3), random.integers(3), 0)
+
+
+def machine_part(random: Generator) -> Mesh:
     """Columns added and cut away in turn. Some are plates or rods, and some sit in a socket with a narrow gap."""
-    steps, slender = [], random.random() < 0.2
+    solid, slender = Manifold(), random.random() < 0.2
     for index in range(random.integers(1, 4 if slender else 9)):
-        solid, sizes = column(random), log_uniform(random, 0.2, 0.7, 3) * (1 if index else 1.7)
+        part, sizes = column(random), log_uniform(random, 0.2, 0.7, 3) * (1 if index else 1.7)
         if random.random() < 0.6:
             sizes[1] = sizes[0]
         if slender:
             sizes = np.array([log_uniform(random, 0.03, 0.3), log_uniform(random, 0.004, 0.06), 0.4 if index else 1.5])
         elif random.random() < 0.2:
             sizes[random.integers(3)] = log_uniform(random, 0.005, 0.1)
-        turn = (
-            Rotation.random(rng=random).as_matrix()
-            if random.random() < 0.25
-            else np.roll(np.eye(3), random.integers(3), 0)
-        )
-        shift = random.normal(0, 0.1 if slender else 0.3, 3) * (index > 0)
+        turn, shift = random_turn(random, 0.25), random.normal(0, 0.1 if slender else 0.3, 3) * (index > 0)
         added = index == 0 or slender or random.random() < 0.6
         if added and index and not slender and random.random() < 0.3:
-            steps.append((solid, (sizes + log_uniform(random, 0.004, 0.04))[:, None] * turn, shift, False))
-        steps.append((solid, sizes[:, None] * turn, shift, added))
-    return carve(random, steps, count)
+            solid -= placed(part, (sizes + log_uniform(random, 0.004, 0.04))[:, None] * turn, shift)
+        part = placed(part, sizes[:, None] * turn, shift)
+        changed = solid + part if added else solid - part
+        solid = solid if changed.is_empty() else changed
+    return bent(random, as_mesh(solid.refine_to_length(0.08))) if random.random() < 0.3 else as_mesh(solid)
 
 
-def assembly(random: Generator, count: int) -> Cloud:
-    """A slab with parts set through it side by side, each in its socket, as in a mechanism printed in one piece."""
+def mechanism(random: Generator) -> Mesh:
+    """A slab with parts set through it side by side, each in its socket, as if printed in one piece."""
     height = random.uniform(0.12, 0.5)
-    steps = [(column(random), np.diag([1.1, 1.1, height]), np.zeros(3), True)]
-    for _ in range(random.integers(3, 10)):
-        solid, size, gap = (
-            column(random, random.random() < 0.7),
-            random.uniform(0.15, 0.45),
-            log_uniform(random, 0.005, 0.08),
-        )
-        shift = np.r_[random.uniform(-0.6, 0.6, 2), 0]
-        steps.append((solid, np.diag([size + gap, size + gap, 1.01 * height]), shift, False))
+    solid = placed(column(random), np.diag([1.1, 1.1, height]), np.zeros(3))
+    for _ in range(random.integers(3, 8)):
+        part, size = column(random, random.random() < 0.7), random.uniform(0.15, 0.45)
+        socket, shift = size + log_uniform(random, 0.005, 0.08), np.r_[random.uniform(-0.6, 0.6, 2), 0]
+        solid -= placed(part, np.diag([socket, socket, 1.01 * height]), shift)
         if random.random() < 0.8:
-            steps.append((solid, np.diag([size, size, height * random.uniform(0.99, 1)]), shift, True))
-    return carve(random, steps, count)
+            solid += placed(part, np.diag([size, size, height * random.uniform(0.99, 1)]), shift)
+    return as_mesh(solid)
 
 
-def carve(random: Generator, steps: list[tuple[Solid, Array, Array, bool]], count: int) -> Cloud:
-    """The surface left by steps of (solid, its matrix, its position, whether it is added or cut away)."""
-    meshes = [(solid[0] @ matrix + shift, solid[1]) for solid, matrix, shift, _ in steps]
-    areas = np.array([np.linalg.norm(area_vectors(*mesh), axis=1).sum() for mesh in meshes])
+def low_poly(random: Generator) -> Mesh:
+    """A figure or a lump with a few hundred to a few thousand flat faces."""
+    vertices, faces = bent(random, blank(random.choice([0, 1, 5, 8, 8])))
+    vertices = vertices * log_uniform(random, 0.4, 1.3, 3)
+    return decimate(vertices, faces.astype(np.int32), int(log_uniform(random, 60, 2500)))
+
+
+def kitbash(random: Generator) -> Mesh:
+    """Blocks, plates, rods and blobs that run through each other, as in a modelled prop."""
     pieces = []
-    for index, mesh in enumerate(meshes):
-        points, normals = sample(random, *mesh, int(1.4 * count * areas[index] / areas.sum()))
-        filled, kept = np.zeros(len(points), bool), np.ones(len(points), bool)
-        for other, (solid, matrix, shift, added) in enumerate(steps):
-            if other != index:
-                within = solid[2]((points - shift) @ np.linalg.inv(matrix))
-                filled[within] = added
-                kept &= ~within | (other < index)
-            else:
-                kept = filled != added
-        pieces.append(np.hstack([points, normals])[kept])
-    points, normals = np.hsplit(np.vstack(pieces), 2)
-    return bend(random, points, normals) if random.random() < 0.35 else (points, normals)
+    for _ in range(random.integers(3, 14)):
+        vertices, faces = blank(random.choice([0, 5])) if random.random() < 0.3 else as_mesh(column(random))
+        sizes = log_uniform(random, 0.1, 0.8, 3)
+        sizes[: random.choice(3, p=[0.4, 0.3, 0.3])] *= log_uniform(random, 0.04, 0.3)
+        pieces.append(((vertices * sizes) @ random_turn(random, 0.3) + random.normal(0, 0.3, 3), faces))
+    return scenes.join(pieces)
 
 
-def bend(random: Generator, points: Array, normals: Array) -> Cloud:
-    """Smooth shears, which keep the volume and whose effect on normals is exact."""
+def bent(random: Generator, mesh: Mesh) -> Mesh:
+    """After smooth shears, which keep the volume."""
+    vertices, faces = mesh
     for _ in range(3):
         along, across, _ = Rotation.random(rng=random).as_matrix()
         frequency, slope = log_uniform(random, 1, 8), random.uniform(0, 0.45)
-        phase = frequency * points @ along + random.uniform(0, 7)
-        points = points + np.outer(slope / frequency * np.sin(phase), across)
-        normals = normals - np.outer(slope * np.cos(phase) * (normals @ across), along)
-    return points, unit_rows(normals)
+        phase = frequency * vertices @ along + random.uniform(0, 7)
+        vertices = vertices + np.outer(slope / frequency * np.sin(phase), across)
+    return vertices, faces
 
 
-def scanned(random: Generator, points: Array, normals: Array) -> Cloud:
-    """The first of the points in each pixel of a range image, whose rows may be far apart."""
-    view = Rotation.random(rng=random).as_matrix()
-    seen, facing = points @ view.T, normals @ view.T
-    pitch = np.sqrt(np.prod(seen[:, :2].std(axis=0)) * 150 / len(points)) * log_uniform(random, 1, 3) ** np.array(
-        [1, -1]
-    )
-    pixels = np.round(seen[:, :2] / pitch)
-    slide = pixels * pitch - seen[:, :2]
-    rise = -(slide * facing[:, :2]).sum(axis=1) / (facing[:, 2] + 1e-12)
-    order = np.lexsort([(slide**2).sum(axis=1) + rise**2 + 1e3 * (seen[:, 2] < seen[:, 2].mean()), pixels @ [1, 1e5]])
-    first = order[np.unique(pixels[order] @ [1, 1e5], return_index=True)[1]]
-    first = first[np.abs(rise[first]) < pitch.max()]
-    return np.column_stack([pixels * pitch, seen[:, 2] + rise])[first], facing[first]
-
-
-def training_cloud(random: Generator) -> Cloud:
-    """A noisy cloud and its true normals, which are zero for stray points."""
-    count = int(log_uniform(random, 50_000, 120_000) if random.random() < 0.8 else log_uniform(random, 400, 30_000))
-    points, normals = random.choice([sculpture, machine_part, assembly], p=[0.42, 0.45, 0.13])(random, count)
-    pattern, size = random.random(), np.linalg.norm(np.ptp(points, axis=0))
-    if pattern < 0.1 and count > 20_000:
-        points, normals = scanned(random, points, normals)
-    elif pattern < 0.22:
-        field = waves(random, points, log_uniform(random, 1, 30), random.choice([1, 4]))
-        kept = random.random(len(points)) < (0.6 + field).clip(random.choice([0, 0.05]), 1)
-        points, normals = points[kept], normals[kept]
-    level = random.choice(
-        [0, log_uniform(random, 1e-4, 8e-4), log_uniform(random, 8e-4, 3e-3), log_uniform(random, 3e-3, 0.016)],
-        p=[0.24, 0.08, 0.26, 0.42],
-    )
-    noise = random.normal(0, level * size, points.shape)
-    if pattern < 0.1:
-        noise[:, :2] *= random.choice([0, 0.1])
-        noise[:, 2] *= 0.5
-    if random.random() < 0.12:
-        stray = random.random(len(points)) < random.uniform(0.01, 0.15)
-        noise[stray] += random.normal(0, size * log_uniform(random, 0.005, 0.1), (stray.sum(), 3))
-        normals = normals * ~stray[:, None]
-    points = points + noise
-    if random.random() < 0.1:  # Files round their coordinates.
-        step = size * log_uniform(random, 1e-6, 1.5e-3)
-        points = np.round(points / step) * step
-    return points, normals
+def random_mesh(random: Generator) -> Mesh:
+    """A mesh about the origin, in a box whose diagonal is 1."""
+    makers = (sculpture, machine_part, mechanism, low_poly, kitbash)
+    vertices, faces = makers[random.choice(len(makers), p=[0.34, 0.33, 0.06, 0.15, 0.12])](random)
+    low, high = vertices.min(axis=0), vertices.max(axis=0)
+    return (vertices - (low + high) / 2) / np.linalg.norm(high - low), faces

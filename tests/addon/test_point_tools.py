@@ -111,6 +111,60 @@ def test_outliers_end_up_selected(blender, kind, selection):
     assert "3 outliers" in last_line()
 
 
+@pytest.mark.parametrize("kind", ["MESH", "POINTCLOUD"])
+@pytest.mark.parametrize(("tool", "options"), [("outliers", {"remove": True}), ("thin", {"spacing": 0.2})])
+def test_deleted_points_take_their_attributes_along_and_nothing_else_changes(blender, kind, tool, options):
+    obj = add_cloud(blender, np.vstack([1.5 * np.eye(3), clouds.sphere()[0]]), kind)
+    write_attribute(obj.data, "height", positions(obj)[:, 2])
+    obj.data["note"], name = "mine", obj.data.name
+    twin = blender.data.objects.new("twin", obj.data)
+    blocks = set(blender.data.user_map()) - {obj.data}
+    getattr(blender.ops.eigenmesh, tool)(**options)
+    points = positions(obj)
+    assert len(points) == 2000 if tool == "outliers" else KDTree(points).query(points, 2)[0][:, 1].min() >= 0.2
+    assert np.array_equal(attribute(obj, "height"), points[:, 2])
+    assert (twin.data, obj.data.name, obj.data["note"]) == (obj.data, name, "mine")
+    assert set(blender.data.user_map()) - {obj.data} == blocks
+    assert not [layer for layer in obj.data.attributes if "eigenmesh" in layer.name]
+
+
+@pytest.mark.parametrize("with_key", [False, True])
+def test_thinning_keeps_vertex_groups_shape_keys_and_hidden_points(blender, with_key):
+    obj = add_mesh(np.vstack([clouds.grid(10), [[0.1, 0, 0], [0, 0.1, 0]], [[50, 0, 0]]]))
+    obj.vertex_groups.new(name="far").add([102], 0.5, "REPLACE")
+    for index in (0, 100, 101):
+        obj.data.vertices[index].hide = True
+    if with_key:
+        obj.shape_key_add()
+    blender.ops.eigenmesh.thin(spacing=3)
+    assert len(obj.data.vertices) < 30 and sum(vertex.hide for vertex in obj.data.vertices) == 3
+    assert obj.vertex_groups["far"].weight(len(obj.data.vertices) - 1) == 0.5
+    assert bool(obj.data.shape_keys) == with_key
+
+
+def test_commands_remove_points_and_keep_the_rest_exact(blender, tmp_path):
+    survey = np.round(3 * np.vstack([clouds.sphere()[0], 2 * np.eye(3)]) + [5e5, 5e6, 100], 3)
+    table = np.column_stack([survey, np.arange(2003)])
+    np.savetxt(tmp_path / "in.csv", table, "%.3f", ",", header="x,y,z,row", comments="")
+    assert main(["outliers", str(tmp_path / "in.csv"), "--remove", "-o", str(tmp_path / "clean.ply")]) == 0
+    assert np.array_equal(em.read_shape(tmp_path / "clean.ply").vertices, survey[:2000])
+    assert main(["thin", str(tmp_path / "clean.ply"), "--spacing", "0.5", "-o", str(tmp_path / "thin.ply")]) == 0
+    thin = em.read_shape(tmp_path / "thin.ply")
+    assert 100 < len(thin.vertices) < 500
+    assert np.array_equal(thin.vertices, survey[thin.columns["row"].astype(int)])
+
+
+def test_normals_face_the_scanner_that_the_attributes_name(blender):
+    points = clouds.sphere(500)[0]
+    obj = add_mesh(points)
+    obj.scale = (-2, 1, 1)
+    for name, column in zip("xyz", -points.T, strict=True):
+        write_attribute(obj.data, f"scanner_{name}", column)
+    blender.ops.eigenmesh.normals()
+    assert outward(attribute(obj, "normal"), -points) == 1
+    assert "scanner's given positions" in last_line()
+
+
 def test_only_outliers_are_selected_on_a_mesh_in_edit_mode(blender):
     vertices, faces = samples.sphere(1000)
     vertices[5] *= 2

@@ -34,7 +34,7 @@ def test_the_mesh_is_a_new_object_on_the_cloud_as_it_is_seen_with_its_attributes
 
 def test_a_mesh_with_faces_is_refused_with_the_cause():
     scenes.add_mesh(*samples.sphere())
-    with pytest.raises(RuntimeError, match="has faces already"):
+    with pytest.raises(RuntimeError, match="has faces"):
         bpy.ops.eigenmesh.reconstruct()
 
 

@@ -7,7 +7,9 @@ from point_clouds import degrees, outward, unsigned
 from scipy.spatial import KDTree
 
 from eigenmesh import core as em
-from eigenmesh.core.normals import estimate, network
+from eigenmesh.core.geometry import samples, scanners, scenes
+from eigenmesh.core.geometry.scanners import Camera
+from eigenmesh.core.normals import estimate, learned, network
 
 METHODS = ["pca", "weighted", "robust", "learned"]
 
@@ -86,10 +88,37 @@ def test_results_follow_the_cloud_when_it_is_moved_turned_scaled_or_reordered(me
         assert np.allclose(moved.variation, plain.variation[order], atol=1e-3)
 
 
-def test_the_default_is_the_network_unless_the_cloud_is_too_large_for_it(monkeypatch):
-    points = clouds.sphere(300)[0]
-    monkeypatch.setattr(estimate, "MOST_LEARNED", 299)
-    assert [em.estimate_normals(part).method for part in (points[:299], points)] == ["learned", "robust"]
+def test_a_cloud_too_dense_for_its_noise_is_fitted_on_a_sample_and_loses_nothing(monkeypatch):
+    points, truth = clouds.sphere(24_000)
+    points = clouds.noisy(points, 0.06)
+    whole = em.estimate_normals(points)
+    monkeypatch.setattr(learned, "_FEWEST_STRIDED", 5000)
+    sampled = em.estimate_normals(points)
+    assert whole.method == "learned" and len(np.unique(np.abs(sampled.normals[:, 0]))) <= 12_000
+    assert rms(sampled.normals, truth) < 1.15 * rms(whole.normals, truth)
+    assert outward(sampled.normals, truth) > 0.999
+
+
+@pytest.mark.parametrize("name", ["camera", "stairs", "lumps", "rings"])
+def test_the_default_beats_every_plain_fit_on_a_sensors_noise_and_knows_when_it_is_right(name):
+    shape = samples.creature(40)
+    scan = {
+        "camera": lambda: scanners.depth_camera(scenes.table_top(), (0, -0.8, 0.6), (0, 0, 0), Camera(160, 120)),
+        "stairs": lambda: scanners.voxel_stairs(shape, 0.02, blocky=True),
+        "lumps": lambda: scanners.photogrammetry(scanners.exact_samples(shape, 15_000), 0.004, 0.1),
+        "rings": lambda: scanners.spinning_lidar(scenes.room(), (0, 0, 1.5), rings=16, steps=900),
+    }[name]()
+    result = em.estimate_normals(scan.points, orient=False)
+    plain = [em.estimate_normals(scan.points, method="pca", neighbors=k, orient=False) for k in (16, 40, 100, 250)]
+    assert rms(result.normals, scan.normals) < min(rms(fit.normals, scan.normals) for fit in plain)
+    errors = unsigned(result.normals, scan.normals)
+    assert np.mean(errors[result.confidence > 0.9] > 20) < 0.05
+    assert abs(np.mean(errors < 10) - result.confidence.mean()) < 0.15
+
+
+@pytest.mark.parametrize("side", [32, 56, 80])
+def test_a_noisy_plane_is_averaged_widely_however_small(side):
+    assert rms(em.estimate_normals(clouds.noisy(clouds.grid(side), 0.3)).normals, np.array([[0, 0, 1]])) < 3
 
 
 def test_the_automatic_neighbourhood_grows_with_noise():
@@ -179,24 +208,6 @@ def test_a_sweep_faces_its_scanner():
     assert outward(em.estimate_normals(clouds.noisy(points, 0.005)).normals, -rays) > 0.98
 
 
-def test_outliers_are_the_strays_and_not_edges_borders_or_sparse_parts():
-    random = np.random.default_rng(0)
-    surface = np.vstack([clouds.noisy(clouds.box()[0], 0.002), clouds.terrain(1500)[0] - [0, 0, 3]])
-    spikes = clouds.box(40, seed=1)[0] * random.uniform(1.2, 1.6, (40, 1))
-    clump = random.normal([0, 0, 2], 0.01, (8, 3))
-    points = np.vstack([surface, spikes, clump, [[50, 0, 0]]])
-    found = em.find_outliers(points).outliers
-    assert found[:5500].mean() < 0.002
-    assert found[5500:5540].mean() > 0.9
-    assert found[5540:].all()
-    assert (
-        em.find_outliers(points, strictness=0).outliers.sum()
-        < found.sum()
-        < em.find_outliers(points, strictness=1).outliers.sum()
-    )
-    assert "too few" in em.find_outliers(np.eye(3)).notes[0]
-
-
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -205,11 +216,13 @@ def test_outliers_are_the_strays_and_not_edges_borders_or_sparse_parts():
         ({"points": np.zeros((5, 2))}, "shape"),
         ({"neighbors": 2}, "at least 3"),
         ({"neighbors": 9, "radius": 1}, "not both"),
-        ({"orient": "inward"}, "must be one of"),
+        ({"orient": "sideways"}, "must be one of"),
         ({"orient": "direction", "direction": (0, 0, 0)}, "zero"),
         ({"viewpoint": (1, 2, 3)}, "only used when"),
         ({"orient": "existing"}, "together"),
         ({"orient": "existing", "existing": np.eye(3)}, "3 existing normals"),
+        ({"scanners": np.eye(3)}, "scanners must have shape"),
+        ({"scanners": (0, 0, 1), "orient": "direction"}, "only used when"),
         ({"weights": np.ones(100)}, "only used by"),
         ({"method": "weighted", "weights": -np.ones(100)}, "not negative"),
         ({"method": "weighted", "weights": np.ones(3)}, "each point"),

@@ -1,0 +1,139 @@
+"""The learned estimator, from a tree to its table."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from ..arrays import Array
+from ..geometry.knn import nearest, over_leaves
+from ..geometry.planes import EIGENVALUES, NORMAL, WEIGHT
+from ..geometry.point_tree import Tree
+from ..vectors import column_products, row_products
+from .edges import is_exactly_flat
+from .methods import FEWEST, NeighborhoodSize
+from .network import NOISE_FLOOR, Prediction, predict
+from .network_inputs import Context, Description, describe, measure_context
+from .scales import CLOSEST, SCALE_COUNT, Scale, all_scales, build_pyramid, first_flat, pick
+from .table import COLUMNS, CONFIDENCE, HEIGHT, NOISE, SUPPORT, TAPER_SHARE, determinacy, record, summarize
+
+_BLOCK = 63  # Leaves. Their features and the network's layers then stay in the second-level cache.
+_SAMPLE_LEAVES = 64
+_FEWEST_STRIDED = 60_000  # Points. The network has learnt heavy noise on clouds of about this size and more.
+_DROWNED_SCALE = 3
+"""If the median point's first flat scale is this or wider, the close scales see only noise."""
+_LEAP = 12.0  # Each scale is twice as wide as the last on a surface, and four times along a scan line.
+_COUNT_SLACK, _RADIUS_SLACK = 1.5, 1.25  # A scale may be this much larger than the user's neighbourhood.
+_EXACT_JET = (0.004, 0.02)  # The share of the variance that a jet leaves if it is exact, at scales 0 and 1.
+_SMOOTH_JET = 0.1  # At scale 1, a jet that leaves more has an edge in it.
+_JET_COSINE, _FACE_COSINE = np.cos(np.radians([3.0, 18.0]))  # An exact fit further from the network's is a trap.
+_CONFIDENCE_SAMPLE = 10_000
+_GOOD_QUANTILE, _HEADROOM = 0.8, 0.3  # No confidence is further than this share of the way from that quantile to 1.
+_RMS_PER_MEAN = 1.25  # Of a Gaussian's absolute value.
+
+
+def fit_learned(tree: Tree, size: NeighborhoodSize) -> Array:
+    """The (m, COLUMNS) table. The user's neighbourhood only limits which wide scales the network may look at."""
+    pyramid, stride = _familiar_pyramid(tree, 1), 1
+    while not any(size) and tree.bulk_count() >= 2 * stride * _FEWEST_STRIDED and _is_drowned(pyramid):
+        stride *= 2
+        pyramid = _familiar_pyramid(tree, stride)
+    context = measure_context(pyramid)
+    table = np.empty((len(pyramid[0].points), COLUMNS), np.float32)
+    with threadpool_limits(1, "blas"):
+        over_leaves(
+            lambda leaves: record(*_fit_block(pyramid, leaves, size, context), table), pyramid[0], _BLOCK, "Fitting"
+        )
+    _cap_confidence(table)
+    return table if stride == 1 else _spread(table, pyramid[0], tree, stride)
+
+
+def _familiar_pyramid(tree: Tree, stride: int) -> list[Tree]:
+    """A pyramid like those that the network has learnt from.
+
+    It lacks the levels at which most points would have to reach a far object. If only the last level is missing, the
+    one before is repeated, since the network takes its absence as a sign that no wide fit is right.
+    """
+    pyramid = build_pyramid(tree, stride)
+    scales = all_scales(pyramid, pyramid[0].spread_leaves(_SAMPLE_LEAVES))[0]
+    usable = _usable_scales(scales, NeighborhoodSize())[1:].mean(axis=1) > 0.5
+    pyramid = pyramid[: np.count_nonzero(usable)]
+    if len(pyramid) == SCALE_COUNT - 2:
+        pyramid.append(pyramid[-1])
+    return pyramid
+
+
+def _is_drowned(pyramid: Sequence[Tree]) -> bool:
+    """Whether the cloud is so dense for its noise that every other point would tell as much."""
+    scales, ranks = all_scales(pyramid, pyramid[0].spread_leaves(_SAMPLE_LEAVES))
+    choice = first_flat([scale.fit for scale in scales], np.ones((len(scales), ranks.shape[1]), bool))
+    return bool(np.median(choice) >= _DROWNED_SCALE)
+
+
+def _cap_confidence(table: Array) -> None:
+    """Where hardly any normal is sure, the few that seem so have met a sensor's pattern that looks like a plane."""
+    good = np.quantile(table[:: len(table) // _CONFIDENCE_SAMPLE + 1, CONFIDENCE], _GOOD_QUANTILE)
+    np.minimum(table[:, CONFIDENCE], good + _HEADROOM * (1 - good), out=table[:, CONFIDENCE])
+
+
+def _spread(table: Array, sample: Tree, tree: Tree, stride: int) -> Array:
+    """Give each point of the tree the plane of the nearest point of the sample."""
+    sources = nearest(sample, 1, tree)[0][:, 0]
+    rows = table.take(sources, axis=0)
+    rows[:, HEIGHT] += row_products(rows[:, NORMAL], tree.points[:, :3] - sample.points[sources, :3])
+    rows[:, SUPPORT] *= stride
+    return rows
+
+
+def _fit_block(pyramid: Sequence[Tree], leaves: Array, size: NeighborhoodSize, context: Context) -> tuple[Array, Array]:
+    scales, ranks = all_scales(pyramid, leaves)
+    usable = _usable_scales(scales, size)
+    description = describe(scales, ranks, usable, context.radius)
+    members = scales[0].neighborhoods.members
+    columns = np.flatnonzero(np.diff(members, prepend=-1))
+    prediction = predict(description, context, columns)
+    choice = first_flat([scale.fit for scale in scales], usable)
+    rows = pick([summarize(scale.neighborhoods, scale.fit) for scale in scales[: choice.max() + 1]], choice)
+    rows = rows.take(columns, axis=1)
+    radius = scales[1].radius[columns]
+    rows[NORMAL] = _prefer_exact_fits(prediction, description, columns)
+    rows[CONFIDENCE] = prediction.confidence * _determinacy(scales)[columns]
+    rows[NOISE] = _RMS_PER_MEAN * (prediction.noise - NOISE_FLOOR) * radius
+    rows[HEIGHT] = prediction.height * (1 - NOISE_FLOOR / prediction.noise) * radius
+    if size.radius:
+        rows[[SUPPORT, CONFIDENCE]] *= scales[0].radius[columns] * np.sqrt(FEWEST / CLOSEST) <= size.radius
+    return members[columns], rows
+
+
+def _usable_scales(scales: Sequence[Scale], size: NeighborhoodSize) -> Array:
+    """(len(scales), columns) bool. The two close scales always are."""
+    usable = np.ones((len(scales), scales[0].fit.shape[1]), bool)
+    for index, scale in enumerate(scales[2:], 2):
+        usable[index] = scale.radius <= _LEAP * scales[index - 1].radius
+        if size.neighbors:
+            usable[index] &= scale.fit[WEIGHT] <= _COUNT_SLACK * TAPER_SHARE * size.neighbors
+        elif size.radius:
+            usable[index] &= scale.radius <= _RADIUS_SLACK * size.radius
+    return np.logical_and.accumulate(usable)
+
+
+def _determinacy(scales: Sequence[Scale]) -> Array:
+    """The network has never seen a cloud that is one line, or a handful of points."""
+    breadths = [scale.fit[EIGENVALUES][1] / (scale.fit[EIGENVALUES][2] + np.float32(1e-30)) for scale in scales]
+    return determinacy(np.max(breadths, axis=0), scales[-1].fit[WEIGHT] / TAPER_SHARE)
+
+
+def _prefer_exact_fits(prediction: Prediction, description: Description, columns: Array) -> Array:
+    """The network is good to half a degree. An exact jet or flat face that it agrees with is better."""
+    normals = prediction.normals
+    unexplained = description.unexplained.take(columns, axis=1)
+    for scale in (1, 0):
+        jet = np.einsum("ic,ijc->jc", description.candidates[2 * scale + 1], description.frame).take(columns, axis=1)
+        cosines = column_products(jet, prediction.normals)
+        share = (2 - unexplained[scale] / _EXACT_JET[scale]).clip(0, 1)
+        share *= (unexplained[1] < _SMOOTH_JET) & (cosines > _JET_COSINE)
+        normals = normals + share * (jet - normals)
+    face = description.flat_face.take(columns, axis=1)
+    cosines = column_products(face[NORMAL], prediction.normals)
+    exact = is_exactly_flat(face) & (prediction.face_is_true > 0.5) & (np.abs(cosines) > _FACE_COSINE)
+    return np.where(exact, np.sign(cosines) * face[NORMAL], normals)

@@ -1,0 +1,115 @@
+"""Where a scan was taken from, as far as its points tell.
+
+A scanner that stands in one place sends its rays at even angles. So the area that each point stands for grows with the
+square of its range and with the slant of the surface, and no point hides another.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..geometry.knn import find_neighborhoods
+from ..geometry.planes import WEIGHT, fit_planes
+from ..geometry.point_tree import Tree, coarsen
+from ..kernels import fast_kernel
+from ..vec3 import dot, minus, row
+from ..vectors import row_lengths, unit_rows
+
+_LATTICE_SAMPLE = 20_000
+_LATTICE_GAP = 0.05  # Pixel columns must be this much tighter in perspective than the points are in space.
+_FEWEST_PIXELS = 200
+_SAMPLE_LEAVES = 400
+_CELL_POINTS, _CELLS = 8, 24  # Density is measured over some 130 points, which span lidar rings and depth steps.
+_LEAST_COSINE = 0.12  # At a lower slant, the normal's error decides the cosine.
+_TRIALS, _ROUNDS, _ROUND_TRIALS = 300, 9, 24
+_RANGES = (0.05, 30.0)  # Of the first trials from the cloud's middle, in its median radii.
+_FIRST_STEP, _STEP_RATIO = 0.6, 0.7  # Of the range to the nearest sample.
+
+
+def is_depth_image(points: Array) -> bool:
+    """Whether (n, 3) points lie on the rays of a pinhole camera at their origin, which looks along an axis."""
+    sample = points[:: len(points) // _LATTICE_SAMPLE + 1]
+    sample = sample[sample.any(axis=1)]  # Pixels with no return.
+    for axis in range(3):
+        depths, across = sample[:, axis], np.delete(sample, axis, axis=1).T
+        if len(depths) < _FEWEST_PIXELS or depths.min() * depths.max() <= 0:
+            continue
+        in_perspective = max(_relative_gap(values / depths) for values in across)
+        in_space = max(_relative_gap(values) for values in across)
+        if in_perspective < _LATTICE_GAP * min(in_space, 1):
+            return True
+    return False
+
+
+def _relative_gap(values: Array) -> float:
+    """The median gap between sorted values over their mean gap: 0.7 for random ones, and 0 for a lattice's."""
+    quarter = len(values) // 4
+    gaps = np.diff(np.sort(values)[quarter:-quarter])
+    return float(np.median(gaps) / (gaps.mean() + 1e-300))
+
+
+class Densities(NamedTuple):
+    """A sample of a cloud, with the logarithm of the area that each of its points stands for."""
+
+    points: Array
+    normals: Array
+    log_areas: Array
+
+    @classmethod
+    def of(cls, tree: Tree, normals: Array) -> "Densities":
+        leaves = tree.spread_leaves(_SAMPLE_LEAVES)
+        cells = coarsen(tree, _CELL_POINTS)
+        neighborhoods = find_neighborhoods(cells, tree, leaves, min(_CELLS, cells.bulk_count()))
+        areas = neighborhoods.own[3] / (fit_planes(neighborhoods, True)[WEIGHT] + np.float32(1e-30))
+        members, first = np.unique(neighborhoods.members, return_index=True)
+        chosen = slice(None, None, 4)
+        members, areas = members[chosen], areas[first[chosen]]
+        return cls(tree.points[members, :3], normals[members].astype(np.float64), np.log(areas, dtype=np.float64))
+
+    def misfits(self, places: Array) -> Array:
+        """For each of (p, 3) places of a scanner: the mean error of the logarithms of the areas that it would give."""
+        misfits = np.empty(len(places))
+        _misfits(self.points, self.normals, self.log_areas, np.ascontiguousarray(places), misfits)
+        return misfits
+
+    def even_misfit(self) -> float:
+        """The same if every point stood for the same area."""
+        return float(np.abs(self.log_areas - self.log_areas.mean()).mean())
+
+    def best_places(self) -> Array:
+        """(2, 3) the places that fit best on either side of the cloud's main plane: often mirror images."""
+        random = np.random.default_rng(0)
+        middle = np.median(self.points, axis=0)
+        size = np.median(row_lengths(self.points - middle))
+        ranges = size * np.geomspace(*_RANGES, _TRIALS)
+        trials = middle + ranges[:, None] * unit_rows(random.normal(size=(_TRIALS, 3)))
+        axis = main_axis(self.normals)
+        level = np.median(self.points @ axis)
+        places = []
+        for side in (1, -1):
+            candidates = trials
+            for step in _FIRST_STEP * _STEP_RATIO ** np.arange(_ROUNDS):
+                candidates = candidates[side * (candidates @ axis - level) >= 0]
+                best = candidates[self.misfits(candidates).argmin()]
+                distance = np.quantile(row_lengths(self.points - best), 0.25)
+                candidates = np.vstack([best, best + step * distance * random.normal(size=(_ROUND_TRIALS, 3))])
+            places.append(best)
+        return np.array(places)
+
+
+def main_axis(normals: Array) -> Array:
+    """The line along which (m, 3) normals of either sign mostly lie."""
+    return np.linalg.eigh(np.einsum("ij,ik->jk", normals, normals, dtype=np.float64))[1][:, 2]
+
+
+@fast_kernel
+def _misfits(points: Array, normals: Array, log_areas: Array, places: Array, misfits: Array) -> None:
+    errors = np.empty(len(points))
+    for place in range(len(places)):
+        for i in range(len(points)):
+            ray = minus(row(places, place), row(points, i))
+            squared = dot(ray, ray) + 1e-30
+            cosine = abs(dot(ray, row(normals, i))) / np.sqrt(squared)
+            errors[i] = log_areas[i] - np.log(squared / max(cosine, _LEAST_COSINE))
+        misfits[place] = np.abs(errors - errors.mean()).mean()

@@ -1,0 +1,84 @@
+"""Automatic orientation works out the kind of scan, and says which."""
+
+import numpy as np
+import point_clouds as clouds
+import pytest
+from point_clouds import outward
+
+from eigenmesh import core as em
+from eigenmesh.core.geometry import samples, scanners, scenes
+from eigenmesh.core.geometry.scanners import Camera
+
+UP = np.array([[0, 0, 1.0]])
+
+
+def check(points, truth, rule, share=0.97, **options):
+    result = em.estimate_normals(points, **options)
+    assert result.orientation == rule
+    assert outward(result.normals, truth) > share
+
+
+@pytest.mark.parametrize("height", [lambda x, y: 0.01 * x**2, lambda x, y: 0.008 * (x**2 + y**2), lambda x, y: abs(x)])
+@pytest.mark.parametrize("shift", [(0, 0, 0), (0, 0, 80), (5e5, 5e6, 300)])
+def test_valleys_and_pits_face_up(height, shift):
+    x, y = np.random.default_rng(0).uniform(-50, 50, (2, 4000))
+    check(np.column_stack([x, y, height(x, y)]) + shift, UP, "ground", 0.99)
+
+
+def test_the_floor_of_a_forest_faces_up():
+    scan = scanners.aerial_lidar(scenes.terrain(50, 2, houses=0, trees=120), spacing=0.5)
+    result = em.estimate_normals(scan.points)
+    floor = (scan.normals[:, 2] > 0.9) & (scan.truth[:, 2] < np.quantile(scan.truth[:, 2], 0.15))
+    assert result.orientation == "ground" and np.mean(result.normals[floor, 2] > 0) > 0.99
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_frame_faces_its_camera_wherever_that_stood(seed):
+    eye = np.array([0, -0.7, 0.5])
+    scan = scanners.depth_camera(scenes.table_top(seed=seed), eye, (0, 0, 0), Camera(140, 105))
+    turn = clouds.turn(seed)
+    check((scan.points - eye) @ turn, scan.normals @ turn, "origin")
+    check((scan.points + 5) @ turn, scan.normals @ turn, "sensor")
+
+
+@pytest.mark.parametrize("forward", [1, -1])
+def test_a_depth_image_of_a_bare_wall_faces_its_camera(forward):
+    rays = np.column_stack([(clouds.grid(40)[:, :2] - 19.5) / 50, np.full(1600, forward)])
+    points = rays * np.random.default_rng(0).normal(2, 0.004, (1600, 1))
+    check(points, -forward * UP, "origin", 0.999)
+
+
+def test_a_room_faces_inward_and_a_box_does_not():
+    scan = scanners.white_noise(scanners.exact_samples(scenes.room(), 12_000), 0.005)
+    check(scan.points, scan.normals, "room", 0.95)
+    points, truth = clouds.box(4000, (7, 5, 2.8))
+    check(points, truth, "object")
+    check(points, -truth, "room", orient="inward")
+
+
+def test_a_tripod_scan_of_a_room_faces_its_scanner():
+    scan = scanners.spinning_lidar(scenes.room(), (1, 0.5, 1.5), rings=60, steps=160, elevations=(-60, 85), noise=0.004)
+    check(scan.points, scan.normals, "sensor")
+
+
+def test_a_blob_whose_points_spread_from_its_middle_is_still_an_object():
+    rays = clouds.sphere(5000)[0]
+    check(rays * (1 + 0.3 * np.sin(3 * rays[:, :1])), rays, "object", 0.99)
+
+
+def test_passes_that_do_not_quite_meet_are_no_thin_wall():
+    shape = samples.creature(40)
+    views = [
+        scanners.depth_camera(shape, eye, (0, 0, 0), Camera(110, 110, 45)) for eye in 2.5 * samples.box()[0] / 3**0.5
+    ]
+    scan = scanners.overlapping_passes(views, 0.02)
+    check(scan.points, scan.normals, "object")
+
+
+def test_given_scanners_come_first_and_the_rest_is_worked_out():
+    points, truth = clouds.sphere()
+    check(points + 5, -truth, "scanners", 0.999, scanners=(5, 5, 5))
+    places = np.where(points[:, :1] > 0, np.nan, np.zeros(3))
+    result = em.estimate_normals(points, scanners=places)
+    assert outward(result.normals, truth * np.sign(points[:, :1])) == 1
+    assert "no scanner position" in result.notes[0]
