@@ -28,6 +28,7 @@ from .linalg.cholesky import factorize as factorize
 from .linalg.eigen import lowest_eigenpairs as lowest_eigenpairs
 from .normals.results import Normals as Normals
 from .normals.results import Outliers as Outliers
+from .normals.results import Thinning as Thinning
 from .parts.bisection import bisect_part as bisect_part
 from .parts.islands import label_islands as label_islands
 from .parts.results import Piece as Piece
@@ -115,6 +116,7 @@ __all__ = [
     "Sorting",
     "Spectrum",
     "Surface",
+    "Thinning",
     "Tile",
     "View",
     "Wear",
@@ -167,6 +169,7 @@ __all__ = [
     "sort_library",
     "split_parts",
     "symmetrize_move",
+    "thin_points",
     "transfer_values",
     "write_shape",
 ]
@@ -386,26 +389,29 @@ def describe(
 def estimate_normals(
     points: ArrayLike,
     *,
+    scanners: ArrayLike | None = None,
     weights: ArrayLike | None = None,
     existing: ArrayLike | None = None,
     method: str = 'auto',
     neighbors: int = 0,
     radius: float = 0.0,
-    orient: str = 'outward',
+    orient: str = 'auto',
     viewpoint: tuple[float, float, float] = (0.0, 0.0, 0.0),
     direction: tuple[float, float, float] = (0.0, 0.0, 1.0),
 ) -> Normals:
     """A unit normal for each of (n, 3) points.
 
-    `orient=True` means "outward" and `orient=False` "none". `weights` (n,), none negative, say how much each point
-    counts in the `weighted` method. `existing` (n, 3) are the normals that `orient="existing"` agrees with. Points at
-    the same place count once. The plane fit is that of Hoppe et al. (1992), and variation that of Pauly et al. (2002).
+    `orient=True` means "auto" and `orient=False` "none". `scanners`, (3,) or (n, 3) with NaN where unknown, is where
+    the sensor stood: automatic orientation faces it. `weights` (n,), none negative, say how much each point counts in
+    the `weighted` method. `existing` (n, 3) are the normals that `orient="existing"` agrees with. Points at the same
+    place count once. The plane fit is that of Hoppe et al. (1992), and variation that of Pauly et al. (2002).
 
     Options:
         method: How each point's plane is found. One of auto, learned, robust, weighted, pca.
         neighbors: How many nearest points each fit uses, the point itself among them. 0 is automatic.
         radius: Use every point within this distance instead of a count. 0 is automatic.
-        orient: Which way the normals point. One of outward, viewpoint, direction, existing, none.
+        orient: Which way the normals point. One of auto, outward, inward, viewpoint, direction,
+            existing, none.
         viewpoint: The place that the normals face.
         direction: The direction that the normals face.
     """
@@ -505,8 +511,8 @@ def find_outliers(
 ) -> Outliers:
     """Which of (n, 3) points lie off the surface.
 
-    A point strays if it is far from its neighbours' planes for their noise, if it is much lonelier than they are
-    (as in Breunig et al. 2000), or if it floats in a sparse haze. A sparse surface is no outlier.
+    A point strays if it is far from its neighbours' planes for their noise, if it or its clump is much lonelier than
+    they are (as in Breunig et al. 2000), or if it floats in a sparse haze. A sparse surface is no outlier.
 
     Options:
         strictness: At 0 only points far from all others are outliers; at 1 also those just off the
@@ -578,12 +584,14 @@ def reconstruct(
     normals: ArrayLike | None = None,
     cell_size: float = 0.0,
     *,
+    scanners: ArrayLike | None = None,
     close_gaps: bool = True,
 ) -> Reconstruction:
     """A manifold triangle mesh through (n, 3) points, by screened Poisson reconstruction (Kazhdan and Hoppe 2013).
 
-    `normals` (n, 3) face outward. They are estimated if there are none, and where a row is zero or NaN. Whole objects
-    come out closed, and open scans end at their points. Strays are left out.
+    `normals` (n, 3) face outward. They are estimated if there are none, and where a row is zero or NaN. Estimated ones
+    face the `scanners`, as in `estimate_normals`. Whole objects come out closed, and open scans end at their points.
+    Strays are left out.
 
     Options:
         cell_size: About the length of the mesh's edges. Larger cells give fewer faces and average more
@@ -806,4 +814,17 @@ def split_parts(
         pegs: Give each cut a peg on one side and a socket on the other.
         peg_radius: The radius of the pegs. 0 is automatic.
         clearance: The gap between a peg and its socket. 0 is automatic.
+    """
+
+def thin_points(
+    points: ArrayLike,
+    spacing: float = 0.0,
+) -> Thinning:
+    """Which of (n, 3) points to keep, so that no two are closer than `spacing` and none is dropped without need.
+
+    No point moves, so colours and other columns stay exact. Sparse parts stay whole.
+
+    Options:
+        spacing: The least distance between the points that stay. The automatic one keeps about a
+            quarter of them. 0 is automatic.
     """

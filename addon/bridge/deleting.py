@@ -71,7 +71,7 @@ def _deleting_nodes(mask: str) -> NodeTree:
         tree.interface.new_socket("Geometry", in_out=end, socket_type="NodeSocketGeometry")  # type: ignore[arg-type]
     kinds = "NodeGroupInput", "GeometryNodeInputNamedAttribute", "GeometryNodeDeleteGeometry", "NodeGroupOutput"
     source, attribute, delete, result = map(tree.nodes.new, kinds)
-    attribute.inputs["Name"].default_value = mask  # type: ignore[union-attr]
+    attribute.inputs["Name"].default_value = mask  # type: ignore[attr-defined]
     tree.links.new(source.outputs[0], delete.inputs["Geometry"])
     tree.links.new(attribute.outputs["Attribute"], delete.inputs["Selection"])
     tree.links.new(delete.outputs[0], result.inputs[0])

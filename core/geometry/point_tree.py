@@ -4,7 +4,7 @@ The curve runs in the cloud's own principal axes, so cells, and all that is comp
 Points far from the bulk follow it on curves of their own, so they change nothing about the rest.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -81,6 +81,15 @@ def sort_cloud(points: Array) -> SortedCloud:
     slots[~bulk] = rest.slots + len(main.tree.points)
     tree = build_tree(np.vstack([main.tree.points, placed]), np.concatenate([main.tree.gaps, rest.tree.gaps]))
     return SortedCloud(tree, slots, main.center, main.axes, main.size)
+
+
+def sort_distinct(points: Array) -> SortedCloud:
+    """As `sort_cloud`, but repeated points count once in the frame too, so they change no cell. That sorts twice."""
+    cloud = sort_cloud(points)
+    if len(cloud.tree.points) == len(points):
+        return cloud
+    distinct = sort_cloud(points[cloud.sources()])
+    return replace(distinct, slots=distinct.slots[cloud.slots])
 
 
 def _sort_bulk(points: Array) -> SortedCloud:

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from ..arrays import Array, as_points
 from ..errors import InputError
 from ..geometry.knn import BLOCK, find_neighborhoods, over_leaves
-from ..geometry.point_tree import SortedCloud, Tree, sort_cloud, subsample
+from ..geometry.point_tree import SortedCloud, Tree, sort_cloud, sort_distinct, subsample
 from ..options import expand_options
 from ..vectors import row_products
 from .learned import fit_learned
@@ -50,7 +50,7 @@ def estimate_normals(
     _refuse_unused(settings, weights, existing, scanners)
     rule, targets = _given_sides(points, settings, scanners, existing)
     method = "learned" if settings.method == "auto" else settings.method
-    cloud = sort_cloud(points)
+    cloud = sort_distinct(points) if method == "learned" else sort_cloud(points)
     if weights is not None:
         _weigh(cloud, weights)
     size = NeighborhoodSize(settings.neighbors, settings.radius / cloud.size)

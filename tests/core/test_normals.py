@@ -112,7 +112,8 @@ def test_the_default_beats_every_plain_fit_on_a_sensors_noise_and_knows_when_it_
     plain = [em.estimate_normals(scan.points, method="pca", neighbors=k, orient=False) for k in (16, 40, 100, 250)]
     assert rms(result.normals, scan.normals) < min(rms(fit.normals, scan.normals) for fit in plain)
     errors = unsigned(result.normals, scan.normals)
-    assert np.mean(errors[result.confidence > 0.9] > 20) < 0.05
+    sure = result.confidence > 0.9
+    assert np.count_nonzero(errors[sure] > 20) <= 0.05 * sure.sum()
     assert abs(np.mean(errors < 10) - result.confidence.mean()) < 0.15
 
 
