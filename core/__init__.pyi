@@ -46,9 +46,12 @@ from .retrieval.deep import DeepDescriptor as DeepDescriptor
 from .retrieval.evaluation import evaluate_retrieval as evaluate_retrieval
 from .retrieval.features import ShapeFeatures as ShapeFeatures
 from .retrieval.index import ShapeIndex as ShapeIndex
+from .retrieval.instances import find_instances as find_instances
 from .retrieval.library import Library as Library
 from .retrieval.model import SearchModel as SearchModel
 from .retrieval.results import Description as Description
+from .retrieval.results import Duplicates as Duplicates
+from .retrieval.results import Instances as Instances
 from .retrieval.results import Matches as Matches
 from .retrieval.results import Ranking as Ranking
 from .retrieval.results import Sorting as Sorting
@@ -84,10 +87,12 @@ __all__ = [
     "Description",
     "Distance",
     "Drawing",
+    "Duplicates",
     "Factor",
     "Filled",
     "Filtered",
     "InputError",
+    "Instances",
     "Laplacian",
     "Library",
     "Matches",
@@ -143,6 +148,7 @@ __all__ = [
     "fill_holes",
     "filter_spectrum",
     "find_duplicates",
+    "find_instances",
     "find_mirror_maps",
     "find_outliers",
     "find_similar",

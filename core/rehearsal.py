@@ -106,6 +106,15 @@ def _collection(cells: int) -> Iterator[Arguments]:
     yield {"shapes": shapes * 2}
 
 
+def _copies(cells: int) -> Iterator[Arguments]:
+    """One triangle, and the same with its vertices in another order."""
+    vertices = np.diag([1, 2, 3]).astype(np.float32)
+    edges = np.array([[0, 1], [1, 2], [2, 0]])
+    labels = {f"{element}_labels": np.zeros(3, np.uint64) for element in ("vertex", "edge", "corner")}
+    rest = {"corners": np.arange(3), "starts": np.zeros(1, int), "edges": edges, "kind": "", "pinned": False}
+    yield {"meshes": [{"vertices": np.roll(vertices, shift, axis=0), **rest, **labels} for shift in (0, 1)]}
+
+
 def _picture(cells: int) -> Iterator[Arguments]:
     pixels = np.random.default_rng(0).integers(0, 40, (4 * cells, 4 * cells, 4), np.uint8)
     pixels[cells : 3 * cells, cells : 3 * cells] += 150
@@ -133,6 +142,7 @@ _REHEARSALS: list[tuple[str, Callable[[int], Iterator[Arguments]]]] = [
     ("reconstruct", _points),
     ("smooth", _cloud),
     ("find_duplicates", _collection),
+    ("find_instances", _copies),
     ("group_shapes", _collection),
     ("analyze", _whole),
     ("compute_spectrum", _whole),

@@ -1,7 +1,7 @@
 """Objects as the user sees them: with their modifiers, their instances and their children."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 from bpy.types import Context, Object
@@ -9,40 +9,46 @@ from bpy.types import Context, Object
 from ...core.arrays import Array
 from ...core.errors import InputError
 from .attributes import read_attribute
-from .blender import Geometry, geometry_of, original_of, view_layer
+from .blender import geometry_of, original_of, view_layer
 from .meshes import ShapeArrays, read_triangles
+from .paint import finish_of, read_paint
 
 MOST_VERTICES = 20_000_000
 """In one shape, with its instances made real."""
+_EVEN_SCALE = 1e-6
 
 
 class VisibleScene:
     """The visible geometry of the view layer, read once. It refers to objects, so it must not outlive a call."""
 
-    def __init__(self, context: Context, only: Iterable[Object] | None = None) -> None:
-        """With `only`, just those objects and their descendants are read."""
+    def __init__(self, context: Context, only: Iterable[Object] | None = None, painted: bool = False) -> None:
+        """With `only`, just those objects and their descendants are read. If `painted`, shapes get their "paint"."""
+        self._paint: dict[Hashable, Array] | None = {} if painted else None
         self._children: dict[Object | None, list[Object]] = defaultdict(list)
         for obj in view_layer(context).objects:
             self._children[obj.parent].append(obj)
         wanted = None if only is None else set(self.with_descendants(only))
-        self._geometry: dict[int, tuple[Array, Array] | None] = {}
-        self._pieces: dict[Object, list[tuple[int, Array]]] = defaultdict(list)
-        self._stretched: dict[tuple[int, bytes], ShapeArrays] = {}
+        self._geometry: dict[Hashable, tuple[Array, Array] | None] = {}
+        self._pieces: dict[Object, list[tuple[Hashable, Array]]] = defaultdict(list)
+        self._stretched: dict[tuple[Hashable, bytes], ShapeArrays] = {}
         for instance in context.evaluated_depsgraph_get().object_instances:
             # Curves, text and metaballs also appear here, as instances of their meshes.
             shown = instance.object
             if shown and shown.type in ("MESH", "POINTCLOUD") and instance.show_self:
                 owner = original_of(instance.parent or shown)
                 if (wanted is None or owner in wanted) and not _is_helper(original_of(shown)):
-                    self._add(owner, geometry_of(shown), np.array(instance.matrix_world, np.float64))
+                    self._add(owner, shown, np.array(instance.matrix_world, np.float64))
         self._objects = sorted(view_layer(context).objects, key=lambda obj: obj.name)
 
-    def _add(self, owner: Object, data: Geometry, matrix: Array) -> None:
-        key = data.as_pointer()
+    def _add(self, owner: Object, shown: Object, matrix: Array) -> None:
+        data = geometry_of(shown)
+        key = data.as_pointer(), self._paint is not None and finish_of(shown)
         if key not in self._geometry:
             faces = read_triangles(data)[0]
             usable = data.attributes.domain_size("POINT") and (len(faces) or not len(getattr(data, "edges", ())))
             self._geometry[key] = (read_attribute(data, "position"), faces) if usable else None
+            if usable and self._paint is not None:
+                self._paint[key] = read_paint(shown)
         if self._geometry[key]:
             self._pieces[owner].append((key, matrix))
 
@@ -85,13 +91,25 @@ class VisibleScene:
         key, matrix = pieces[0]
         _, scales, axes = np.linalg.svd(matrix[:3, :3])
         stretch = np.eye(4)
-        if np.ptp(scales) >= 1e-6 * scales[0]:
+        if np.ptp(scales) >= _EVEN_SCALE * scales[0]:
             stretch[:3, :3] = axes.T * scales @ axes
         if (key, stretch.tobytes()) not in self._stretched:
             self._stretched[key, stretch.tobytes()] = self._join([(key, stretch)])
         return self._stretched[key, stretch.tobytes()]
 
-    def _join(self, pieces: list[tuple[int, Array]]) -> ShapeArrays:
+    def world_points(self, objects: Sequence[Object]) -> Array:
+        """(n, 3) where the vertices of the objects and their descendants are in the scene."""
+        offsets = self.read(objects, upright=True)["vertices"]
+        first = next(piece for obj in self.with_descendants(objects) for piece in self._pieces.get(obj, ()))
+        return offsets + first[1][:3, 3]
+
+    def omitted_scale(self, obj: Object) -> float:
+        """The even scale that `read` leaves out of the object's shape."""
+        pieces = [piece for member in self.with_descendants([obj]) for piece in self._pieces.get(member, ())]
+        scales = np.linalg.svd(pieces[0][1][:3, :3], compute_uv=False)
+        return float(scales[0]) if len(pieces) == 1 and np.ptp(scales) < _EVEN_SCALE * scales[0] else 1.0
+
+    def _join(self, pieces: list[tuple[Hashable, Array]]) -> ShapeArrays:
         placed = [(*geometry, matrix) for key, matrix in pieces if (geometry := self._geometry[key])]
         if (total := sum(len(points) for points, _, _ in placed)) > MOST_VERTICES:
             raise InputError(f"it has {total:,} vertices with its instances, and the limit is {MOST_VERTICES:,}")
@@ -100,7 +118,14 @@ class VisibleScene:
             vertices.append(points @ matrix[:3, :3].T + (matrix[:3, 3] - origin))
             faces.append((triangles[:, ::-1] if np.linalg.det(matrix) < 0 else triangles) + count)
             count += len(points)
-        return {"vertices": np.concatenate(vertices), "faces": np.concatenate(faces)}
+        shape = {"vertices": np.concatenate(vertices), "faces": np.concatenate(faces)}
+        if self._paint is not None:
+            paints = [self._paint[key][..., :: -1 if np.linalg.det(matrix) < 0 else 1] for key, matrix in pieces]
+            if len(shape["faces"]):
+                shape["paint"] = np.concatenate([paint for paint in paints if paint.ndim == 2])
+            else:
+                shape["paint"] = np.concatenate([self._paint[key] for key, _ in pieces])
+        return shape
 
 
 def _is_helper(obj: Object) -> bool:

@@ -3,30 +3,33 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import bpy
+from bpy.types import Context, Object
 
+from .blender import scene_of, view_layer
+
+Entry = Mapping[str, object]
 PAGE = 12
-entries: list[Mapping[str, Any]] = []
+entries: list[Entry] = []
 """As in `core.Matches`; one without a "path" is an object of the scene. Blender's own lists are too slow for 50,000."""
 about = {"title": "", "library": ""}
 
 
-def library_path(context: Any, given: str = "") -> str:
+def library_path(context: Context, given: str = "") -> str:
     """The `given` file, or else the one named in the panel, or else the user's own library."""
-    if name := given or context.scene.eigenmesh_library:
+    if name := given or getattr(scene_of(context), "eigenmesh_library", ""):
         return str(Path(bpy.path.abspath(name)).expanduser().absolute())
     return str(Path(bpy.utils.user_resource("DATAFILES"), "eigenmesh", "library.db"))
 
 
-def show_assets(context: Any, title: str, library: str, matches: Iterable[Mapping[str, Any]]) -> None:
+def show_assets(context: Context, title: str, library: str, matches: Iterable[Entry]) -> None:
     entries[:] = matches
     about.update(title=title, library=library)
-    context.window_manager.eigenmesh_page = 1
+    context.window_manager.eigenmesh_page = 1  # type: ignore[union-attr]
 
 
-def show_objects(context: Any, title: str, matches: Iterable[Mapping[str, Any]]) -> None:
+def show_objects(context: Context, title: str, matches: Iterable[Entry]) -> None:
     show_assets(context, title, "", matches)
 
 
@@ -34,23 +37,26 @@ def page_count() -> int:
     return max(1, -(-len(entries) // PAGE))
 
 
-def label_of(entry: Mapping[str, Any]) -> str:
-    return entry["object"] or Path(entry["path"]).stem
+def label_of(entry: Entry) -> str:
+    name = str(entry["object"] or Path(str(entry["path"])).stem)
+    return f"{name} ({entry['remark']})" if entry.get("remark") else name
 
 
-def button_values(entry: Mapping[str, Any]) -> dict[str, str]:
+def button_values(entry: Entry) -> dict[str, str]:
     """The properties with which Add Match brings in the entry."""
     children = json.dumps(entry["children"])
-    return {"path": entry["path"], "asset": entry["object"] or "", "kind": entry["kind"], "children": children}
+    asset = str(entry["object"] or "")
+    return {"path": str(entry["path"]), "asset": asset, "kind": str(entry["kind"]), "children": children}
 
 
-def select_only(context: Any, objects: Sequence[Any]) -> None:
+def select_only(context: Context, objects: Sequence[Object]) -> None:
     """Select these with all below them, since that is what was compared. The first becomes active."""
-    layer = context.view_layer
+    layer = view_layer(context)
     wanted = set(objects)
     for obj in layer.objects:
-        above = obj
+        above: Object | None = obj
         while above and above not in wanted:
             above = above.parent
         obj.select_set(bool(above))
-    layer.objects.active = objects[0]
+    if objects:
+        layer.objects.active = objects[0]

@@ -1,19 +1,22 @@
 """Building a library from the window, and bringing its assets into the scene."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import Context, Scene, UILayout
-from mathutils import Matrix, Vector
+from bpy.types import Context, Event, Object, OperatorProperties, Scene, UILayout
+from mathutils import Matrix
 
+from ...core.bulk import bulk_box
 from ...core.errors import InputError
 from ...core.options import Options, option
 from ...core.retrieval.options import IndexOptions
 from ..bridge import listing
+from ..bridge.blender import Status, scene_of, view_layer
+from ..bridge.evaluated import VisibleScene
 from ..files.loading import add_to_scene
 from ..processes.background import BackgroundJob, Summary
 from ..processes.channel import WorkerError
@@ -83,11 +86,12 @@ class AddFolder(bpy.types.Operator):
 
     directory: bpy.props.StringProperty(subtype="DIR_PATH")  # type: ignore[valid-type]
 
-    def invoke(self, context: Any, event: Any) -> Any:
+    def invoke(self, context: Context, event: Event) -> Status:
+        assert context.window_manager
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 
-    def execute(self, context: Any) -> Any:
+    def execute(self, context: Context) -> Status:
         try:
             bpy.ops.eigenmesh.update_library("INVOKE_DEFAULT", folder=self.directory)  # type: ignore[attr-defined]
         except RuntimeError as error:
@@ -102,14 +106,15 @@ class AddToLibraryMenu(bpy.types.Menu):
     bl_idname = "EIGENMESH_MT_add_to_library"
     bl_label = "Add to Library"
 
-    def draw(self, context: Any) -> None:
-        layout: Any = self.layout
+    def draw(self, context: Context | None) -> None:
+        layout = self.layout
+        assert layout and context and context.preferences
         layout.operator_context = "INVOKE_DEFAULT"
         layout.operator(AddFolder.bl_idname, text="Folder...", icon="FILE_FOLDER")
         for shelf in context.preferences.filepaths.asset_libraries:
-            if shelf.path:
+            if shelf.path:  # type: ignore[attr-defined]
                 button = layout.operator(UPDATE_LIBRARY.idname, text=shelf.name, translate=False, icon="ASSET_MANAGER")
-                button.asset_library = shelf.name
+                button.asset_library = shelf.name  # type: ignore[union-attr]
 
 
 class AddMatch(bpy.types.Operator):
@@ -125,10 +130,10 @@ class AddMatch(bpy.types.Operator):
     children: bpy.props.StringProperty(default="[]", options={"SKIP_SAVE"})  # type: ignore[valid-type]
 
     @classmethod
-    def description(cls, context: Any, properties: Any) -> str:
+    def description(cls, context: Context, properties: OperatorProperties) -> str:
         return f"{'Append' if properties.asset else 'Import'} at the 3D cursor, from {properties.path}"
 
-    def execute(self, context: Any) -> Any:
+    def execute(self, context: Context) -> Status:
         names = {
             "object": {"objects": [self.asset, *json.loads(self.children)]},
             "collection": {"collections": [self.asset]},
@@ -143,15 +148,16 @@ class AddMatch(bpy.types.Operator):
         return {"FINISHED"}
 
 
-def _move_to_cursor(context: Any, added: list[Any], y_up: bool) -> None:
-    """By the asset's origin or, if that lies outside it, by the nearest point of its bounds."""
+def _move_to_cursor(context: Context, added: list[Object], y_up: bool) -> None:
+    """By the asset's origin or, if that lies outside it, by the nearest point of its bulk's box."""
     roots = {obj: obj.matrix_world.copy() for obj in added if obj.parent not in added}
     if not roots:
         return
-    corners = np.array([obj.matrix_world @ Vector(corner) for obj in added for corner in obj.bound_box])
-    anchor = np.clip(next(iter(roots.values())).translation, corners.min(axis=0), corners.max(axis=0))
+    anchor = np.array(next(iter(roots.values())).translation)
+    with suppress(InputError):  # It has no shape to bring nearer.
+        anchor = np.clip(anchor, *bulk_box(VisibleScene(context, only=roots).world_points(list(roots))))
     upright = Matrix.Rotation(np.pi / 2 * y_up, 4, "X")
-    move = Matrix.Translation(context.scene.cursor.location) @ upright @ Matrix.Translation(-anchor)
+    move = Matrix.Translation(scene_of(context).cursor.location[:]) @ upright @ Matrix.Translation((-anchor).tolist())
     for obj, place in roots.items():
         obj.matrix_world = move @ place
 
@@ -167,12 +173,14 @@ class SelectMatch(bpy.types.Operator):
     group: bpy.props.IntProperty(options={"SKIP_SAVE"})  # type: ignore[valid-type]
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls, context: Context) -> bool:
         return context.mode == "OBJECT"
 
-    def execute(self, context: Any) -> Any:
-        given, present = self.properties, context.view_layer.objects
-        names = [entry["object"] for entry in listing.entries if entry.get("group") == given.group] or [given.target]
+    def execute(self, context: Context) -> Status:
+        given, present = self.properties, view_layer(context).objects
+        names = [str(entry["object"]) for entry in listing.entries if entry.get("group") == given.group] or [
+            given.target
+        ]
         if not (found := [present[name] for name in names if name in present]):
             self.report({"ERROR"}, f"{names[0]} was deleted or renamed meanwhile")
             return {"CANCELLED"}

@@ -1,18 +1,19 @@
 """Finding similar shapes, duplicates and groups, in the scene or in a library."""
 
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import cast
 
 import bpy
 import numpy as np
-from bpy.types import Object, Scene
+from bpy.types import Collection, Object, Scene
 
 from ...core.errors import InputError
 from ...core.options import Options, option
 from ...core.results import counted
 from ...core.retrieval.options import CompareOptions, GroupOptions, SearchOptions
-from ...core.retrieval.results import Matches, Ranking, Sorting
+from ...core.retrieval.results import Duplicates, Matches, Ranking, Sorting
 from ..bridge import listing
+from ..bridge.blender import view_layer
 from ..bridge.evaluated import VisibleScene
 from ..bridge.properties import store_property
 from ..processes.client import Job, remote
@@ -20,6 +21,7 @@ from .options import LibraryChoice
 from .scopes import ACTIVE_OBJECT, SCENE
 from .tool import Request, Tool
 
+_SAME_SIZE = 1e-3
 _GROUPS = "Shape Groups"
 _OURS = "eigenmesh_shape_group"
 
@@ -69,7 +71,8 @@ def read_query(obj: Object, request: Request) -> Job[Matches]:
 def list_matches(obj: Object, result: Matches, request: Request) -> str:
     listing.show_assets(bpy.context, f"Like {obj.name}", _library_file(request), result.matches)
     duplicates = sum(match["duplicate"] for match in result.matches)
-    return f"listed {len(result.matches)} matches" + f", of which duplicates: {duplicates}" * bool(duplicates)
+    listed = f"listed {len(result.matches)} matches"
+    return f"{listed}, of which duplicates: {duplicates}" if duplicates else listed
 
 
 FIND_SIMILAR = Tool(
@@ -133,46 +136,69 @@ def _in_library(request: Request) -> bool:
     return request.options(PlaceChoice).within == "library"
 
 
-def _list_sets(result: Matches | Sorting, request: Request, title: str) -> list[list[Any]]:
-    """Show the sets in the panel, and return them: lists of objects, or of a library's assets."""
-    members: list[Any]
-    if isinstance(result, Matches):
-        members, labels = result.matches, np.array([match["group"] - 1 for match in result.matches], int)
-    else:
-        members, labels = _compared(request), result.labels
-    sets: list[list[Any]] = [[] for _ in range(labels.max(initial=-1) + 1)]
-    for member, label in zip(members, labels, strict=True):
-        if label >= 0:
-            sets[label].append(member)
-    if isinstance(result, Matches):
-        listing.show_assets(bpy.context, title, _library_file(request), result.matches)
-    else:
-        entries = [{"object": obj.name, "group": n} for n, group in enumerate(sets, 1) for obj in group]
-        listing.show_objects(bpy.context, title, entries)
+def _list_library_sets(result: Matches, request: Request, title: str) -> tuple[int, int]:
+    """Show the sets in the panel. Returns the numbers of assets and of sets."""
+    listing.show_assets(bpy.context, title, _library_file(request), result.matches)
+    return len(result.matches), max((match["group"] for match in result.matches), default=0)
+
+
+def _members(result: Sorting) -> list[list[int]]:
+    """The places among the compared objects of each set."""
+    sets: list[list[int]] = [[] for _ in range(result.labels.max(initial=-1) + 1)]
+    for row in np.flatnonzero(result.labels >= 0):
+        sets[result.labels[row]].append(int(row))
     return sets
 
 
-def read_duplicates(target: Scene, request: Request) -> Job[Matches | Sorting]:
+def read_duplicates(target: Scene, request: Request) -> Job[Matches | Duplicates]:
     if _in_library(request):
         return Job(remote.sort_library, {"library": _library_file(request), "duplicates": True})
-    scene = VisibleScene(bpy.context)
+    scene = VisibleScene(bpy.context, painted=True)
     if len(candidates := scene.every_shape()) < 2:
         raise InputError("it takes two visible shapes to compare")
-    return Job(remote.find_duplicates, {"shapes": _read_each(scene, candidates, request)})
+    shapes = _read_each(scene, candidates, request)
+    request.memo["scales"] = [scene.omitted_scale(obj) for obj in _compared(request)]
+    return Job(remote.find_duplicates, {"shapes": shapes})
 
 
-def write_duplicates(target: Scene, result: Matches | Sorting, request: Request) -> str:
-    if not (sets := _list_sets(result, request, "Duplicates")):
+def write_duplicates(target: Scene, result: Matches | Duplicates, request: Request) -> str:
+    if isinstance(result, Matches):
+        shapes, sets = _list_library_sets(result, request, "Duplicates")
+        return f"found {shapes} shapes in {counted(sets, 'set')} of duplicates" if sets else "found no duplicates"
+    objects = _compared(request)
+    sizes = result.sizes * cast(list[float], request.memo["scales"])
+    entries, copies = [], []
+    variants = resized = 0
+    for number, rows in enumerate(_members(result), 1):
+        for row in rows:
+            remarks = []
+            if result.originals[row] != row:
+                copies.append(objects[row])
+            elif row != rows[0]:
+                variants += 1
+                remarks.append("variant")
+            ratio = sizes[row] / sizes[rows[0]]
+            if abs(ratio - 1) > _SAME_SIZE:
+                resized += 1
+                remarks.append(f"{ratio:.4g} times the size")
+            entries.append({"object": objects[row].name, "group": number, "remark": ", ".join(remarks)})
+    listing.show_objects(bpy.context, "Duplicates", entries)
+    listing.select_only(bpy.context, copies)
+    if not entries:
         return "found no duplicates"
-    if not _in_library(request):
-        listing.select_only(bpy.context, [obj for group in sets for obj in group[1:]])
-    return f"found {sum(map(len, sets))} shapes in {counted(len(sets), 'set')} of duplicates"
+    parts = [f"found {len(entries)} shapes in {counted(int(result.labels.max()) + 1, 'set')} of duplicates"]
+    if resized:
+        parts.append(f"{resized:,} of another size than the first of their set")
+    if variants:
+        parts.append(f"{counted(variants, 'variant')} with other materials, UVs or colours not selected")
+    return "; ".join(parts)
 
 
 FIND_DUPLICATES = Tool(
     name="find_duplicates",
     label="Find Duplicates",
-    help="List the shapes that have the same geometry, moved, scaled or mirrored, and select all but one of each set.",
+    help="List the shapes that have the same geometry, moved, scaled or mirrored, and select all but one of each set."
+    " A variant, which differs in materials, UVs or colours, is listed and not selected.",
     scope=SCENE,
     options=(
         PlaceChoice,
@@ -199,10 +225,15 @@ def read_groups(target: Scene, request: Request) -> Job[Matches | Sorting]:
 
 
 def write_groups(target: Scene, result: Matches | Sorting, request: Request) -> str:
-    sets = _list_sets(result, request, "Groups")
-    if not _in_library(request):
-        _collect(bpy.context, sets)
-    return f"sorted {sum(map(len, sets))} shapes into {counted(len(sets), 'group')}"
+    if isinstance(result, Matches):
+        shapes, count = _list_library_sets(result, request, "Groups")
+        return f"sorted {shapes} shapes into {counted(count, 'group')}"
+    objects = _compared(request)
+    sets = [[objects[row] for row in rows] for rows in _members(result)]
+    entries = [{"object": obj.name, "group": number} for number, group in enumerate(sets, 1) for obj in group]
+    listing.show_objects(bpy.context, "Groups", entries)
+    _collect(target, sets)
+    return f"sorted {len(entries)} shapes into {counted(len(sets), 'group')}"
 
 
 GROUP_BY_SHAPE = Tool(
@@ -224,17 +255,17 @@ GROUP_BY_SHAPE = Tool(
 )
 
 
-def _collect(context: Any, sets: list[list[Any]]) -> None:
+def _collect(scene: Scene, sets: list[list[Object]]) -> None:
     """Also link each set into a collection. These are hidden, so the user's own still decide what shows and renders."""
-    for old in [group for group in context.scene.collection.children_recursive if group.get(_OURS)]:
+    for old in [group for group in scene.collection.children_recursive if group.get(_OURS)]:
         only_here = [obj for obj in old.objects if len(obj.users_collection) == 1]
         for obj in only_here:
-            context.scene.collection.objects.link(obj)
+            scene.collection.objects.link(obj)
         for child in old.children:
-            if not child.get(_OURS) and child not in context.scene.collection.children.values():
-                context.scene.collection.children.link(child)
+            if not child.get(_OURS) and child not in scene.collection.children.values():
+                scene.collection.children.link(child)
         bpy.data.collections.remove(old)
-    parent = _new_collection(_GROUPS, context.scene.collection)
+    parent = _new_collection(_GROUPS, scene.collection)
     parent.hide_render = True
     for number, members in enumerate(sets, 1):
         group = _new_collection(f"Group {number}: {members[0].name}", parent)
@@ -242,10 +273,10 @@ def _collect(context: Any, sets: list[list[Any]]) -> None:
             group.objects.link(obj)
             if obj.is_editable:
                 store_property(obj, "shape_group", number)
-    context.view_layer.layer_collection.children[parent.name].hide_viewport = True
+    view_layer().layer_collection.children[parent.name].hide_viewport = True
 
 
-def _new_collection(name: str, parent: Any) -> Any:
+def _new_collection(name: str, parent: Collection) -> Collection:
     collection = bpy.data.collections.new(name)
     collection[_OURS] = True
     parent.children.link(collection)

@@ -17,7 +17,7 @@ _SCENE = _POINTS | {"faces", "objects", "materials"}
 _FIELDS = {"vertex_fields", "face_labels"}
 _HOLDS = {
     ".ply": _POINTS | _FIELDS | {"faces"},
-    ".blend": _SCENE | _FIELDS | {"modifiers", "weights", "masks"},
+    ".blend": _SCENE | _FIELDS | {"modifiers", "instances", "weights", "masks"},
     ".glb": _SCENE | _FIELDS | {"weights"},
     ".gltf": _SCENE | _FIELDS | {"weights"},
     ".obj": _SCENE,

@@ -11,7 +11,8 @@ PUBLIC: dict[str, list[str]] = {
     "describing": ["describe"],
     "searching": ["draw_thumbnails", "find_similar", "sort_library"],
     "comparing": ["compare_shapes", "group_shapes", "find_duplicates"],
+    "instances": ["find_instances"],
     "scores": ["Scores", "score_retrieval"],
     "evaluation": ["evaluate_retrieval"],
-    "results": ["Description", "Ranking", "Matches", "Sorting"],
+    "results": ["Description", "Ranking", "Matches", "Sorting", "Duplicates", "Instances"],
 }

@@ -1,5 +1,6 @@
 """Questions about a handful of shapes with no library, such as the objects of a scene."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
@@ -12,15 +13,15 @@ from ..errors import InputError
 from ..geometry.surface import Surface
 from ..options import expand_options
 from ..results import listener, report_progress
-from .duplicates import fingerprint, label_duplicates
 from .features import ShapeFeatures, extract_features
 from .index import ShapeIndex, note_on_groups, note_on_query, number_by_size
 from .options import CompareOptions, GroupOptions
-from .results import Ranking, ShapeArrays, Sorting
+from .results import Duplicates, Ranking, ShapeArrays, Sorting
+from .verifying import ExactShape, Painted, label_same
 
 Shapes = Sequence[Surface | ShapeArrays]
 """One that cannot be used is left out, with a note."""
-Measure = TypeVar("Measure", bytes, Array)
+Measure = TypeVar("Measure", bytes, ExactShape)
 
 _measures = Cache(most_values=4000)
 _indexes = Cache(most_values=1)
@@ -34,8 +35,13 @@ def compare_shapes(shapes: Shapes, query: int = 0, *, settings: CompareOptions) 
         raise InputError(problems.get(query, f"there is no shape {query}"))
     place = list(rows).index(query)
     ranking = _index(features, problems).search(place, descriptor=settings.descriptor, rerank=settings.rerank)
-    notes = () if ranking.duplicates.any() else note_on_query(ShapeFeatures.from_bytes(features[place]))
-    return replace(ranking, rows=rows[ranking.rows], notes=notes + _notes(problems))
+    others = rows[ranking.rows]
+    duplicates = ranking.duplicates.copy()
+    if duplicates.any():
+        exact = _measure([shapes[row] for row in (query, *others[duplicates])], ExactShape)[0]
+        duplicates[ranking.duplicates] = [exact[0].is_same(other) for other in exact[1:]]
+    notes = () if duplicates.any() else note_on_query(ShapeFeatures.from_bytes(features[place]))
+    return replace(ranking, rows=others, duplicates=duplicates, notes=notes + _notes(problems))
 
 
 @expand_options()
@@ -48,13 +54,31 @@ def group_shapes(shapes: Shapes, *, settings: GroupOptions) -> Sorting:
     return Sorting(labels, notes=_notes(problems) + note_on_groups(labels, count))
 
 
-def find_duplicates(shapes: Shapes) -> Sorting:
-    """The sets of shapes that have the same geometry, moved, turned, scaled or mirrored."""
-    fingerprints, rows, problems = _measure(shapes, fingerprint)
+def find_duplicates(shapes: Shapes) -> Duplicates:
+    """The sets of shapes that have the same geometry, moved, turned, scaled or mirrored, checked vertex by vertex."""
+    exact, rows, problems = _measure(shapes, ExactShape)
     labels = np.full(len(shapes), -1)
-    if fingerprints:
-        labels[rows] = number_by_size(label_duplicates(np.array(fingerprints)), least=2)
-    return Sorting(labels, notes=_notes(problems))
+    sizes = np.zeros(len(shapes))
+    originals = np.arange(len(shapes))
+    if exact:
+        labels[rows] = number_by_size(label_same(exact), least=2)
+        sizes[rows] = [shape.size for shape in exact]
+    firsts: dict[tuple[int, bytes], dict[int, Painted]] = defaultdict(dict)
+    for row, shape in zip(rows, exact, strict=True):
+        if labels[row] >= 0:
+            painted = _paint(shape, shapes[row])
+            earlier = firsts[labels[row], painted.palette]
+            originals[row] = next((first for first, other in earlier.items() if other.is_same(painted)), row)
+            if originals[row] == row:
+                earlier[row] = painted
+    return Duplicates(labels, originals, sizes, notes=_notes(problems))
+
+
+def _paint(exact: ExactShape, shape: Surface | ShapeArrays) -> Painted:
+    if isinstance(shape, Surface) or "paint" not in shape:
+        return Painted(exact, np.empty(0, int), np.empty(0, np.uint64))
+    faces = np.ravel(shape.get("faces", ()))
+    return Painted(exact, faces if len(faces) else np.arange(len(shape["vertices"])), shape["paint"].ravel())
 
 
 def _features(surface: Surface) -> bytes:

@@ -48,19 +48,23 @@ def invariant_moments(points: Array, weights: Array) -> tuple[Array, float]:
     return np.concatenate([waves, *(np.linalg.svd(moment, compute_uv=False) for moment in moments)]), size
 
 
-def _distinct_places(surface: Surface) -> Array:
-    """Closed parts that touch are joined in an STL file and apart in others, so each place counts once."""
+def distinct_places(surface: Surface) -> tuple[Array, Array]:
+    """The points (P, 3) with each place once, and the place (N,) of each point.
 
-    def weld() -> Array:
+    Closed parts that touch are joined in an STL file and apart in others.
+    """
+
+    def weld() -> tuple[Array, Array]:
         representatives = find_representatives(surface.points, np.full(len(surface.points), WELD_TOLERANCE))
-        return surface.points[representatives == np.arange(len(representatives))]
+        is_first = representatives == np.arange(len(representatives))
+        return surface.points[is_first], (np.cumsum(is_first) - 1)[representatives]
 
     return surface.remember("distinct places", weld)
 
 
 def fingerprint(surface: Surface) -> Array:
     """(FINGERPRINT_SIZE,) counts, area, a tolerance for rounding, and the `invariant_moments` of the vertices."""
-    places = _distinct_places(surface)
+    places = distinct_places(surface)[0]
     count = len(places)
     moments, size = invariant_moments(places, np.full(count, 1 / count))
     rounding = min(_FLOAT_ROUNDING * np.abs(surface.center).max() / (surface.scale * size), _MOST_ROUNDING)
@@ -74,7 +78,7 @@ def count_spacings(surface: Surface) -> Array:
 
     One vertex pulled out of a dense mesh is lost in the moments, but stands alone in a bin here.
     """
-    points = sort_cloud(_distinct_places(surface)).tree
+    points = sort_cloud(distinct_places(surface)[0]).tree
     radius = row_lengths(points.points[:, :3] - points.points[:, :3].mean(axis=0)).mean()
     octaves = np.minimum(np.log2(nearest(points, 2)[1] / radius + np.finfo(float).tiny), _OCTAVES[-1])
     return np.array([np.maximum(1 - np.abs(octaves - middle), 0).sum() for middle in _OCTAVES])

@@ -14,6 +14,28 @@ class ShapeArrays(TypedDict):
     faces: NotRequired[Array]
     name: NotRequired[str]
     """For messages."""
+    paint: NotRequired[Array]
+    """uint64 labels of what else is seen, such as material and UV: (m, 3) at the corners, or (n,) for a cloud."""
+
+
+class LabelledMesh(TypedDict):
+    """A polygon mesh, with a uint64 label at each element for whatever else it holds there."""
+
+    vertices: Array
+    corners: Array
+    """(c,) the vertex at each corner of each polygon."""
+    starts: Array
+    """(p,) the first corner of each polygon."""
+    edges: Array
+    vertex_labels: Array
+    edge_labels: Array
+    corner_labels: Array
+    normals: NotRequired[Array]
+    """(c, 3) custom normals. Either all meshes of a `kind` have them, or none."""
+    kind: str
+    """All else that must be equal."""
+    pinned: bool
+    """Whether only an identical mesh may replace it: not transformed, and in the same order."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,3 +91,25 @@ class Matches(Result):
 class Sorting(Result):
     labels: Array
     """(n,) each shape's set, numbered from 0 for the largest, or -1 if it is in none."""
+
+
+@dataclass(frozen=True, eq=False)
+class Duplicates(Sorting):
+    """`labels` are the sets of the same geometry."""
+
+    originals: Array
+    """(n,) the first shape of the set that also has the same paint. A variant is its own."""
+    sizes: Array
+    """(n,) the root mean square distance of the vertices from their mean."""
+
+
+@dataclass(frozen=True, eq=False)
+class Instances(Result):
+    sources: Array
+    """(n,) the mesh that can stand in for each; itself if there is none."""
+    matrices: Array
+    """(n, 4, 4) from the source's coordinates to the mesh's."""
+    held_back: Array
+    """(n,) whether it is a copy of another, but may not be replaced by it."""
+    turned_outward: Array
+    """(n,) whether it is a mirror image whose faces point inward, while those of its source do not."""

@@ -96,6 +96,26 @@ def test_parts_modifiers_and_instances_are_the_shape_that_is_seen(blender):
     assert selected(blender) == {"Stand-in", "Whole"}
 
 
+def test_variants_are_listed_and_not_selected_and_sizes_are_stated(blender):
+    def cube(name, material=None, **details):
+        blender.ops.mesh.primitive_cube_add(**details)
+        blender.context.object.name = name
+        blender.context.object.data.materials.append(material or red)
+        return blender.context.object
+
+    red, blue = (blender.data.materials.new(name) for name in ("red", "blue"))
+    cube("a"), cube("b large", size=6), cube("c blue", blue), cube("d blue too", blue, rotation=(1, 2, 3))
+    cube("e painted").data.color_attributes.new("paint", "BYTE_COLOR", "CORNER").data[0].color = 1, 0, 0, 1
+    uvs = cube("f other uvs").data.uv_layers[0].uv
+    uvs[0].vector, uvs[1].vector = uvs[1].vector.copy(), uvs[0].vector.copy()
+    cube("g mirrored").scale = -0.5, 0.5, 0.5
+    blender.ops.eigenmesh.find_duplicates()
+    assert selected(blender) == {"b large", "d blue too", "g mirrored"}
+    remarks = [entry["remark"] for entry in listing.entries]
+    assert remarks == ["", "3 times the size", "variant", "", "variant", "variant", "0.5 times the size"]
+    assert "3 variants" in last_line()
+
+
 def test_text_is_a_shape_and_counts_once(blender):
     blender.ops.object.text_add()
     text = blender.context.object

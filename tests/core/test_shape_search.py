@@ -163,6 +163,22 @@ def test_two_shapes_are_enough_to_tell_alike_from_unlike():
     assert unlike.scores[0] < 0.55 < alike.scores[0]
 
 
+@pytest.mark.parametrize("change", SAME)
+@pytest.mark.parametrize("mesh", [member("creature"), table(), samples.box(3), samples.sheet(5, 7)], ids=list("ctbs"))
+def test_a_copy_passes_the_check_of_every_vertex(mesh, change):
+    assert em.find_duplicates([em.Surface(*mesh), em.Surface(*SAME[change](mesh))]).labels.tolist() == [0, 0]
+
+
+def test_one_moved_vertex_or_missing_face_of_a_dense_mesh_is_no_duplicate():
+    vertices, faces = samples.sphere(20_000)
+    nudged = vertices.copy()
+    nudged[7] *= 1.002
+    meshes = (vertices, faces), (nudged, faces), (vertices, faces[1:]), renumbered(turned((vertices, faces), -2))
+    found = em.find_duplicates([em.Surface(*mesh) for mesh in meshes])
+    assert found.labels.tolist() == [0, -1, -1, 0]
+    assert found.sizes[3] / found.sizes[0] == pytest.approx(2)
+
+
 def test_an_edit_or_a_missing_face_is_no_duplicate():
     vertices, faces = member("creature")
     dented = vertices + 0.05 * (np.linalg.norm(vertices - vertices[0], axis=1) < 0.1)[:, None]

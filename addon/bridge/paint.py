@@ -1,0 +1,46 @@
+"""What is seen on a shape besides its geometry, as labels that are equal where it is the same."""
+
+import numpy as np
+from bpy.types import Mesh, Object
+
+from ...core.arrays import Array
+from ...core.hashing import mix, mix_rows
+from .attributes import COLOR_TYPES, read_attribute, stored_name
+from .blender import geometry_of, original_of
+from .meshes import on_corners, read_integers, triangle_corners
+
+_STEPS = 2**14
+"""Of a UV or colour from 0 to 1: finer than a pixel of any texture, and coarser than a file's rounding."""
+
+
+def finish_of(obj: Object) -> tuple[tuple[int, ...], tuple[float, ...]]:
+    """What an evaluated object adds to its mesh's paint: the materials in its slots, and its own colour."""
+    materials = (slot.material and slot.material.original for slot in obj.material_slots)
+    return tuple(material.session_uid if material else 0 for material in materials), tuple(np.array(obj.color))
+
+
+def read_paint(obj: Object) -> Array:
+    """uint64 labels of the material, UVs and colours: (m, 3) at the triangles' corners, or (n,) at a cloud's points."""
+    data = geometry_of(obj)
+    materials, color = finish_of(obj)
+    slots = np.array(materials or [0], np.uint64)
+    slots = mix_rows(slots, np.tile(np.array(color, np.float32), (len(slots), 1)))
+    ours = stored_name(original_of(obj), "eigenmesh_color") if original_of(obj).type == obj.type else None
+    names = [layer.name for layer in data.attributes if layer.data_type in COLOR_TYPES and layer.name != ours]
+    mesh = data if isinstance(data, Mesh) and len(data.polygons) else None
+    if mesh:
+        labels = on_corners(mesh, slots.take(read_integers(mesh, "material_index"), mode="clip"))
+        names += mesh.uv_layers.keys()
+    else:
+        labels = slots[:1].repeat(data.attributes.domain_size("POINT"))
+    for name in names:
+        domain = data.attributes[name].domain
+        layer = np.rint(read_attribute(data, name) * _STEPS)
+        values = mix_rows(np.zeros(len(layer), np.uint64), layer)
+        if mesh and domain == "POINT":
+            values = values[read_attribute(mesh, ".corner_vert")]
+        elif mesh and domain == "FACE":
+            values = on_corners(mesh, values)
+        if len(values) == len(labels):
+            labels = mix(labels, values)
+    return labels[triangle_corners(mesh)] if mesh else labels
