@@ -1,16 +1,16 @@
 """File > Import and File > Export, for point clouds, PLY and OFF."""
 
 from pathlib import Path
-from typing import Any
 
 import bpy
 import numpy as np
+from bpy.types import Context, Event
 from bpy_extras.io_utils import ExportHelper, ImportHelper
 
 from ...core.errors import InputError
 from ...core.formats.catalog import POINT_SUFFIXES, suffix_of
 from ..bridge import points
-from ..bridge.blender import geometry_of
+from ..bridge.blender import Status, geometry_of, scene_of
 from ..bridge.objects import chosen, object_mode
 from ..files.building import OFFSET
 from ..files.gathering import gather, shows_result
@@ -42,13 +42,15 @@ class ImportPoints(bpy.types.Operator, ImportHelper):
         options={"SKIP_SAVE"},
     )
 
-    def invoke(self, context: Any, event: Any) -> Any:
+    def invoke(self, context: Context, event: Event) -> set[str]:  # type: ignore[override]
         """Files that were dropped on the window need no browser."""
-        return self.execute(context) if self.directory and self.files else ImportHelper.invoke(self, context, event)
+        if self.directory and self.files:
+            return {*self.execute(context)}
+        return ImportHelper.invoke(self, context, event)
 
-    def execute(self, context: Any) -> Any:
+    def execute(self, context: Context) -> Status:
         names = [str(Path(self.directory, file.name)) for file in self.files if file.name] or [self.properties.filepath]
-        added, troubles, had_offset = [], [], OFFSET in context.scene
+        added, troubles, had_offset = [], [], scene_of(context).get(OFFSET) is not None
         for path in (Path(bpy.path.abspath(name)) for name in names):
             try:
                 objects, notes = add_with_notes(path, columns=self.columns)
@@ -66,14 +68,14 @@ class ImportPoints(bpy.types.Operator, ImportHelper):
         summary = (
             f"Imported {sum(geometry_of(obj).attributes.domain_size('POINT') for obj in added if obj.data):,} points"
         )
-        if OFFSET in context.scene and not had_offset:
-            origin = ", ".join(f"{value:.0f}" for value in context.scene[OFFSET])
+        if scene_of(context).get(OFFSET) is not None and not had_offset:
+            origin = ", ".join(f"{value:.0f}" for value in scene_of(context)[OFFSET])
             summary += f". The scene's origin now stands for ({origin}), which export adds back"
         self.report({"WARNING" if troubles else "INFO"}, ". ".join([summary, *troubles]))
         return {"FINISHED"}
 
 
-def _set_suffix(operator: Any, context: Any) -> None:
+def _set_suffix(operator: "ExportPoints", context: Context) -> None:
     browser = getattr(context.space_data, "params", None)
     if browser and browser.filename:
         browser.filename = Path(browser.filename).with_suffix(operator.suffix).name
@@ -95,11 +97,11 @@ class ExportPoints(bpy.types.Operator, ExportHelper):
     )
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls, context: Context) -> bool:
         cls.poll_message_set("Select the clouds or meshes to export")
         return bool(chosen(context))
 
-    def invoke(self, context: Any, event: Any) -> Any:
+    def invoke(self, context: Context, event: Event) -> set[str]:  # type: ignore[override]
         self.filename_ext = self.suffix
         if not self.properties.is_property_set("filepath", ghost=False):
             folder = Path(self.properties.filepath or bpy.data.filepath).parent
@@ -107,7 +109,7 @@ class ExportPoints(bpy.types.Operator, ExportHelper):
             self.properties.filepath = str(folder / f"{name}{self.suffix}")
         return ExportHelper.invoke(self, context, event)
 
-    def check(self, context: Any) -> bool:
+    def check(self, context: Context) -> bool:
         """Complete the name while the browser is open, so that its warning is about the file that will be written."""
         name = self.properties.filepath
         if suffix_of(name) in SUFFIXES or not Path(name).name or name.endswith(("/", "\\")):
@@ -115,7 +117,7 @@ class ExportPoints(bpy.types.Operator, ExportHelper):
         self.properties.filepath = name + self.suffix
         return True
 
-    def execute(self, context: Any) -> Any:
+    def execute(self, context: Context) -> Status:
         renamed = self.check(context)
         path, objects = Path(bpy.path.abspath(self.properties.filepath)).absolute(), chosen(context)
         try:
@@ -139,8 +141,8 @@ class DropPoints(bpy.types.FileHandler):
     bl_file_extensions = ";".join(SUFFIXES)
 
     @classmethod
-    def poll_drop(cls, context: Any) -> bool:
-        return context.area is not None and context.area.type == "VIEW_3D"
+    def poll_drop(cls, context: Context | None) -> bool:
+        return context is not None and context.area is not None and context.area.type == "VIEW_3D"
 
 
 MENU_ENTRIES = [
