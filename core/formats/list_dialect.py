@@ -11,8 +11,8 @@ from .catalog import MAX_COLUMNS
 from .names import has_axes
 from .text import quote
 
-NUMBER = re.compile(r"(?i)\s*[-+]?((\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|nan|inf(inity)?)\s*")
-WHOLE = re.compile(r"\s*[-+]?\d+\s*")
+NUMBER = re.compile(r"(?ai)\s*[-+]?((\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|nan|inf(inity)?)\s*")
+WHOLE = re.compile(r"(?a)\s*[-+]?\d+\s*")
 COMMENT_MARK = re.compile(r"\s*(#|//|%)+\s*")
 FORMULA = ("=", "+", "-", "@", "\t", "\r")
 """What makes a spreadsheet run a cell that starts with it."""

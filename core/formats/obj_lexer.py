@@ -4,12 +4,13 @@ import numpy as np
 
 from ..arrays import Array
 from ..kernels import inline, kernel
-from .text import POWERS
 
 BLANK, VERTEX, UV, NORMAL, FACE, OTHER = range(6)
 _LINE_FEED, _SPACE, _HASH, _PLUS, _COMMA, _MINUS, _POINT, _SLASH, _ZERO, _NINE = b"\n #+,-./09"
 _BACKSLASH, _E, _F, _N, _T, _V = b"\\efntv"
 _LOWER = 32
+_POWERS = 10.0 ** np.arange(23)
+"""The powers of ten that float64 holds exactly."""
 
 
 @inline
@@ -58,7 +59,7 @@ def _number(text: Array, at: int) -> tuple[float, int]:
         exponent, seen = exponent + more, seen and _ZERO <= text[at - 1] <= _NINE
     if not seen or _in_word(text[at]):
         return np.nan, at
-    scale = POWERS[abs(exponent)] if abs(exponent) < len(POWERS) else 10.0 ** float(abs(exponent))
+    scale = _POWERS[abs(exponent)] if abs(exponent) < len(_POWERS) else 10.0 ** float(abs(exponent))
     return sign * (digits / scale if exponent < 0 else digits * scale), at
 
 

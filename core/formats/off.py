@@ -151,8 +151,8 @@ def _with_decimal_point(channel: Array) -> Array:
     if channel.dtype.kind != "f":
         return channel
     text = cells(channel)
-    has_point = (text.view(np.uint8).reshape(len(text), -1) == ord(".")).any(axis=1)
-    return glue(text, np.where(has_point | (channel % 1 != 0), b"", b".0"))
+    is_float = np.isin(text.view(np.uint8).reshape(len(text), -1), list(b".e")).any(axis=1)
+    return glue(text, np.where(is_float | ~np.isfinite(channel), b"", b".0"))
 
 
 def _face_lines(shape: Shape, is_own_format: bool) -> tuple[bytes, list[str]]:

@@ -167,10 +167,11 @@ def _pack_colors(colors: Array, high_byte: int) -> Array:
 
 def write(shape: Shape, path: Path) -> Written:
     layout = shape.layout_for("pcd")
-    encoding = Encoding(layout.get("encoding", "binary"))
+    is_single = fits_float32(shape.vertices)
+    encoding = Encoding(layout.get("encoding", "binary" if is_single else "ascii"))  # Open3D misreads binary float64.
     fields = _fields_to_write(shape, layout, encoding == Encoding.ASCII)
     singles = set(layout.get("singles", [*AXES, *_PCL_NAMES.values()]))
-    if not fits_float32(shape.vertices):
+    if not is_single:
         singles -= {layout.get("spelling", {}).get(axis, axis) for axis in AXES}
     kinds = {
         name: np.dtype(np.float32) if name in singles and values.dtype.kind == "f" else values.dtype

@@ -1,25 +1,27 @@
-"""Numbers as lines of text, written exactly and several times faster than `numpy.savetxt` writes them.
+"""Text files, and numbers as lines of text that read back exactly.
 
-A column first becomes "cells", an array of byte strings. Rows are the cells side by side, less their padding.
+orjson prints a column, several times faster than `numpy.savetxt`. That becomes "cells", an array of byte strings.
+Rows are the cells side by side, less their padding.
 """
 
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import orjson
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ..arrays import Array
 from ..errors import InputError
-from ..kernels import in_parallel, kernel, over_range
+from ..kernels import in_parallel
 from .names import decode
 from .shape import runs, starts_of
 
-POWERS = 10.0 ** np.arange(23)
-"""The powers of ten that float64 holds exactly."""
-_EXACT = 2.0**52
-_MINUS, _POINT, _ZERO = b"-.0"
 BLOCK = 1 << 15
-"""Rows that are printed together: few enough to stay in the cache, and for `over_range` to stay on one thread."""
+"""Rows that are printed together: few enough to stay in the cache."""
+_MOST_FIXED_DECIMALS = 9
+"""A column with more was computed, not printed with a fixed number of them."""
+_COMMA, _POINT, _ZERO = b",.0"
 
 Field = tuple[Array, Array | None]
 """Values, and how many of them belong to each row (None for one each)."""
@@ -38,56 +40,54 @@ def quote(line: bytes) -> str:
     return repr(decode(line.strip()[:60]))
 
 
-@kernel
-def _count_decimals(start: int, stop: int, values: Array, single: bool, decimals: Array) -> None:
-    """The fewest decimals that give each value back, in single or double precision; -1 if there are none."""
-    for i in range(start, stop):
-        decimals[i] = -1
-        for count in range(17):
-            digits = np.rint(values[i] * POWERS[count])
-            if not abs(digits) < _EXACT:
-                break
-            back = digits / POWERS[count]
-            if back == values[i] or (single and np.float32(back) == np.float32(values[i])):
-                decimals[i] = count
-                break
-
-
-@kernel
-def _print_fixed(start: int, stop: int, values: Array, decimals: Array, text: Array) -> None:
-    for i in range(start, stop):
-        count = decimals[i]
-        if count < 0:
-            continue
-        digits, at, written = np.int64(np.rint(abs(values[i]) * POWERS[count])), text.shape[1] - 1, 0
-        while digits > 0 or written <= count:
-            if written == count and count > 0:
-                text[i, at] = _POINT
-                at -= 1
-            text[i, at] = _ZERO + digits % 10
-            digits, at, written = digits // 10, at - 1, written + 1
-        if values[i] < 0:
-            text[i, at] = _MINUS
-
-
 def cells(column: Array) -> Array:
     """A column as byte strings that read back as the same values. They may hold zero bytes as padding."""
-    if column.dtype.kind == "S" or (column.dtype.kind in "iu" and np.abs(column).max(initial=0) >= _EXACT):
+    if column.dtype.kind == "S" or not len(column):
         return column.astype("S")
-    values, decimals = np.array(column, np.float64), np.empty(len(column), np.int8)
-    over_range(_count_decimals, len(values), values, column.dtype == np.float32, decimals)
-    odd = decimals < 0
-    most, largest = int(decimals.max(initial=0)), np.abs(values).max(initial=1, where=~odd)
-    # A column that was printed with a fixed number of decimals gets its trailing zeros back.
-    fixed = column.dtype != np.float32 and 4 * np.count_nonzero(decimals == most) >= len(values)
-    if fixed and most <= 9 and largest * POWERS[most] < _EXACT / 8:
-        decimals[~odd] = most
-    width = max(len(str(int(largest) + 1)) + most + 2, 24 if odd.any() else 0)
-    text = np.zeros((len(values), width), np.uint8)
-    over_range(_print_fixed, len(values), values, decimals, text)
-    result = text.view(f"S{width}").ravel()
-    result[odd] = column[odd].astype("S")
-    return result
+    if column.dtype.kind != "f":
+        return _cut(*_printed(column.astype(np.uint64 if column.dtype.kind == "u" else np.int64)))
+    is_finite = np.isfinite(column)
+    values = np.where(is_finite, column, 0).astype(np.float32 if column.itemsize <= 4 else np.float64) + 0  # No -0.
+    result = _float_cells(values)
+    return result if is_finite.all() else np.where(is_finite, result, np.where(is_finite, 0, column).astype("S4"))
+
+
+def _printed(values: Array) -> tuple[Array, Array, Array]:
+    """The bytes of these numbers in their fewest digits, where each starts, and its length."""
+    text = np.frombuffer(orjson.dumps(values, option=orjson.OPT_SERIALIZE_NUMPY), np.uint8)
+    stops = np.append(np.flatnonzero(text == _COMMA), len(text) - 1)
+    starts = np.append(1, stops[:-1] + 1)
+    return text, starts, stops - starts
+
+
+def _cut(text: Array, starts: Array, lengths: Array, zeros: Array | int = 0) -> Array:
+    """These spans of the text as cells, each followed by so many zeros."""
+    width = int((lengths + zeros).max())
+    rows = sliding_window_view(np.append(text, np.zeros(width, np.uint8)), width)[starts]
+    masks = np.tri(width + 1, width, -1, np.uint8)  # Row n has n ones.
+    kept = masks.take(lengths, axis=0)
+    rows *= kept
+    if np.any(zeros):
+        rows += (masks.take(lengths + zeros, axis=0) - kept) * np.uint8(_ZERO)
+    return rows.view(f"S{width}").ravel()
+
+
+def _float_cells(values: Array) -> Array:
+    """A column that was printed with a fixed number of decimals gets its trailing zeros back. Others lose any ".0"."""
+    text, starts, lengths = _printed(values)
+    stops = starts + lengths
+    is_plain = np.ones(len(values), bool)
+    is_plain[np.searchsorted(stops, np.flatnonzero(text == ord("e")))] = False
+    points = np.flatnonzero(text == _POINT)
+    points = points if is_plain.all() else points[is_plain[np.searchsorted(stops, points)]]
+    decimals = np.zeros(len(values), np.int64)
+    decimals[is_plain] = stops[is_plain] - points - 1
+    is_whole = is_plain & (values == np.rint(values))
+    most = decimals.max(initial=0, where=~is_whole)
+    is_fixed = 0 < most <= _MOST_FIXED_DECIMALS and 4 * np.count_nonzero(decimals[~is_whole] == most) >= len(values)
+    if is_fixed and values.dtype == np.float64:
+        return _cut(text, starts, lengths, np.where(is_plain, most - decimals, 0))
+    return _cut(text, starts, lengths - 2 * is_whole)
 
 
 def coordinate_columns(vertices: Array) -> list[Array]:
