@@ -12,6 +12,7 @@ from ...core.arrays import Array
 from ...core.formats.atomic import Staging, explaining_failure, staged
 from ...core.formats.catalog import SCENE_SUFFIXES, check_holds, holds, suffix_of
 from ...core.formats.files import stage_shape
+from ...core.formats.layout import FileSource
 from ...core.formats.shape import Shape
 from ...core.formats.sidecars import InputScope, sidecars
 from ..bridge.attributes import write_attribute
@@ -162,6 +163,8 @@ def _shape_of(loaded: Loaded, axes: Array, staging: Staging) -> Shape:
     if loaded.source and not needs_library and _is_still_its_source(loaded):
         return update_source(loaded.source, loaded.pieces, shown)
     shape = gather(bpy.context, None, axes, shown)
+    if loaded.source and loaded.source.source:  # It is of no use now, but what only it holds must be named.
+        shape = replace(shape, source=FileSource(extras=loaded.source.source.extras))
     if suffix != ".obj" or not shape.materials:
         return shape
     names = tuple(name.replace(" ", "_") for name in shape.materials)

@@ -17,6 +17,7 @@ from scipy.spatial.transform import Rotation
 
 from ..arrays import Array
 from ..errors import InputError
+from ..results import counted
 from .catalog import check_counts
 from .crs import geographic_name, refuse_degrees
 from .failures import library_reading
@@ -63,11 +64,16 @@ def read(path: Path) -> Shape:
         nodes = list(scan_nodes(root))
         check_counts(sum(get_node(node, "points").childCount() for node in nodes))
         shape = join_scans([as_cloud(node, read_fields(get_node(node, "points"))) for node in nodes])
+        unread = sorted(
+            {name for node in nodes for name, kind in _field_types(get_node(node, "points")).items() if kind is None}
+        )
+        pictures = get_node(root, "images2D").childCount() if root.isDefined("images2D") else 0
         if root.isDefined("coordinateMetadata") and (crs := get_node(root, "coordinateMetadata").value().strip()):
             layout["crs"] = crs
     refuse_degrees(shape.vertices, geographic_name(layout.get("crs", "")))
-    source = E57Source(path.absolute(), _stamp(path), extras="its pictures, rotations and descriptions")
-    return replace(shape, layout=layout, source=source)
+    extras = "the scans' names and rotations" + (f", and {counted(pictures, 'picture')}" if pictures else "")
+    notes = (f"Left out, as they are no numbers: the fields {', '.join(unread)}.",) if unread else ()
+    return replace(shape, layout=layout, source=E57Source(path.absolute(), _stamp(path), extras=extras), notes=notes)
 
 
 def scan_nodes(root: libe57.StructureNode) -> Iterator[libe57.StructureNode]:
@@ -101,6 +107,11 @@ def _field_type(node: object) -> np.dtype | None:
     return np.dtype(np.float64) if isinstance(node, libe57.ScaledIntegerNode) else None
 
 
+def _field_types(records: libe57.CompressedVectorNode) -> dict[str, np.dtype | None]:
+    prototype = libe57.StructureNode(records.prototype())
+    return {name: _field_type(get_node(prototype, name)) for name in get_fields(prototype)}
+
+
 def buffers_for(file: libe57.ImageFile, arrays: Mapping[str, Array]) -> libe57.VectorSourceDestBuffer:
     """The library's views of these arrays, which must outlive them."""
     buffers = libe57.VectorSourceDestBuffer()
@@ -111,9 +122,7 @@ def buffers_for(file: libe57.ImageFile, arrays: Mapping[str, Array]) -> libe57.V
 
 def read_fields(records: libe57.CompressedVectorNode) -> dict[str, Array]:
     """Each field of numbers. They are read in pieces, so that memory goes only to records that are really there."""
-    prototype = libe57.StructureNode(records.prototype())
-    kinds = {name: _field_type(get_node(prototype, name)) for name in get_fields(prototype)}
-    count = records.childCount()
+    kinds, count = _field_types(records), records.childCount()
     chunk = {name: np.empty(min(count, CHUNK), kind) for name, kind in kinds.items() if kind is not None}
     if not count:
         return chunk

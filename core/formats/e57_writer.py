@@ -26,13 +26,13 @@ Member = float | int | str | Mapping[str, "Member"]
 
 
 def write(shape: Shape, path: Path) -> Written:
+    lost = [name for name, column in shape.columns.items() if column.dtype.kind == "S"]
     with _new_file(path) as file:
         if isinstance(shape.source, E57Source):
             with closing(libe57.ImageFile(os.fsencode(shape.source.path), "r")) as original:
                 _write_edited(shape, original, file)
         else:
             _write_new(shape, file)
-    lost = [name for name, column in shape.columns.items() if column.dtype.kind == "S"]
     return Written(lost + list(shape.face_columns))
 
 
@@ -153,7 +153,7 @@ def _write_new(shape: Shape, file: libe57.ImageFile) -> None:
         points = cloud.vertices if position is None else cloud.vertices - position
         colors = _color_fields(cloud)
         fields = unstack(points, CARTESIAN) | colors
-        implied = {SCAN_NUMBER, *(COLOR if colors else ()), *(() if position is None else TO_SCANNER)}
+        implied = {*(COLOR if colors else ()), *(() if position is None else TO_SCANNER)}
         for name, column in cloud.columns.items():
             if name not in implied and column.dtype.kind != "S":
                 fields[_field_name(name, fields)] = column

@@ -116,6 +116,7 @@ def stage_shape(shape: Shape, staging: Staging) -> tuple[str, ...]:
     suffix = suffix_of(staging.destination)
     writer = _load(_modules(suffix)[1])
     own_layout = shape.layout_for(suffix[1:])
+    of_other_format = [shape.source.extras] if shape.source and shape.source.extras and not own_layout else []
     shape, stale = _without_stale_parts(_checked(shape), bool(own_layout))
     if "folder" in own_layout:
         folder = Path(own_layout["folder"])
@@ -126,10 +127,10 @@ def stage_shape(shape: Shape, staging: Staging) -> tuple[str, ...]:
     with np.errstate(all="ignore"):
         written: Written = writer.write(put_back_no_returns(shape), staging.path)
     return (
-        *(f"Left out, as the vertices or polygons are no longer the source's: {what}." for what in stale),
+        *(f"Left out, as the shape no longer matches its source: {what}." for what in stale),
         *(
             f"Left out, as {suffix[1:].upper()} has no place for it: {what}."
-            for what in _left_out(shape, suffix, written.lost_columns)
+            for what in _left_out(shape, suffix, written.lost_columns) + of_other_format
         ),
         *written.notes,
     )
@@ -142,13 +143,11 @@ def _without_stale_parts(shape: Shape, is_own_format: bool) -> tuple[Shape, list
         return array is not None and len(array) != count
 
     stale = []
-    if shape.source is not None and not is_own_format:
-        shape = replace(shape, source=None)
-    if shape.source is not None and not (
-        shape.source.fingerprint == _fingerprint(shape) and shape.source.is_available()
-    ):
-        stale += [shape.source.extras] if shape.source.extras else []
-        shape = replace(shape, source=None)
+    if shape.source is not None:
+        fits = is_own_format and shape.source.fingerprint == _fingerprint(shape) and shape.source.is_available()
+        if is_own_format and not fits and shape.source.extras:
+            stale.append(shape.source.extras)
+        shape = shape if fits else replace(shape, source=None)
     if misfits(shape.uvs, len(shape.corners)):
         shape = replace(shape, uvs=None)
         stale.append("UVs")

@@ -66,7 +66,7 @@ class FileSource:
 
     extras: str = ""
     """What only this holds, in words for a note."""
-    fingerprint: int = 0
+    fingerprint: int | None = None
     """Of the polygons and all else that must stay the same for this to be of use."""
     no_returns: NoReturns | None = field(default=None, repr=False)
 

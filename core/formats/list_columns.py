@@ -13,6 +13,8 @@ from .shape import AXES, COLOR, NORMAL
 
 OFFER = "name the columns in order with --columns (Columns in File > Import), such as id,x,y,z"
 _SAMPLE = 2000
+_FEWEST_TO_TELL = 4
+"""Fewer points may be whole, or in rising order, by chance."""
 _UNIT = re.compile(r"\s+(?=[(\[])")
 _DEGREES = re.compile(r"(?i)(?<![a-z])(lat|latitude|lon|long|lng|longitude)(?![a-z])")
 
@@ -122,7 +124,7 @@ def _is_whole(values: Array) -> bool:
 
 def _counts_rows(column: Array) -> bool:
     """Whether a column is a surveyor's point numbers: whole, all different, and mostly rising by one."""
-    if column.dtype.kind != "i" or len(column) < 2:
+    if len(column) < 2 or not _is_whole(column):
         return False
     steps = np.diff(column)
     return bool(np.median(steps) == 1 and (steps.min() > 0 or len(np.unique(column)) == len(column)))
@@ -130,11 +132,14 @@ def _counts_rows(column: Array) -> bool:
 
 def _may_be_ids(columns: list[Array]) -> bool:
     """Whether the first column is not like the next three: whole where they are not, or else always rising."""
-    if len(columns) < 4 or columns[0].dtype.kind != "i" or any(column.dtype.kind == "S" for column in columns[1:4]):
+    if len(columns) < 4 or not _is_whole(columns[0]) or any(column.dtype.kind == "S" for column in columns[1:4]):
         return False
-    if not _is_whole(columns[1]) or (columns[1].dtype.kind == "f" and columns[2].dtype.kind == "f"):
+    first, second, third = columns[:3]
+    if first.dtype.kind == "i" and (not _is_whole(second) or second.dtype.kind == third.dtype.kind == "f"):
         return True
-    return len(columns[0]) > 3 and bool(np.diff(columns[0]).min() > 0)
+    if len(first) < _FEWEST_TO_TELL:
+        return False
+    return not _is_whole(second) or bool(np.diff(first).min() > 0)
 
 
 def _starts_with_ids(columns: list[Array]) -> bool:

@@ -19,7 +19,8 @@ FORMULA = ("=", "+", "-", "@", "\t", "\r")
 SAMPLE = 200
 """The lines from which the dialect is told."""
 _DELIMITERS = ";\t|, "
-_GROUPED = re.compile(r"\s*[-+]?[1-9]\d{0,2}(([,.'])\d{3})(\2\d{3})*([.,]\d+)?\s*")
+_GROUPED = re.compile(r"\s*[-+]?[1-9]\d{0,2}(([,.' ]|\xc2?\xa0|\xe2\x80\xaf)\d{3})(\2\d{3})*([.,]\d+)?\s*")
+"""Digits in threes, between commas, points, apostrophes or any of the spaces that spreadsheets use."""
 _SPREADSHEET_ERROR = re.compile(r"\s*#(N/A|[A-Z/0]+[!?])")
 _HASHED_NAME = re.compile(r"#[^\s#]")
 
@@ -75,11 +76,14 @@ def _has_hashed_name(row: list[str]) -> bool:
 
 def _refuse_grouped_digits(lines: list[str]) -> None:
     """1,234.5 and 1.234.567 are no numbers to us, and must not be split at their commas or taken for titles."""
+    has_header = False
     for number, line in enumerate(lines, 1):
-        for delimiter in ";\t| " if not _starts_comment(line) else "":
+        for delimiter in _DELIMITERS if not _starts_comment(line) else "":
             cells = split(line, delimiter)
+            has_header = has_header or (not count_numbers(cells) and has_axes(cells))
             grouped = [cell for cell in cells if _GROUPED.fullmatch(cell) and not NUMBER.fullmatch(cell)]
-            if grouped and len(grouped) + count_numbers(cells) >= 3:
+            may_be_text = has_header and count_numbers(cells) >= 3
+            if grouped and len(grouped) + count_numbers(cells) >= 3 and not may_be_text:
                 value = quote(grouped[0].encode("latin-1"))
                 raise InputError(f"line {number} has {value}: save the numbers without thousands separators")
 

@@ -151,7 +151,7 @@ def read(path: Path, wanted: str = "") -> Shape:
         )
     names, spelled = _name_columns(table._replace(columns=columns), dialect, header, wanted, suffix in (".pts", ".pwn"))
     is_as_headed = header is not None and spelled == header.names
-    if not wanted and not is_as_headed and (header or len(names) > 3):
+    if not wanted and not is_as_headed and (header or len(table.columns) > 3):
         notes.append(f"The columns were taken as {', '.join(names):.300}. --columns names them otherwise.")
     named = dict(zip(names, columns, strict=True))
     axes = [_coordinates(named.pop(axis), axis, table.lines, dialect.decimal_comma) for axis in AXES]

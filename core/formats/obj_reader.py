@@ -168,7 +168,9 @@ def read(path: Path) -> Shape:
         uvs=None if shape.uvs is None else shape.uvs.copy(),
         corner_normals=None if shape.corner_normals is None else shape.corner_normals.copy(),
     )
-    extras = "its comments, groups and other statements"
+    held = {b"o", b"l", b"s", b"usemtl", b"mtllib", *([b"g"] if shape.objects and b"o" not in lines.statements else [])}
+    others = ", ".join(decode(keyword) for keyword in lines.statements if keyword not in held)
+    extras = f"the statements {others:.100}" if others else ""
     return replace(shape, source=ObjSource(lines, original, vertex_spans, uv_indices, normal_indices, extras=extras))
 
 

@@ -71,7 +71,7 @@ def read(path: Path) -> Shape:
     is_known = position.any() or (header.height > 1 and is_within_range(vertices, position))
     if is_known and TO_SCANNER[0] not in columns:
         columns |= scanner_columns(vertices, position)
-    extras = "its rows and columns" if header.height > 1 else ""
+    extras = "the scan's grid" if header.height > 1 else ""
     source = PcdSource(header.width, header.height, header.viewpoint, extras=extras)
     return Shape(vertices, columns=columns, layout=layout | crs_in_comments(comments), source=source)
 

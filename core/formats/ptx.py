@@ -59,7 +59,7 @@ def read(path: Path) -> Shape:
         stations.append(station)
         scans.append(scan)
     newline = b"\r\n" if b"\r\n" in text[:100] else b"\n"
-    source = PtxSource(stations, newline, extras="its rows, columns and rotations")
+    source = PtxSource(stations, newline, extras="the scans' grids and rotations")
     return replace(join_scans(scans), layout={"format": "ptx"}, source=source)
 
 
@@ -131,7 +131,7 @@ def _read_uneven_rows(lines: list[bytes], scan: str) -> Array:
 
 
 def write(shape: Shape, path: Path) -> Written:
-    written = {"intensity", *COLOR, SCAN_NUMBER}
+    written = {"intensity", *COLOR}
     with path.open("wb") as stream:
         if isinstance(shape.source, PtxSource):
             start = 0
@@ -140,12 +140,14 @@ def write(shape: Shape, path: Path) -> Written:
                 stream.write(station.header + _rows(scan, _moved(station, scan.vertices), shape.source.newline))
                 start += len(station.points)
             has_normals = any(station.width == _ROW_WIDTHS[-1] for station in shape.source.stations)
-            written |= {*TO_SCANNER, *(NORMAL if has_normals else ())}
+            written |= {SCAN_NUMBER, *TO_SCANNER, *(NORMAL if has_normals else ())}
         else:
             for scan in split_scans(shape):
                 position = scanner_position(scan.vertices, scan.columns)
                 station = _new_station(scan, position)
                 stream.write(station.header + _rows(scan, station, b"\n"))
+                if SCAN_NUMBER not in scan.columns:
+                    written.add(SCAN_NUMBER)
                 if position is not None and position.any():
                     written |= set(TO_SCANNER)
     return Written([name for name in shape.columns if name not in written] + list(shape.face_columns))

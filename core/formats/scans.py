@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -97,16 +98,19 @@ def join_scans(scans: Sequence[Shape]) -> Shape:
     return Shape(np.concatenate([scan.vertices for scan in scans]), columns=columns)
 
 
-def take_points(shape: Shape, rows: Array | slice) -> Shape:
+def take_points(shape: Shape, rows: slice) -> Shape:
     """A cloud of these rows."""
     return Shape(shape.vertices[rows], columns={name: column[rows] for name, column in shape.columns.items()})
 
 
 def split_scans(shape: Shape) -> list[Shape]:
-    """The scans of a cloud, by its column of scan numbers."""
+    """The inverse of `join_scans`. A column of that name that does not count the scans in order is an ordinary one."""
     numbers = shape.columns.get(SCAN_NUMBER)
-    if numbers is None or numbers.dtype.kind == "S":
+    if numbers is None or numbers.dtype.kind not in "iu":
         return [shape]
-    order = np.argsort(numbers, kind="stable")
-    starts = np.flatnonzero(np.diff(numbers[order])) + 1
-    return [take_points(shape, rows) for rows in np.split(order, starts)]
+    steps = np.diff(numbers.astype(np.int64))
+    if not steps.any() or steps.min() < 0 or not (TO_SCANNER[0] in shape.columns or shape.layout_for("e57", "ptx")):
+        return [shape]
+    others = replace(shape, columns={name: column for name, column in shape.columns.items() if name != SCAN_NUMBER})
+    bounds = [0, *(np.flatnonzero(steps) + 1), len(numbers)]
+    return [take_points(others, slice(start, stop)) for start, stop in pairwise(bounds)]

@@ -62,13 +62,14 @@ def _printed(values: Array) -> tuple[Array, Array, Array]:
 
 def _cut(text: Array, starts: Array, lengths: Array, zeros: Array | int = 0) -> Array:
     """These spans of the text as cells, each followed by so many zeros."""
-    width = int((lengths + zeros).max())
+    padded = np.add(lengths, zeros, dtype=np.int64)
+    width = int(padded.max())
     rows = sliding_window_view(np.append(text, np.zeros(width, np.uint8)), width)[starts]
     masks = np.tri(width + 1, width, -1, np.uint8)  # Row n has n ones.
     kept = masks.take(lengths, axis=0)
     rows *= kept
     if np.any(zeros):
-        rows += (masks.take(lengths + zeros, axis=0) - kept) * np.uint8(_ZERO)
+        rows += (masks.take(padded, axis=0) - kept) * np.uint8(_ZERO)
     return rows.view(f"S{width}").ravel()
 
 

@@ -53,7 +53,7 @@ def main() -> None:
     arguments = parser.parse_args()
     print(f"{len(os.sched_getaffinity(0))} cores")
     with tempfile.TemporaryDirectory() as name:
-        folder, tables = Path(name), [".obj", ".ply", ".stl", ".off", ".xyz", ".laz"]
+        folder, tables = Path(name), [".obj", ".ply", ".stl", ".off", ".xyz", ".laz", ".e57", ".pcd", ".ptx"]
         if "small" in arguments.parts:
             rows = list(format_rows(folder, 2_000, [*tables, ".glb", ".fbx", ".blend"], 10, 1e3))
             print_table(["2,000 vertices", "MB", "Load, ms", "Save, ms"], rows)

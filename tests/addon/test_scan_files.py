@@ -53,3 +53,13 @@ def test_materials_with_one_byte_names_get_their_own_colours(blender, tmp_path):
     (tmp_path / "a.obj").write_bytes(b"mtllib a.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nv 1 1 0\n" + faces)
     materials = load(tmp_path / "a.obj").objects[0].data.materials
     assert {each.name: each.diffuse_color[0] for each in materials} == {"Tür": 1, "Tör": 0}
+
+
+def test_a_scan_with_other_points_names_what_goes_with_them(blender, tmp_path):
+    from eigenmesh.addon.files.loading import load
+    from eigenmesh.addon.files.saving import save
+
+    write_ceiling(tmp_path / "a.e57")
+    loaded = load(tmp_path / "a.e57")
+    loaded.objects[0].data.vertices.add(1)
+    assert any("names and rotations" in note for note in save(loaded, tmp_path / "b.e57").notes)

@@ -36,6 +36,8 @@ def rows(*columns, delimiter=" "):
         (rows(np.r_[IDS[:15] + 1000, IDS[15:]], POINTS, ["GND"] * 30, delimiter=","), "id column_5"),
         ("name,x,y,z\n" + rows([f"P{i}" if i % 10 != 1 else f"#{i}" for i in IDS], POINTS, delimiter=","), "name"),
         (rows([f"#{number}" for number in IDS], POINTS, delimiter=","), "column_1"),
+        (rows(IDS * 1.0, POINTS, delimiter=","), "id"),
+        ("x,y,z,host\n" + rows(POINTS, ["192.168.100.200"] * 30, delimiter=","), "host"),
         ("0,1,2\n" + rows(POINTS, delimiter=","), ""),
         (",0,1,2\n" + rows(IDS - 1, POINTS, delimiter=","), "id"),
         (rows(POINTS, COLORS, np.full(30, 255)), "red green blue alpha"),
@@ -90,6 +92,8 @@ def test_wrong_names_for_the_columns_are_refused(tmp_path, columns, cause):
         ("1,234\t1,567\t987\n2,234\t1,000\t1,001\n", "thousands"),
         ("1,234,567\t2,345,678\t1,000\n", "thousands"),
         ("1.234,5;2.345,5;10,5\n1,5;2,5;3,5\n", "thousands"),
+        ('x,y,z\n"1,234.5","2,345.5",3\n', "thousands"),
+        ("x;y;z\n1\u00a0234,5;2 345,5;3\n", "thousands"),
         ("Longitude Latitude Height\n8.5 47.3 400\n", "degrees"),
         (rows(POINTS * [1e-4, 1e-4, 1] + [8, 47, 400]), "degrees"),
         ("x,y,z\n1.5,n/a,n/a\n1,2,3\n", "line 2"),
@@ -217,9 +221,9 @@ def test_changed_uvs_and_normals_are_written_into_the_source(tmp_path, suffix, h
 
 
 def test_what_was_made_for_other_faces_is_named_when_it_is_left_out(tmp_path):
-    shape = read(tmp_path, "a.obj", SQUARE + "vt 0 0\nf 1/1 2/1 3/1\nf 2/1 4/1 3/1\n")
+    shape = read(tmp_path, "a.obj", SQUARE + "vt 0 0\nvp 0.5\nf 1/1 2/1 3/1\nf 2/1 4/1 3/1\n")
     notes = em.write_shape(replace(shape, corners=shape.corners[:3], sizes=shape.sizes[:1]), tmp_path / "b.obj")
-    assert "comments" in notes[0] and "UVs" in notes[1]
+    assert "statements vp" in notes[0] and "UVs" in notes[1]
 
 
 @pytest.mark.parametrize("suffix", [suffix for suffix in catalog.WRITTEN if suffix not in catalog.SCENE_SUFFIXES])

@@ -108,7 +108,34 @@ def test_an_e57_whose_source_is_gone_says_what_that_costs(tmp_path):
     write_e57(tmp_path / "a.e57")
     shape = em.read_shape(tmp_path / "a.e57")
     (tmp_path / "a.e57").unlink()
-    assert "pictures" in em.write_shape(shape, tmp_path / "b.e57")[0]
+    assert "1 picture" in em.write_shape(shape, tmp_path / "b.e57")[0]
+    assert "1 picture" in em.write_shape(shape, tmp_path / "b.ply")[0]
+
+
+def test_an_e57_in_spherical_coordinates_is_read_and_moved(tmp_path):
+    with pye57.E57(str(tmp_path / "a.e57"), "w") as file:
+        image = file.image_file
+        fields = {"sphericalRange": [2.0, 0, 3], "sphericalAzimuth": [0, 1, np.pi / 2], "sphericalElevation": [0.0] * 3}
+        prototype, buffers = libe57.StructureNode(image), libe57.VectorSourceDestBuffer()
+        arrays = {name: np.array(values) for name, values in fields.items()}
+        for name, array in arrays.items():
+            prototype.set(name, libe57.ScaledIntegerNode(image, 0, 0, 10**8, 1e-7))
+            buffers.append(libe57.SourceDestBuffer(image, name, array, 3, True, True))
+        scan, points = (
+            libe57.StructureNode(image),
+            libe57.CompressedVectorNode(image, prototype, libe57.VectorNode(image, True)),
+        )
+        scan.set("points", points)
+        file.data3d.append(scan)
+        writer = points.writer(buffers)
+        writer.write(3)
+        writer.close()
+    shape = em.read_shape(tmp_path / "a.e57")
+    np.testing.assert_allclose(shape.vertices, [[2, 0, 0], [0, 3, 0]], atol=1e-6)
+    np.testing.assert_allclose(shape.scanners, 0, atol=1e-6)
+    np.testing.assert_allclose(
+        again(shape.with_vertices(shape.vertices - 5), tmp_path / "b.e57").vertices, shape.vertices - 5
+    )
 
 
 def test_an_organised_pcd_keeps_its_grid_and_faces_its_camera(tmp_path):
