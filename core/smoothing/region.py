@@ -16,6 +16,8 @@ from .sheets import find_sheets
 
 _CROP_BELOW = 0.25  # With more of the points selected, cropping costs more than it saves.
 _ORDER_ABOVE = 150_000  # Triangles.
+_CACHED_POINTS = 20_000  # About as many as a core's own cache holds.
+_EDGE_STRIDE = 97  # Every so many edges are a fair sample.
 _SEAM_GAP = 0.1  # A border this near to a mirror plane, as a share of its edges' length, lies in it.
 _IN_PLANE = 1e-6  # So does any point this near, in the surface's units: a few roundings of float32.
 _LARGEST_SHARE = 4  # Times the median: the most area that one point adds to the typical spacing.
@@ -71,6 +73,12 @@ class Region:
         # Only as a whole is a two-sided sheet known for one.
         return not find_sheets(self.surface).two_sided[self.surface.islands[self.selected]].any()
 
+    @property
+    def is_scattered(self) -> bool:
+        """Whether a mesh's neighbours mostly lie far apart in memory, as after subdividing, so that `ordered` pays."""
+        lower, higher = self.surface.edges[::_EDGE_STRIDE].T
+        return not self.surface.is_cloud and bool(np.median(higher - lower) > _CACHED_POINTS)
+
     @cached_property
     def main_island(self) -> int:
         """The island with the most selected points."""
@@ -80,7 +88,7 @@ class Region:
     def extents(self) -> Array:
         """For each island of `surface`, about the diagonal of the island of `whole` that it is a part of."""
         extents = measure_islands(self.surface).extents.copy()
-        if self.rows is not None:
+        if self.rows is not None and self.rows.min() < 0:
             inside = np.flatnonzero(self.rows >= 0)
             of_whole = measure_islands(self.whole).extents[self.whole.islands[inside]] * self.whole.scale / self.unit
             np.maximum.at(extents, self.surface.islands[self.rows[inside]], of_whole)

@@ -187,3 +187,12 @@ def test_strength_is_the_share_of_the_move_that_is_made(tool):
     surface, cap = em.Surface(vertices, faces), vertices[:, 2] > 0.5
     whole, part = (tool(surface, influence=cap, strength=strength).vertices - vertices for strength in (1, 0.3))
     assert whole.any() and part == pytest.approx(0.3 * whole, abs=1e-9)
+
+
+def test_the_order_that_a_scattered_mesh_is_put_in_does_not_change_the_result(monkeypatch):
+    vertices, faces = noisy_sphere(900)
+    details = {"influence": vertices[:, 0] > -0.5, "creases": faces[:40, :2]}
+    expected = smooth(vertices, faces, **details).vertices
+    monkeypatch.setattr("eigenmesh.core.smoothing.region._ORDER_ABOVE", 0)
+    monkeypatch.setattr("eigenmesh.core.smoothing.region._CACHED_POINTS", 0)
+    assert smooth(vertices, faces, **details).vertices == pytest.approx(expected, abs=1e-5)
