@@ -9,7 +9,7 @@ from ..geometry.graph import components
 from ..geometry.measures import sum_by
 from ..geometry.surface import Surface
 from .dihedrals import measure_dihedrals
-from .islands import group_means, measure_islands
+from .islands import group_means
 from .modelling import find_modelling
 from .region import Region
 from .sheets import find_sheets
@@ -20,6 +20,7 @@ _OVER_LEAST = 3.0  # Beside a crease, a triangle meets some other neighbour this
 _OVER_ROUGHNESS = 9.0  # Noise bends an edge this many times the roughness about once in a thousand.
 _FEWEST_EDGES, _EDGES_PER_RADIAN = 6, 100  # The rougher the surface, the longer the chains that chance makes.
 _SHORTEST_MEANT = 3.0  # A modelled chain's length, in spacings.
+_LOW_POLY = 1500  # Points. On an island with fewer, even the shortest chain is meant.
 _SHORT, _CROWDED = 2.2, 0.4  # Edges of under so many spacings, with such a length in all for each spacing squared.
 _FEWEST_CELLS = 700  # On a mesh of fewer points, true creases lie that close.
 _SLACK = 4.0  # How far noise may have thrown a point of a crease, in spacings for each radian of roughness.
@@ -44,6 +45,8 @@ def find_creases(region: Region, search: bool, sharp_angle: float = 180, hold_bo
     slack, fixed = np.zeros(count), np.zeros(count, bool)
     if surface.is_cloud:
         fixed[region.marks] = True
+        if hold_borders:
+            fixed |= surface.boundary
         return Creases(_distinct(region.marks, count), fixed, slack)
     lines = [region.marks, surface.edges[surface.edge_uses != 2]]
     if sharp_angle < 180:
@@ -114,8 +117,8 @@ def _are_meant(surface: Surface, halfedges: Array, modelled: Array, spacing: flo
     edges = surface.edges[surface.triangle_edges.ravel()[halfedges]]
     chains = components(edges, len(modelled))[edges[:, 0]]
     lengths = np.bincount(chains, surface.halfedge_lengths.ravel()[halfedges])[chains]
-    extents = measure_islands(surface).extents[surface.islands[edges[:, 0]]]
-    return modelled[edges].all(axis=1) & (lengths > np.minimum(_SHORTEST_MEANT * spacing, extents / 2))
+    is_low_poly = (np.bincount(surface.islands) < _LOW_POLY)[surface.islands[edges[:, 0]]]
+    return modelled[edges].all(axis=1) & (is_low_poly | (lengths > _SHORTEST_MEANT * spacing))
 
 
 def _stand_out(surface: Surface, halfedges: Array, roughness: Array, spacing: float) -> Array:

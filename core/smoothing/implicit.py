@@ -11,11 +11,14 @@ from ..vectors import row_lengths, row_products
 from .creases import Creases
 from .diffusion import Diffusion, time_of
 from .displacements import TINY, tangential
+from .explicit import Neighbors
+from .inversions import incident_triangles
 from .islands import measure_islands
 from .lines import smooth_lines
 from .modelling import find_modelling
 from .region import Region
 from .sheets import find_sheets
+from .spikes import level_spikes
 from .stairs import find_stairs
 from .unfolding import unfold
 from .volumes import island_volumes, offset_volumes, swept_volumes
@@ -31,6 +34,9 @@ _UNCUT = 0.99  # Above this share, it was not cut.
 _HARMLESS_MEAN, _HARMLESS_PEAK = 2e-3, 1e-2  # Moves of these shares of its extent leave an island looking as it did.
 _LONE_SPIKE = 0.25  # A point that moves without its neighbours is a flaw, and counts for this share of its move.
 _FEWEST_POINTS = 100  # On an island with fewer, each point is shape, and none is a spike or noise.
+_LONE = 40  # It is one only if it moves this many times as far as the mean. On a low-poly model, any corner might.
+_SCAN_POINTS = 10_000  # On a smaller island without noise, a spike may be a hair or a thorn.
+_PICKED = 0.25  # Of an island's points.
 _VOLUME_SLACK = 0.003  # The filter keeps volume to first order. What exceeds this share is put back.
 _TRIES, _NEAR_ENOUGH = 4, 1.1  # Of lowering a size until the harm is within this factor of what is allowed.
 _WHITE_GAIN = 1.15  # What that measure of fourth differences gives for white noise whose mean height is 1.
@@ -67,15 +73,19 @@ class ImplicitSmoother:
         self._region, self._surface, self._creases, self._direction = region, surface, creases, direction
         self._free = region.selected & ~creases.fixed
         self._diffusion = Diffusion.on(surface, weights, creases.fixed, region.selected)
+        self._tips, self._levelling = level_spikes(surface, self._free)
+        self._points = surface.points
+        if len(self._tips):
+            self._points = surface.points.copy()
+            self._points[self._tips] += self._levelling
         self._stairs = find_stairs(surface)
-        self._is_modelled = find_modelling(surface).modelled & ~self._stairs.stepped[surface.islands]
         self._is_coarse = np.bincount(surface.islands) < _FEWEST_POINTS
         is_whole = np.bincount(surface.islands, ~region.selected) == 0
         self._volumes = island_volumes(surface) * (is_whole & ~find_sheets(surface).two_sided)
 
     def at_size(self, size: float) -> Smoothing:
         filtered = self._filter(np.full(self._surface.island_count, size))
-        return self._finish(filtered, size, self._free)
+        return self._finish(filtered, size, self._free, np.ones(len(self._tips), bool))
 
     def automatic(self) -> Smoothing:
         """At the size for noise or stairs, and less on each island that is so coarse that its shape would go too.
@@ -99,16 +109,17 @@ class ImplicitSmoother:
         excess = np.maximum(harm / (_NEAR_ENOUGH * allowed), 1)
         if excess.max() > 1:
             filtered = filtered._replace(displacements=filtered.displacements / excess[islands, None])
-        is_noise = stepped[islands] | (find_modelling(self._surface).irregular & (likeness > 0.5)[islands])
+        is_noise = (likeness > 0.5)[islands]
+        is_scan = is_noise | (np.bincount(islands) >= _SCAN_POINTS)[islands]
         size = sizes[self._region.main_island]
-        return self._finish(filtered, float(size), is_noise & (filtered.shares > _THIN))
+        return self._finish(filtered, float(size), is_noise & (filtered.shares > _THIN), is_scan[self._tips])
 
     def _filter(self, island_sizes: Array) -> _Filtered:
         surface, diffusion = self._surface, self._diffusion
         displacements = smooth_lines(surface.points, self._creases, island_sizes[surface.islands])
         if not self._free.any():
             return _Filtered(displacements, displacements, np.ones(len(displacements)))
-        points = surface.points + displacements if self._creases.slack.any() else surface.points
+        points = self._points + displacements if self._creases.slack.any() else self._points
         asked = time_of(np.clip(island_sizes, _LEAST_SIZE, _greatest_sizes(surface)))[surface.islands]
         survey = diffusion.average_normals(surface.oriented_normals, asked)
         displacements += survey.normals * diffusion.heights(points, survey)[:, None]
@@ -116,13 +127,19 @@ class ImplicitSmoother:
             displacements += tangential(diffusion.filter(points, survey.times), survey.normals)
         return _Filtered(displacements, survey.normals, survey.times / asked)
 
-    def _finish(self, filtered: _Filtered, size: float, may_unfold: Array) -> Smoothing:
+    def _finish(self, filtered: _Filtered, size: float, may_unfold: Array, is_flaw: Array) -> Smoothing:
+        """Undo folds, level each of the spikes that `is_flaw`, and put the volume back."""
         surface, displacements = self._surface, filtered.displacements
         if surface.is_cloud or not self._free.any():
             return Smoothing(displacements, size, may_unfold)
         if self._direction != "normal":
             may_slide = may_unfold & (filtered.shares > _THIN)
             displacements = unfold(surface, displacements, filtered.normals, self._free, may_slide)
+        if is_flaw.any():
+            tips = self._tips[is_flaw]
+            displacements[tips] = self._levelling[is_flaw] + Neighbors.uniform(surface).means(tips) @ displacements
+            may_unfold = may_unfold.copy()
+            may_unfold[surface.triangles[incident_triangles(surface)[tips].indices]] = True
         slack = np.where(self._volumes > 0, _VOLUME_SLACK * self._volumes, np.inf)
         return Smoothing(offset_volumes(surface, displacements, self._free * 1.0, slack), size, may_unfold)
 
@@ -138,24 +155,29 @@ class ImplicitSmoother:
         """
         surface, stiffness = self._surface, self._diffusion.stiffness
         inverse = np.divide(1, stiffness.diagonal(), out=np.zeros(len(self._free)), where=self._free)
-        bulges = row_products(surface.oriented_normals, stiffness @ surface.points) * inverse
+        bulges = row_products(surface.oriented_normals, stiffness @ self._points) * inverse
         differences = np.abs(stiffness @ bulges * inverse)
         # Noise is everywhere, and a shape's features are not: the mean of the roots heeds them less.
         noise = self._means(np.sqrt(differences)) ** 2 / _WHITE_GAIN
         explained = noise * np.interp(self._means(filtered.shares < _UNCUT), *_OVER_NOISE)
         moves = self._means(row_lengths(filtered.displacements))
         likeness = np.interp(moves / np.maximum(explained, TINY), (1, _UNEXPLAINED), (1, 0))
-        loose = np.bincount(surface.islands, self._free & ~self._is_modelled)
-        is_loose = loose > np.bincount(surface.islands, self._region.selected) / 2
+        # Where a few points were picked out, the rest of the island says nothing about them.
+        selected = np.bincount(surface.islands, self._region.selected)
+        is_picked = selected < _PICKED * np.bincount(surface.islands)
+        may_be_noise = self._free & (find_modelling(surface).irregular | is_picked[surface.islands])
+        is_loose = np.bincount(surface.islands, may_be_noise) > selected / 2
         return likeness * (is_loose & ~self._is_coarse)
 
     def _harm(self, filtered: _Filtered) -> Array:
         """How many times over each island's move exceeds a harmless one: on average, at its peak, or in volume."""
         surface, lengths = self._surface, row_lengths(filtered.displacements)
-        peaks = np.zeros(surface.island_count)
+        paired, single = np.zeros((2, surface.island_count))
+        means = self._means(lengths)
         is_shape = self._creases.fixed | self._is_coarse[surface.islands]
-        _find_peaks(surface.edges, surface.islands, is_shape, lengths, peaks)
-        harm = np.maximum(self._means(lengths) / _HARMLESS_MEAN, peaks / _HARMLESS_PEAK) / self._region.extents
+        _find_peaks(surface.edges, surface.islands, is_shape, lengths, paired, single)
+        peaks = np.where(single > _LONE * means, np.maximum(paired, _LONE_SPIKE * single), single)
+        harm = np.maximum(means / _HARMLESS_MEAN, peaks / _HARMLESS_PEAK) / self._region.extents
         if not self._volumes.any():
             return harm
         harmless = np.where(self._volumes > 0, 2 * _VOLUME_SLACK * self._volumes, np.inf)
@@ -169,11 +191,14 @@ def _greatest_sizes(surface: Surface) -> Array:
 
 
 @kernel
-def _find_peaks(edges: Array, islands: Array, is_shape: Array, lengths: Array, peaks: Array) -> None:
-    """The furthest that both ends of an edge move on each island, or one end beside a point that `is_shape`."""
+def _find_peaks(edges: Array, islands: Array, is_shape: Array, lengths: Array, paired: Array, single: Array) -> None:
+    """For each island, the furthest that both ends of an edge move, and that any one point does.
+
+    Beside a point that `is_shape`, one end counts as both.
+    """
     for e in range(len(edges)):
         a, b = np.uint32(edges[e, 0]), np.uint32(edges[e, 1])
         less, more = min(lengths[a], lengths[b]), max(lengths[a], lengths[b])
-        peak = more if is_shape[a] or is_shape[b] else max(less, _LONE_SPIKE * more)
         island = np.uint32(islands[a])
-        peaks[island] = max(peaks[island], peak)
+        paired[island] = max(paired[island], more if is_shape[a] or is_shape[b] else less)
+        single[island] = max(single[island], more)

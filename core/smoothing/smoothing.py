@@ -83,7 +83,9 @@ def _margin(region: Region, settings: SmoothOptions) -> float:
 def _find_lines(region: Region, settings: SmoothOptions) -> tuple[Creases, Array]:
     """The creases, and the freedom (N,) of the points off them."""
     search = settings.find_creases and settings.method == "implicit"
-    lines = find_creases(region, search, settings.sharp_angle, settings.borders == "hold")
+    # The default does not shrink a cloud's outline, so there is nothing to gain by leaving the noise on it.
+    is_safe = region.surface.is_cloud and settings.method == "implicit"
+    lines = find_creases(region, search, settings.sharp_angle, settings.borders == "hold" and not is_safe)
     return lines, np.where(lines.fixed, 0.0, region.influence)
 
 

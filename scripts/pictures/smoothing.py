@@ -27,10 +27,7 @@ def in_blender(vertices, faces, modifier="", **settings):
     bpy.context.view_layer.objects.active = obj
     obj.select_set(True)
     if modifier:
-        added = obj.modifiers.new(modifier, modifier)
-        for name, value in settings.items():
-            setattr(added, name, value)
-        bpy.ops.object.modifier_apply(modifier=added.name)
+        apply(modifier, **settings)
     else:
         bpy.ops.eigenmesh.smooth()
     return read_shape(obj)["vertices"]
@@ -66,6 +63,51 @@ def beside_blender():
         }
         rows += tiles(faces, shapes, 250, direction=(0.5, -1, 0.35))
     save("smooth", rows)
+
+
+def apply(kind, **settings):
+    added = bpy.context.object.modifiers.new(kind, kind)
+    for name, value in settings.items():
+        setattr(added, name, value)
+    bpy.ops.object.modifier_apply(modifier=added.name)
+
+
+def add_part():
+    """A hexagonal block with a cone on top and a hole through it."""
+    bpy.ops.mesh.primitive_cone_add(radius1=0.6, radius2=0.35, depth=0.8, vertices=48, location=(0, 0, 0.9))
+    cone = bpy.context.object
+    bpy.ops.mesh.primitive_cylinder_add(radius=0.33, depth=4, vertices=48, rotation=(0, np.pi / 2, 5 * np.pi / 3))
+    drill = bpy.context.object
+    bpy.ops.mesh.primitive_cylinder_add(radius=1.1, depth=1.2, vertices=6)
+    apply("BOOLEAN", object=cone, operation="UNION")
+    apply("BOOLEAN", object=drill)
+
+
+def add_monkey():
+    bpy.ops.mesh.primitive_monkey_add()
+    apply("SUBSURF", levels=2)
+
+
+def shapes():
+    rows = []
+    for add, kind, settings in (
+        (add_part, "BEVEL", {"width": 0.04, "segments": 3}),
+        (add_part, "REMESH", {"mode": "VOXEL", "voxel_size": 0.045}),
+        (add_monkey, "REMESH", {"mode": "BLOCKS", "octree_depth": 6}),
+    ):
+        bpy.ops.wm.read_homefile(use_empty=True)
+        add()
+        apply(kind, **settings)
+        surface = em.Surface(**read_shape(bpy.context.object))
+        apply("SMOOTH", iterations=10)
+        results = {
+            "Before": surface.vertices,
+            "Eigenmesh Smooth, defaults": em.smooth(surface).vertices,
+            "Hard Surface preset": em.smooth(surface, sharpen=True).vertices,
+            "Blender Smooth, 10 times": read_shape(bpy.context.object)["vertices"],
+        }
+        rows += tiles(surface.faces, results, 250, direction=(0.35, -1, 0.45))
+    save("smooth-shapes", rows)
 
 
 def fairing():
@@ -105,6 +147,6 @@ def fields():
 
 if __name__ == "__main__":
     eigenmesh.register()
-    for picture in (beside_blender, fairing, bands, fields):
+    for picture in (beside_blender, shapes, fairing, bands, fields):
         picture()
     eigenmesh.unregister()

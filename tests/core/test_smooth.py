@@ -196,3 +196,17 @@ def test_the_order_that_a_scattered_mesh_is_put_in_does_not_change_the_result(mo
     monkeypatch.setattr("eigenmesh.core.smoothing.region._ORDER_ABOVE", 0)
     monkeypatch.setattr("eigenmesh.core.smoothing.region._CACHED_POINTS", 0)
     assert smooth(vertices, faces, **details).vertices == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("height", [0.3, 1.5])
+def test_tall_spikes_on_a_scan_go_in_one_run(height):
+    vertices, faces = noisy_sphere(3000, 0.004)
+    vertices[100::500] *= 1 + height
+    result = smooth(vertices, faces)
+    assert np.linalg.norm(result.vertices, axis=1).max() < 1.01 + 0.04 * height and not result.held_back
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_an_open_cloud_keeps_its_outline(method):
+    vertices = noisy_sheet()[0]
+    assert np.ptp(smooth(vertices, method=method).vertices[:, :2], axis=0) == pytest.approx(1, abs=0.005)
