@@ -48,7 +48,12 @@ def find_creases(region: Region, search: bool, sharp_angle: float = 180, hold_bo
         if hold_borders:
             fixed |= surface.boundary
         return Creases(_distinct(region.marks, count), fixed, slack)
-    lines = [region.marks, surface.edges[surface.edge_uses != 2]]
+    unpaired = np.flatnonzero(surface.edge_uses != 2)
+    if search and len(unpaired):
+        # Where two voxels touch along an edge, no sheets meet.
+        on_stairs = find_stairs(surface).stepped[surface.islands[surface.edges[unpaired, 0]]]
+        unpaired = unpaired[~on_stairs | (surface.edge_uses[unpaired] == 1)]
+    lines = [region.marks, surface.edges[unpaired]]
     if sharp_angle < 180:
         sharp = surface.triangle_edges[measure_dihedrals(surface).angles > np.radians(sharp_angle)]
         lines.append(surface.edges[sharp[surface.real_edges[sharp]]])

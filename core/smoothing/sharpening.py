@@ -21,6 +21,7 @@ from .explicit import Neighbors
 from .islands import area_dispersions, group_means
 from .modelling import find_modelling
 from .region import Region
+from .stairs import find_stairs
 
 _SMOOTH = 1 - np.cos(np.radians(8))  # The greatest variance of the normals around a smooth point, on a clean mesh.
 _PLANAR, _SHOULDER_RINGS = 1 - np.cos(np.radians(2.5)), 2  # Above this, points so near to a band are its shoulder.
@@ -75,7 +76,7 @@ def _may_be_blunt(surface: Surface, variances: Array) -> Array:
     is_sampled = group_means(islands, variances < _ROUGHEST, count) > 0.5
     is_sampled &= (np.bincount(islands) >= _FEWEST_POINTS) & (area_dispersions(surface) < _MOST_DISPERSION)
     is_sampled &= group_means(islands, find_modelling(surface).modelled, count) < 0.5
-    return is_sampled[islands]
+    return (is_sampled & ~find_stairs(surface).stepped)[islands]
 
 
 def _find_smooth_points(surface: Surface) -> tuple[Array, Array]:

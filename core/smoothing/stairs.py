@@ -34,6 +34,8 @@ _SAME_HEIGHT = 0.2  # As a share of the typical step.
 _REGULAR = 0.6  # The share of the steps that must be of that height.
 _STEPPED = 0.25  # The share of the convex rims that such steps must make up.
 _FEWEST_LEVELS = 4
+_RESOLVED, _RESOLVED_WEIGHT = 1.5, 0.25  # A level counts for this much if its risers are over so many edges tall,
+_LONG_RIM = 8  # and for nothing unless their rims are this many times as long as that.
 _SPECK = 1500  # Triangles.
 _MOST_LENGTHS, _SAME_LENGTH = 16, 1e-3  # Of a speck's edges: how many may differ by more than this share.
 _OBLIQUE = 0.2  # The cosine between two axes that are plainly not at right angles.
@@ -52,6 +54,8 @@ class _Steps(NamedTuple):
 
     levels: Array
     """At how many levels it has regular steps."""
+    evidence: Array
+    """The same, with less for those that might have been modelled."""
     periods: Array
     """The distance from one to the next, along the slope."""
 
@@ -67,7 +71,7 @@ def _find_stairs(surface: Surface) -> Stairs:
     stepped, levels, periods = np.zeros(surface.island_count, bool), *np.zeros((2, surface.island_count))
     for tilt in _TILTS:
         steps = _sum_steps(surface, is_sampled & ~stepped, axes, tilt)
-        is_new = steps.levels >= _FEWEST_LEVELS
+        is_new = steps.evidence >= _FEWEST_LEVELS
         levels[is_new], periods[is_new] = steps.levels[is_new], steps.periods[is_new]
         stepped |= is_new
     if not stepped.any():
@@ -93,9 +97,9 @@ def _are_evenly_sampled(surface: Surface) -> Array:
 
 def _sum_steps(surface: Surface, wanted: Array, axes: list[Array], tilt: float) -> _Steps:
     """Up and down all `axes`: the levels in all, and the longest period. Treads may `tilt` by so many radians."""
-    levels, periods = np.zeros((2, surface.island_count))
+    levels, evidence, periods = np.zeros((3, surface.island_count))
     if not wanted.any() or not axes:
-        return _Steps(levels, periods)
+        return _Steps(levels, evidence, periods)
     islands = triangle_islands(surface)
     # A single level is a boss or a panel, except on a speck from marching cubes, which has planes at all angles.
     is_oblique = any(abs(first @ second) > _OBLIQUE for first, second in combinations(axes, 2))
@@ -107,10 +111,11 @@ def _sum_steps(surface: Surface, wanted: Array, axes: list[Array], tilt: float) 
             continue
         for sign in (1, -1):
             if steps := _measure_steps(surface, on_grid & (sign * alignment > np.cos(tilt)), sign * axis, tilt):
-                is_flight = steps.levels > np.where(is_speck, 0, 1)
+                is_flight = (steps.levels > np.where(is_speck, 0, 1)) & (steps.evidence > 0)
+                evidence += steps.evidence * is_flight
                 levels += steps.levels * is_flight
                 periods = np.maximum(periods, steps.periods * is_flight)
-    return _Steps(levels, periods)
+    return _Steps(levels, evidence, periods)
 
 
 def _common_axes(surface: Surface) -> Iterator[Array]:
@@ -169,6 +174,12 @@ def _measure_steps(surface: Surface, is_tread: Array, up: Array, tilt: float) ->
     is_flight = group_means(islands[tops], is_regular, count) > _REGULAR
     tops = tops[is_regular]
     is_flight &= np.bincount(islands[tops], minlength=count) > _STEPPED * np.bincount(islands, is_convex, count)
+
+    # Sampling leaves risers that one edge spans. A riser of many edges may be a machined shoulder, and proves less.
+    riser_lengths = surface.halfedge_lengths[twins[rows[tops], sides[tops]] // 3].max(axis=1)
+    is_resolved = heights > _RESOLVED * group_means(islands[tops], riser_lengths, count)
+    rim_lengths = np.bincount(islands[tops], surface.halfedge_lengths[owners[tops], sides[tops]], count)
+    weights = np.where(is_resolved, _RESOLVED_WEIGHT * (rim_lengths > _LONG_RIM * heights), 1.0)
     levels = _count_distinct(islands[tops], np.einsum("ij,j->i", middles[tops], up), heights / 2)
 
     # A tread between two steps is a strip or a ring, whose width is twice its area over its perimeter.
@@ -178,7 +189,9 @@ def _measure_steps(surface: Surface, is_tread: Array, up: Array, tilt: float) ->
     areas, rims = np.bincount(planes, surface.areas[treads]), planes[rows]
     perimeters = np.bincount(rims, surface.halfedge_lengths[owners, sides], len(areas))
     widths = 2 * areas[rims[tops]] / perimeters[rims[tops]]
-    return _Steps(levels * is_flight, np.hypot(group_medians(islands[tops], widths, count), heights))
+    return _Steps(
+        levels * is_flight, levels * is_flight * weights, np.hypot(group_medians(islands[tops], widths, count), heights)
+    )
 
 
 def _find_rises(middles: Array, up: Array, is_convex: Array, islands: Array, cells: Array, tilt: float) -> Array:

@@ -1,5 +1,6 @@
 """Smooth on parts that are modelled, remeshed and solidified with Blender's own modifiers."""
 
+import awkward
 import numpy as np
 import pytest
 import scenes
@@ -57,6 +58,16 @@ def test_hard_surface_gives_a_remeshed_part_flat_faces_and_a_round_rim(blender):
     radii = np.hypot(*after[:, :2].T)
     rim = (radii < 0.52) & (np.abs(after[:, 2]) > 0.49)
     assert rim.sum() > 60 and radii[rim].std() < 0.15 * 0.07
+
+
+def test_the_equal_shoulders_of_a_remeshed_shaft_are_no_stairs(blender):
+    half = [(radius, 0.3 * (step + rise) + 0.2) for step, radius in enumerate([1, 0.75, 0.5, 0.25]) for rise in (0, 1)]
+    profile = [*half, (0, 1.4)]
+    obj = scenes.add_mesh(*awkward.lathe(64, [(radius, -height) for radius, height in profile[::-1]] + profile))
+    apply(blender, "REMESH", mode="VOXEL", voxel_size=0.04)
+    before = scenes.positions(obj)
+    blender.ops.eigenmesh.smooth()
+    assert np.linalg.norm(scenes.positions(obj) - before, axis=1).max() < 0.05
 
 
 def test_blocks_that_were_remeshed_again_lose_their_stairs(blender):
