@@ -19,6 +19,7 @@ from .modelling import slenderness
 
 _PARALLEL = np.radians(1)  # Remeshing leaves planes true to well within this.
 _TILTS = _PARALLEL, np.radians(15)  # Treads are planes, or have been blurred by a second remeshing.
+_CORE_TILT, _CORE = np.radians(4), 0.36  # Even so, this share of them tilts less. On a cylinder's side, 0.27 do.
 _MOST_DISPERSION = 4.0  # Of the triangles' areas. Slices 12 pixels thick give up to 3.5.
 _SAMPLE = 256  # Triangles that vote on the axes.
 _LEAST_VOTES = 5  # Chance gives a smooth shape two or three.
@@ -106,7 +107,9 @@ def _sum_steps(surface: Surface, wanted: Array, axes: list[Array], tilt: float) 
     is_speck = is_oblique & (np.bincount(islands) < _SPECK)
     for axis in axes:
         alignment = np.einsum("ij,j->i", surface.triangle_normals, axis)
-        on_grid = _lie_on_grid(surface, np.flatnonzero(np.abs(alignment) > np.cos(tilt))) & wanted[islands]
+        treads = np.flatnonzero(np.abs(alignment) > np.cos(tilt))
+        is_planar = group_means(islands[treads], np.abs(alignment[treads]) > np.cos(_CORE_TILT), len(wanted)) > _CORE
+        on_grid = _lie_on_grid(surface, treads) & (wanted & is_planar)[islands]
         if not on_grid.any():
             continue
         for sign in (1, -1):
