@@ -14,10 +14,12 @@ from ...core.errors import InputError
 from ...core.formats.catalog import SCENE_SUFFIXES, USD_SUFFIXES, suffix_of
 from ...core.formats.files import read_shape
 from ...core.geometry.surface import Surface
+from ...core.retrieval.checking import AssetName
 from ...core.retrieval.features import extract_features
 from ...core.retrieval.library import PreparedAsset, prepare_asset
 from ...core.retrieval.links import Link, record_link
 from ...core.retrieval.sources import digest_of
+from ...core.retrieval.verifying import ExactShape
 from ..bridge.blender import scene_of, view_layer
 from ..bridge.evaluated import VisibleScene
 from ..files.loading import load
@@ -75,6 +77,15 @@ def measure_file(source: Path, turn: bool) -> tuple[list[tuple[str, bytes]], str
         return found.name, extract_features(Surface(**shape)).to_bytes()
 
     return _each(source, measure)
+
+
+def read_exactly(source: Path, wanted: set[AssetName]) -> dict[AssetName, ExactShape]:
+    """The task of checking duplicates."""
+    return {
+        (found.name, found.kind): ExactShape(Surface(**found.read()))
+        for found in _find_assets(source)
+        if (found.name, found.kind) in wanted
+    }
 
 
 def _each(source: Path, describe: Callable[[Found], T]) -> tuple[list[T], str]:

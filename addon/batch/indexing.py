@@ -8,11 +8,12 @@ from pathlib import Path
 
 from ...core.errors import InputError
 from ...core.formats.catalog import READ
+from ...core.retrieval.checking import DuplicateCheck
 from ...core.retrieval.library import Library
 from ...core.retrieval.options import IndexOptions
 from ...core.retrieval.sources import Source, known_folders, survey
 from ..processes.background import Summary
-from .assets import FileAssets, index_file
+from .assets import FileAssets, index_file, read_exactly
 from .inputs import absolute, find_inputs
 from .options import RunOptions
 from .progress import duration
@@ -42,6 +43,7 @@ def update_library(
     files, assets, failed = _read_files(library, changes.to_read, running, complain)
     if settings.refit or library.is_stale():
         library.refit()
+    _check_duplicates(library, running)
     earlier = [
         f"{file}: {error} (unchanged; --retry reads it again)"
         for file, error in library.failures().items()
@@ -58,6 +60,15 @@ def update_library(
         f"{library.path.name} holds {library.count():,} assets: {files:,} files read ({assets:,} assets){rest}, "
         f"in {duration(time.monotonic() - start)}"
     )
+
+
+def _check_duplicates(library: Library, running: RunOptions) -> None:
+    """A file that fails now leaves its sets unchecked, which the list of duplicates then says."""
+    check = DuplicateCheck(library)
+    tasks = {path: partial(read_exactly, path, wanted) for path, wanted in check.files.items()}
+    with closing(run_tasks(tasks, running)) as attempts:
+        for path, attempt in attempts:
+            check.receive(path, attempt.answer.value or {})
 
 
 def _walk(root: Path, known: list[Path], complain: Callable[[str], None]) -> list[Path]:

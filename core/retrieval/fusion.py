@@ -33,10 +33,10 @@ _TINY = 1e-9
 
 _SPECTRUM_WEIGHT = 5.0
 """Against F. The eigenvalues then tell builds apart as well as F does."""
-_SAME_BODY, _GATE_POWER = 0.11, 5
+_SAME_BODY, _GATE_POWER = 0.14, 5
 """The square distance of isometry vectors at which they count for half. Poses of one body mostly lie within 0.05, and
 unrelated shapes beyond 0.15."""
-_ISOMETRY_GAIN = 3.0
+_ISOMETRY_GAIN = 2.0
 """Brings that distance to the scale of the fused one."""
 _POSE_WEIGHT = 0.003
 """What the fused distance still counts for among poses of one body: enough to put the same pose first."""

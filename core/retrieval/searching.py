@@ -9,11 +9,14 @@ from ..arrays import Array
 from ..errors import InputError
 from ..geometry.surface import Surface
 from ..options import expand_options
+from .checking import checked_duplicates
 from .features import ShapeFeatures, extract_features
 from .index import note_on_groups
 from .library import Contents, Library
 from .options import GroupOptions, SearchOptions
 from .results import Match, Matches
+
+_UNCHECKED = "{:,} assets agree in their fingerprints only; update the library to check them vertex by vertex."
 
 
 @expand_options()
@@ -40,9 +43,13 @@ def sort_library(library: str | Path, duplicates: bool = False, *, settings: Gro
     The largest group comes first, and is number 1.
     """
     contents = filled_contents(library)
-    labels = contents.index.duplicates() if duplicates else contents.index.groups(groups=settings.groups)
+    if duplicates:
+        labels, unchecked = checked_duplicates(Library(library), contents)
+        notes: tuple[str, ...] = (_UNCHECKED.format(unchecked),) if unchecked else ()
+    else:
+        labels = contents.index.groups(groups=settings.groups)
+        notes = note_on_groups(labels, settings.groups)
     rows = np.argsort(labels, kind="stable")[np.sum(labels < 0) :]
-    notes = () if duplicates else note_on_groups(labels, settings.groups)
     matches = [_as_match(contents, row) for row in rows]
     for match, label in zip(matches, labels[rows], strict=True):
         match["group"] = int(label) + 1

@@ -44,6 +44,8 @@ _MIGRATIONS = {
             file INTEGER NOT NULL REFERENCES files ON DELETE CASCADE, path BLOB NOT NULL, size INTEGER NOT NULL,
             modified INTEGER NOT NULL, digest TEXT NOT NULL)""",
         "CREATE INDEX links_by_file ON links (file)",
+        """CREATE TABLE geometries (
+            asset INTEGER PRIMARY KEY REFERENCES assets ON DELETE CASCADE, geometry INTEGER NOT NULL)""",
     ),
 }
 """What leads to each format from the one before. They only add, so an older file can be read as it is."""

@@ -208,7 +208,9 @@ def test_an_asset_takes_at_most_fifty_kilobytes(library, assets):
         (assets / f"{number}.obj").write_text("creature")
     update(library, assets)
     assert (library.path.stat().st_size - before) / 20 < 50_000
-    assert len(em.sort_library(library.path, duplicates=True).matches) == 21
+    found = em.sort_library(library.path, duplicates=True)
+    assert len(found.matches) == 21
+    assert "fingerprints only" in found.notes[0]
 
 
 @pytest.mark.parametrize("content", [b"x", b"my notes " * 500])

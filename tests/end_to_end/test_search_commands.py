@@ -11,6 +11,7 @@ from search_shapes import KINDS, member, turned, write
 
 from eigenmesh import core as em
 from eigenmesh.addon.cli import main as cli
+from eigenmesh.core.geometry import samples
 
 
 def run(*arguments):
@@ -57,6 +58,18 @@ def test_a_folder_is_indexed_searched_and_sorted(assets, blender, tmp_path, caps
     assets.rename("away")
     assert run("index", "--library", "shapes.db", "--refit") == 1
     assert "holds 9 assets: 0 files read" in capsys.readouterr().out
+
+
+def test_the_duplicates_of_a_library_are_checked_vertex_by_vertex(blender, tmp_path):
+    vertices, faces = samples.sphere(3000)
+    nudged = vertices.copy()
+    nudged[7] *= 1.003
+    for name, mesh in {"a": (vertices, faces), "b": (nudged, faces), "c": turned((vertices, faces), -2)}.items():
+        write(tmp_path / "assets" / f"{name}.ply", mesh)
+    assert run("index", tmp_path / "assets", "--library", tmp_path / "shapes.db") == 0
+    assert em.Library(tmp_path / "shapes.db").contents().index.duplicates().tolist() == [0, 0, 0]
+    found = em.sort_library(tmp_path / "shapes.db", duplicates=True)
+    assert ([match["path"][-5:] for match in found.matches], found.notes) == (["a.ply", "c.ply"], ())
 
 
 def test_a_change_to_a_linked_blend_is_noticed(blender, tmp_path, capsys):
