@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 import bpy
+import numpy as np
 from bpy.types import MultiresModifier, Object
 
 from . import multires_grids
-from .attributes import write_attribute
+from .attributes import read_attribute, write_attribute
 from .blender import mesh_of, scene_of
 from .copies import apply_modifiers, scratch_copy
 from .layers import MASK
-from .meshes import read_flags
+from .meshes import on_corners
 
 
 def sculpted_level(obj: Object, mode: str) -> int:
@@ -26,16 +27,17 @@ def sculpted_level(obj: Object, mode: str) -> int:
 def level_as_object(obj: Object, level: int, with_mask: bool = False) -> Iterator[Object]:
     """A scratch copy whose mesh is that level, and which keeps the modifiers below Multires."""
     with scratch_copy(obj) as copy, _at_level(copy, level) as modifier:
-        if with_mask:
-            grids = multires_grids.read_grids(mesh_of(copy))
+        grids = multires_grids.read_mask_grids(mesh_of(copy)) if with_mask else None
+        if grids is not None:
             multires_grids.label_grids(mesh_of(copy))
         apply_modifiers(copy, copy.modifiers.find(modifier.name) + 1)
         mesh = mesh_of(copy)
-        if with_mask and grids.mask is not None:
-            write_attribute(mesh, MASK, multires_grids.sample(mesh, grids.mask))
-        if with_mask and grids.hidden is not None:
-            is_hidden = read_flags(mesh, ".hide_vert", len(mesh.vertices))
-            write_attribute(mesh, ".hide_vert", is_hidden | (multires_grids.sample(mesh, grids.hidden) > 0))
+        if grids is not None:
+            write_attribute(mesh, MASK, multires_grids.sample(mesh, grids))
+        if ".hide_poly" in mesh.attributes:  # Multires hides whole faces of the base mesh.
+            corners = on_corners(mesh, read_attribute(mesh, ".hide_poly"))
+            uses = np.bincount(read_attribute(mesh, ".corner_vert"), corners, len(mesh.vertices))
+            write_attribute(mesh, ".hide_vert", uses > 0)
         yield copy
 
 

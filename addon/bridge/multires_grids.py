@@ -1,4 +1,4 @@
-"""The mask and the hidden vertices of a Multires sculpt, which lie on a grid for each corner of the base mesh.
+"""The mask of a Multires sculpt, which lies on a grid for each corner of the base mesh.
 
 Python has no access to the grids, so they are read from a .blend file that holds just the mesh. A grid's first entry
 is its face's centre. Along a row it runs to the middle of the corner's next edge, and down a column to the previous.
@@ -15,26 +15,19 @@ import numpy as np
 from bpy.types import Mesh
 
 from ...core.arrays import Array
-from ...core.errors import InputError
 from .attributes import read_attribute, write_attribute
 from .meshes import on_corners, polygon_sizes, polygon_starts
 
 _MASK_RECORD = np.dtype({"names": ["values", "level"], "formats": ["<u8", "<u4"], "offsets": [0, 8], "itemsize": 16})
 """Blender's GridPaintMask."""
-_DISPLACEMENT_RECORD = np.dtype([("count", "<i4"), ("level", "<i4"), ("offsets", "<u8"), ("hidden", "<u8")])
-"""Blender's MDisps."""
 _PLACE, _FACE = "eigenmesh_grid_place", "eigenmesh_grid_face"
 
 
-class Grids(NamedTuple):
-    """(corners, side, side) each, or none if the sculpt has none."""
+def read_mask_grids(mesh: Mesh) -> Array | None:
+    """(corners, side, side), or none if nothing was ever masked.
 
-    mask: Array | None
-    hidden: Array | None
-
-
-def read_grids(mesh: Mesh) -> Grids:
-    """It empties the material slots, whose packed images would be written too, so give it a copy."""
+    It empties the material slots, whose packed images would be written too, so give it a copy.
+    """
     mesh.materials.clear()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "grids.blend")
@@ -42,32 +35,16 @@ def read_grids(mesh: Mesh) -> Grids:
         content = memoryview(path.read_bytes())
     blocks = list(_blocks(content))
     at_address = {block.address: block.content for block in blocks}
-    arrays = [block.content for block in blocks if block.count == len(mesh.loops)]
-
-    def find(record: np.dtype, pointer: str) -> Array | None:
-        """The one array of such a record for each corner whose first points to a grid of its level's size."""
-        for array in arrays:
-            if len(array) == len(mesh.loops) * record.itemsize:
-                records = np.frombuffer(array, record)
-                if int(records[pointer][0]) in at_address and 0 < records["level"][0] < 16:
-                    return records
-        return None
-
-    masks, displacements = find(_MASK_RECORD, "values"), find(_DISPLACEMENT_RECORD, "offsets")
-    if displacements is None:
-        raise InputError("its Multires data cannot be read, as when it is saved externally: use Pack External")
-    mask = hidden = None
-    if masks is not None:
-        side = _side_of(masks)
-        values = b"".join(at_address[address] for address in masks["values"].tolist())
-        mask = np.frombuffer(values, "<f4").reshape(-1, side, side)
-    if displacements["hidden"].any():
-        side = _side_of(displacements)
-        hidden = np.zeros((len(displacements), side, side), bool)
-        for corner in np.flatnonzero(displacements["hidden"]).tolist():
-            bits = np.frombuffer(at_address[int(displacements["hidden"][corner])], np.uint8)
-            hidden[corner] = np.unpackbits(bits, count=side**2, bitorder="little").reshape(side, side)
-    return Grids(mask, hidden)
+    # The mask is the one array with such a record for each corner whose entries point to other blocks.
+    for block in blocks:
+        if block.count == len(mesh.loops) and len(block.content) == block.count * _MASK_RECORD.itemsize:
+            records = np.frombuffer(block.content, _MASK_RECORD)
+            addresses = records["values"].tolist()
+            if all(address in at_address for address in addresses):
+                side = 2 ** (int(records["level"][0]) - 1) + 1
+                values = b"".join(at_address[address] for address in addresses)
+                return np.frombuffer(values, "<f4").reshape(-1, side, side)
+    return None
 
 
 def label_grids(base: Mesh) -> None:
@@ -120,7 +97,3 @@ def _blocks(content: memoryview) -> Iterator[_Block]:
         if code == b"DATA":
             yield _Block(address, count, content[start + header.size : end])
         start = end
-
-
-def _side_of(records: Array) -> int:
-    return 2 ** (int(records["level"][0]) - 1) + 1

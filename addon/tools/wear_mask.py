@@ -38,7 +38,7 @@ class WearOutputOptions(Options):
         "What is white",
         choices={"edges": "Ridges and corners, which wear first", "cavities": "Creases and dents, where dirt collects"},
     )
-    output: str = option(
+    store_as: str = option(
         "color",
         "Where the mask goes",
         choices={
@@ -52,16 +52,16 @@ class WearOutputOptions(Options):
         "all",
         "The channel that gets the mask. The others stay, so several masks fit in one attribute",
         choices={"all": "Red, green and blue", **{name: f"Only {name}" for name in ("red", "green", "blue", "alpha")}},
-        when={"output": ("color",)},
+        when={"store_as": ("color",)},
     )
     attribute: str = option(
         "",
         f"A colour attribute of yours to write into; if empty, {_COLORS}",
         names="attribute",
-        when={"output": ("color",)},
+        when={"store_as": ("color",)},
         advanced=True,
     )
-    resolution: int = option(1024, "The image's width and height", low=16, high=8192, when={"output": ("image",)})
+    resolution: int = option(1024, "The image's width and height", low=16, high=8192, when={"store_as": ("image",)})
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,9 +89,9 @@ class _Measuring:
 
 
 def _check(obj: Object, outputs: WearOutputOptions) -> None:
-    if outputs.output == "color" and outputs.attribute:
+    if outputs.store_as == "color" and outputs.attribute:
         masks.check_takes_channel(obj, outputs.attribute)
-    if outputs.output == "sculpt_mask" and any(modifier.type == "MULTIRES" for modifier in obj.modifiers):
+    if outputs.store_as == "sculpt_mask" and any(modifier.type == "MULTIRES" for modifier in obj.modifiers):
         raise InputError("Blender lets no script write the mask of a Multires sculpt: choose another output")
 
 
@@ -115,7 +115,7 @@ def read(obj: Object, request: Request) -> _Measuring:
             raise InputError("it has no faces")
         corners = triangle_corners(mesh)
         request.memo["corners"] = corners = corners[:, ::-1] if np.linalg.det(linear_part(seen)) < 0 else corners
-        if outputs.output == "image":
+        if outputs.store_as == "image":
             if not mesh.uv_layers.active:
                 raise InputError("it has no UV map to bake through: unwrap it first")
             arrays |= {
@@ -170,26 +170,26 @@ def write(obj: Object, result: _Measured, request: Request) -> str:
     column, field = list(_FIELDS).index(outputs.mask), _FIELDS[outputs.mask]
     values = result.own_vertices[:, column].astype(np.float32)
     place = store_field(obj, field, values)
-    if outputs.output == "sculpt_mask" and request.mode == "SCULPT" and not request.is_preview:
+    if outputs.store_as == "sculpt_mask" and request.mode == "SCULPT" and not request.is_preview:
         display.hide(obj)  # Blender shows the mask itself.
     else:
         display.show(obj, place)
-    if outputs.output == "color":
+    if outputs.store_as == "color":
         place = _write_colors(obj, result, request, column)
-    elif outputs.output == "vertex_group":
+    elif outputs.store_as == "vertex_group":
         place = _write_group(obj, field, values)
-    elif outputs.output == "sculpt_mask":
+    elif outputs.store_as == "sculpt_mask":
         layers.write_layer(obj, layers.MASK, values, np.ones(len(values), bool))
         place = "the sculpt mask"
     elif result.image is not None and not request.is_preview:
         place = _write_image(obj, field, result.image[..., column])
     if result.image is None and result.missed > _MOSTLY:
-        request.notes.append("Its faces are too wide to hold a mask along their edges: set Output to Image.")
+        request.notes.append("Its faces are too wide to hold a mask along their edges: set Store As to Image.")
     return f"put the {outputs.mask} in {place}, at a size of {result.size:.3g}"
 
 
 def _result_kinds(settings: Settings) -> tuple[str, ...]:
-    return ("vertex_fields",) if settings.get("output", "color") == "color" else ("masks",)
+    return ("vertex_fields",) if settings.get("store_as", "color") == "color" else ("masks",)
 
 
 WEAR_MASK = Tool(

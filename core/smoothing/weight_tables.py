@@ -40,11 +40,14 @@ class Table(NamedTuple):
     def limited(self, counts: Array, least: float) -> "Table":
         """At most `counts` (n,) weights in each row, summing to 1. The table must be wider than any of the counts.
 
-        Shares under `least` go. So do all weights that tie at the limit, so that left and right fare alike.
+        With c the greatest weight that must go, or the share `least`, each w that stays becomes w - c^2 / w. So a bone
+        fades out before another takes its place, where merely cutting the list would leave a step.
         """
         totals = self.weights.sum(axis=1, keepdims=True)
         first_cut = np.take_along_axis(self.weights, counts[:, None], axis=1)
-        weights = self.weights * (self.weights > np.maximum(first_cut * (1 + _TIE), least * totals))
+        cut = np.maximum(first_cut, least * totals)
+        ratios = np.divide(cut, self.weights, out=np.ones_like(self.weights), where=self.weights > cut * (1 + _TIE))
+        weights = self.weights * (1 - ratios**2)
         all_tie = np.flatnonzero(weights[:, 0] == 0)
         weights[all_tie] = self.weights[all_tie] * (np.arange(weights.shape[1]) < counts[all_tie, None])
         sums = weights.sum(axis=1, keepdims=True)

@@ -68,7 +68,7 @@ def rendered(obj, caption, **options):
     material = bpy.data.materials.new("Worn")
     material.use_nodes = True
     nodes, links = material.node_tree.nodes, material.node_tree.links
-    if options.get("output") == "image":
+    if options.get("store_as") == "image":
         mask = nodes.new("ShaderNodeTexImage")
         mask.image = bpy.data.images[0]
     else:
@@ -167,7 +167,7 @@ def main():
     limbs = [limb("Hard weights"), limb("Size 0.4", 0.4), limb("Size 1.2", 1.2)]
     masks = [
         rendered(bevelled_cube(), "A live Bevel"),
-        rendered(machined_part(), "A baked image", output="image"),
+        rendered(machined_part(), "A baked image", store_as="image"),
         rendered(suzanne(), "Edges"),
         rendered(suzanne(), "Cavities", mask="cavities"),
     ]

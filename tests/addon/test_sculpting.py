@@ -82,19 +82,25 @@ def test_a_refreshed_modifier_stays_symmetric():
     assert KDTree(seen).query(seen * [-1, 1, 1])[0].max() < 1e-5 < np.abs(seen - scenes.positions(obj)).max()
 
 
-def add_sculpt(levels, sculpted):
-    """A prism of quads and two pentagons under Multires, rough at the `sculpted` level."""
+def add_sculpt(levels, sculpted, mask=lambda base: base[:, 2] > 0):
+    """A prism of quads and two pentagons under Multires, rough at the `sculpted` level, with a mask on its grids."""
     bpy.ops.mesh.primitive_cylinder_add(vertices=5)
     obj = bpy.context.object
     modifier = obj.modifiers.new("Multires", "MULTIRES")
-    for _ in range(levels):
+    bpy.ops.object.multires_subdivide(modifier="Multires")
+    write_attribute(obj.data, MASK, 1.0 - mask(scenes.positions(obj)))
+    bpy.ops.ed.undo_push()  # Blender's sculpt operators crash without an undo stack.
+    bpy.ops.object.mode_set(mode="SCULPT")
+    bpy.context.view_layer.update()
+    bpy.ops.paint.mask_flood_fill(mode="INVERT")  # This makes the grids. The attribute keeps the opposite.
+    bpy.ops.object.mode_set(mode="OBJECT")
+    for _ in range(levels - 1):
         bpy.ops.object.multires_subdivide(modifier="Multires")
     with level_as_object(obj, sculpted) as copy:
         clean = scenes.positions(copy)
         write_attribute(copy.data, "position", clean * (1 + 0.01 * noise((len(clean), 1))))
         reshape_level(obj, sculpted, copy)
     modifier.levels, modifier.sculpt_levels = 1, sculpted
-    bpy.ops.ed.undo_push()  # Blender's sculpt operators crash without an undo stack.
     return obj, clean
 
 
@@ -107,11 +113,6 @@ def level(obj, number):
 def test_multires_is_smoothed_at_the_sculpted_level_under_its_mask(levels):
     obj, clean = add_sculpt(levels, sculpted=3)
     base, before = scenes.positions(obj), level(obj, 3)
-    write_attribute(obj.data, MASK, (base[:, 2] < 0) * 1.0)
-    bpy.ops.object.mode_set(mode="SCULPT")
-    bpy.context.view_layer.update()
-    bpy.ops.paint.mask_flood_fill(mode="INVERT")  # Now only the grids have the mask, and the top is masked.
-    bpy.ops.object.mode_set(mode="OBJECT")
     with level_as_object(obj, 3, with_mask=True) as copy:
         influence = 1 - scenes.attribute(copy, MASK)
         expected = em.smooth(em.Surface(**read_shape(copy)), influence=influence).vertices
@@ -130,16 +131,26 @@ def test_multires_is_smoothed_at_the_sculpted_level_under_its_mask(levels):
 
 
 def test_each_vertex_of_a_multires_level_gets_its_own_mask():
-    obj, _ = add_sculpt(3, sculpted=2)
-    write_attribute(obj.data, MASK, np.random.default_rng(0).uniform(0.1, 0.9, 10))
+    obj, _ = add_sculpt(3, sculpted=2, mask=lambda base: np.random.default_rng(0).uniform(0.1, 0.9, len(base)))
     with level_as_object(obj, 2) as copy:
-        interpolated = scenes.attribute(copy, MASK)
+        interpolated = 1 - scenes.attribute(copy, MASK)
+    with level_as_object(obj, 2, with_mask=True) as copy:
+        assert np.abs(scenes.attribute(copy, MASK) - interpolated).max() < 1e-5
+
+
+def test_hidden_parts_of_a_multires_level_stay():
+    obj, _ = add_sculpt(3, sculpted=3)
+    before = level(obj, 3)
     bpy.ops.object.mode_set(mode="SCULPT")
     bpy.context.view_layer.update()
+    view = next(area for area in bpy.context.screen.areas if area.type == "VIEW_3D")
+    with bpy.context.temp_override(area=view, region=view.regions[-1]):
+        bpy.ops.paint.hide_show_masked(action="HIDE")
+    bpy.ops.paint.mask_flood_fill(mode="VALUE", value=0)
+    ops.smooth()
     bpy.ops.object.mode_set(mode="OBJECT")
-    with level_as_object(obj, 2, with_mask=True) as copy:
-        seeded = scenes.attribute(copy, MASK)
-    assert np.abs(seeded - interpolated).max() < 1e-5
+    moved = np.linalg.norm(level(obj, 3) - before, axis=1) > 1e-5
+    assert moved.any() and (before[moved, 2] < -0.4).all(), "only the bottom face has no hidden part"
 
 
 def test_a_multires_level_cannot_go_into_a_shape_key():

@@ -63,9 +63,9 @@ def test_an_ngon_has_no_streaks(triangulated):
 def test_a_baked_image_has_bright_edges_on_a_plain_cube():
     bpy.ops.mesh.primitive_cube_add()
     ops.wear_mask()
-    assert "set Output to Image" in scenes.last_line()
+    assert "set Store As to Image" in scenes.last_line()
     for _ in range(2):
-        ops.wear_mask(output="image", resolution=128, size=0.2)
+        ops.wear_mask(store_as="image", resolution=128, size=0.2)
     (image,) = bpy.data.images
     across_a_face = read_pixels(image)["pixels"][48, 48:80, 0]
     assert across_a_face[[0, -1]].min() > 240 and across_a_face[4:-4].max() == 0
@@ -77,7 +77,7 @@ def test_a_group_and_the_sculpt_mask_hold_ridges_or_valleys(mask):
     obj, from_ridge, from_valley = add_step()
     write_attribute(obj.data, MASK, np.full(len(from_ridge), 0.25))
     for output in ("vertex_group", "sculpt_mask"):
-        ops.wear_mask(mask=mask, output=output, size=0.2)
+        ops.wear_mask(mask=mask, store_as=output, size=0.2)
     distances = from_ridge if mask == "edges" else from_valley
     for values in (read_group(obj, obj.vertex_groups[0].name), scenes.attribute(obj, MASK)):
         assert values[distances == 0].min() > 0.7 and values[distances > 0.26].max() == 0
@@ -115,7 +115,11 @@ def test_a_ball_turns_by_its_curvature_times_the_size_at_any_density(count):
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [({"output": "image"}, "no UV map"), ({"attribute": "Gone"}, "no colour attribute"), ({"size": 1e-8}, "too small")],
+    [
+        ({"store_as": "image"}, "no UV map"),
+        ({"attribute": "Gone"}, "no colour attribute"),
+        ({"size": 1e-8}, "too small"),
+    ],
 )
 def test_what_cannot_be_done_is_named_and_leaves_nothing(options, cause):
     obj = add_step()[0]

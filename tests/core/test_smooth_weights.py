@@ -43,12 +43,13 @@ def test_rows_sum_to_one_within_the_limit_and_what_is_locked_or_unselected_keeps
     assert np.count_nonzero(result[selected], axis=1).max() <= max(limit, 2)
 
 
-def test_the_limit_keeps_the_greatest_weights():
-    surface, weights = em.Surface(*BALL), nearest_of(BALL[0], 30)
-    expected = em.smooth_weights(surface, weights, size=2, max_bones=30).weights
-    expected[expected < np.sort(expected, axis=1)[:, -4:-3]] = 0
-    expected /= expected.sum(axis=1, keepdims=True)
-    np.testing.assert_allclose(em.smooth_weights(surface, weights, size=2).weights, expected, atol=2e-3)
+def test_a_bone_fades_out_before_the_limit_drops_it():
+    vertices, faces = samples.sheet(60)
+    along = (vertices[:, 0] - vertices[:, 0].mean()) / np.ptp(vertices[:, 0])
+    weights = np.column_stack([np.full(len(along), 0.5), 0.25 - 0.4 * along, 0.25 + 0.4 * along])
+    surface = em.Surface(vertices, faces)
+    limited = em.smooth_weights(surface, weights, max_bones=2).weights
+    assert np.abs(np.diff(limited[surface.edges], axis=1)).max() < 1 / 6, "a plain cut would step by a third"
 
 
 @pytest.mark.parametrize("spoil", [dirt.seams, dirt.soup])

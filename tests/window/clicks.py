@@ -432,10 +432,10 @@ def check_wear_and_weights():
         active().modifiers.new("Bevel", "BEVEL").width = 0.2
         bpy.ops.ed.undo_push(message="Cube")
     for output in ("color", "image"):
-        settings("wear_mask").output = output
+        settings("wear_mask").store_as = output
         yield from run_and_undo("wear_mask")
         (FOLDER / "wear_mask.png").rename(FOLDER / f"wear_mask-{output}.png")
-    settings("wear_mask").output = "color"
+    settings("wear_mask").store_as = "color"
 
 
 def check_multires_and_dyntopo():
