@@ -149,7 +149,7 @@ MERGE_PARTS = Tool(
     scope=_IN_ANY_MODE,
     read=_nothing,
     write=_writing(_merge),
-    panel="Parts",
+    panel="Edit Parts",
     order=20,
     icon="AUTOMERGE_ON",
 )
@@ -161,7 +161,7 @@ ASSIGN_PART = Tool(
     options=(AssignOptions,),
     read=_nothing,
     write=_writing(_assign),
-    panel="Parts",
+    panel="Edit Parts",
     order=21,
     icon="BRUSH_DATA",
 )
@@ -172,7 +172,7 @@ SPLIT_PART = Tool(
     scope=_IN_ANY_MODE,
     read=_read_split,
     write=_writing(_computed),
-    panel="Parts",
+    panel="Edit Parts",
     order=22,
     icon="MOD_EDGESPLIT",
     draw_extras=_draw_select_part,
@@ -184,7 +184,7 @@ FROM_FACE_SETS = Tool(
     scope=_IN_ANY_MODE,
     read=_nothing,
     write=_writing_from(layers.FACE_SETS, "face sets", parts.has_painted_face_sets, parts.adopt_face_sets),
-    panel="Parts",
+    panel="Edit Parts",
     order=25,
     icon="SCULPTMODE_HLT",
 )
@@ -195,7 +195,7 @@ FROM_MATERIALS = Tool(
     scope=_IN_ANY_MODE,
     read=_nothing,
     write=_writing_from("material_index", "materials", has_corrections, adopt_materials),
-    panel="Parts",
+    panel="Edit Parts",
     order=26,
     icon="MATERIAL",
 )
@@ -206,7 +206,7 @@ FROM_ISLANDS = Tool(
     scope=_IN_ANY_MODE,
     read=_read_islands,
     write=_writing(_computed),
-    panel="Parts",
+    panel="Edit Parts",
     order=27,
     icon="UV_ISLANDSEL",
 )

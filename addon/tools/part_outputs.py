@@ -82,7 +82,7 @@ def _output(
         scope=MESHES,
         read=lambda obj, request: NO_JOB,
         write=write,
-        panel="Parts",
+        panel="Edit Parts",
         order=order,
         icon=icon,
     )
@@ -145,7 +145,7 @@ TO_OBJECTS = Tool(
     options=(SolidOptions,),
     read=_read_objects,
     write=_write_objects,
-    panel="Parts",
+    panel="Edit Parts",
     order=34,
     icon="OBJECT_DATA",
     produces=("objects",),

@@ -16,7 +16,9 @@ R_co = TypeVar("R_co", covariant=True)
 Chosen = TypeVar("Chosen", bound=Options)
 
 Settings: TypeAlias = Mapping[str, Value]
-Panel: TypeAlias = Literal["Smooth", "Measure", "Parts", "Points", "Search", "Library", "Spectra", "Image"]
+Panel: TypeAlias = Literal[
+    "Smooth", "Measure", "Parts", "Edit Parts", "Points", "Search", "Library", "Spectra", "Image"
+]
 """The sidebar's panels, from the top."""
 
 

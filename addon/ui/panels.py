@@ -14,8 +14,8 @@ from .menus import layout_of, preset_menu_name
 from .settings import draw_button, draw_drag_button, panel_group
 
 PANELS: tuple[PanelName, ...] = get_args(PanelName)
-_FOLDED = ("Spectra",)
-"""For specialists, so closed at first."""
+_FOLDED = ("Edit Parts", "Spectra")
+"""For later steps and for specialists, so closed at first."""
 
 
 def order_of(panel: PanelName) -> int:
@@ -62,4 +62,4 @@ def make_panel(name: PanelName, tools: Sequence[AnyTool]) -> type[Panel]:
         "bl_options": {"DEFAULT_CLOSED"} if name in _FOLDED else set(),
         "draw": draw,
     }
-    return type(f"EIGENMESH_PT_{name.lower()}", (SidebarPanel,), members)
+    return type(f"EIGENMESH_PT_{name.lower().replace(' ', '_')}", (SidebarPanel,), members)

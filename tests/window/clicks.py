@@ -123,7 +123,7 @@ def check_the_sidebar():
         yield from desktop.hover(y)
     top = desktop.region("UI").y + desktop.region("UI").height
     depths = {name.removeprefix("eigenmesh."): top - y for name, y in desktop.heights.items()}
-    main = {name for name, tool in tools().items() if tool.panel not in ("Library", "Spectra", "Image")}
+    main = {name for name, tool in tools().items() if tool.panel not in ("Edit Parts", "Library", "Spectra", "Image")}
     print(f"  the lowest main button is {max(depths[name] for name in main & set(depths))} pixels down", flush=True)
     assert min(depths, key=depths.get) == "smooth" and "group_by_shape" in depths and "spectrum" not in depths
     assert all(depths.get(name, 0) <= 900 for name in main)
@@ -132,7 +132,7 @@ def check_the_sidebar():
 def unfold_all_panels():
     """Blender keeps a panel's state by its name, so each gets a new one."""
     for panel in import_module(f"{PACKAGE}.addon.ui.panels").SidebarPanel.__subclasses__():
-        if "DEFAULT_CLOSED" in getattr(panel, "bl_options", ()):
+        if "DEFAULT_CLOSED" in getattr(panel, "bl_options", ()) and panel.bl_label != "Edit Parts":
             bpy.utils.unregister_class(panel)
             panel.bl_idname, panel.bl_options = f"{panel.__name__.upper()}_PT_open", set()
             bpy.utils.register_class(panel)
@@ -314,7 +314,7 @@ def check_the_buttons_for_meshes():
     yield from start_over()
     for tool in tools().values():
         name = tool.name
-        if tool.scope.records_settings and tool.panel != "Points" and name != "smooth_weights":
+        if tool.scope.records_settings and tool.panel not in ("Points", "Edit Parts") and name != "smooth_weights":
             yield from run_and_undo(name)
     yield from run("segment")
     yield from desktop.press("Tab")

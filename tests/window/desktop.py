@@ -90,12 +90,16 @@ def hover(y, across=0.35):
 
 
 def find_button(operator, across=0.35):
-    """Move the mouse down the sidebar until it is over the operator's button."""
+    """Move the mouse along the sidebar, and scroll it if need be, until it is over the operator's button."""
     region("UI").tag_redraw()
-    known = heights.get(operator, min(heights.values(), default=sweep()[0]))
-    for y in sorted(sweep(), key=lambda y: abs(y - known)):
-        if (yield from hover(y, across)) == operator:
-            return
+    for scroll in ("", "Page_Up", "Page_Down"):
+        if scroll:
+            yield from xdotool("key", scroll)
+            heights.clear()
+        known = heights.get(operator, min(heights.values(), default=sweep()[0]))
+        for y in sorted(sweep(), key=lambda y: abs(y - known)):
+            if (yield from hover(y, across)) == operator:
+                return
     raise AssertionError(f"the sidebar has no enabled button for {operator}")
 
 
