@@ -18,12 +18,12 @@ def write_ceiling(path):
 
 
 @pytest.mark.parametrize(("source", "output"), [(".e57", ".e57"), (".pcd", ".pcd"), (".ptx", ".ply")])
-def test_a_scan_gets_normals_and_keeps_its_scanner(blender, tmp_path, source, output):
+def test_normals_face_the_scanner_of_the_file(blender, tmp_path, source, output):
     points = write_ceiling(tmp_path / f"a{source}")
     assert main(["normals", str(tmp_path / f"a{source}"), "-o", str(tmp_path / f"b{output}")]) == 0
     result = em.read_shape(tmp_path / f"b{output}")
     np.testing.assert_allclose(result.vertices, points, rtol=0, atol=1e-6)
-    assert np.abs(result.scanners - SCANNER).max() < 1e-4 and np.abs(result.normals[:, 2]).min() > 0.99
+    assert np.abs(result.scanners - SCANNER).max() < 1e-4 and result.normals[:, 2].max() < -0.99
 
 
 @pytest.mark.parametrize("suffix", [".e57", ".pcd", ".ptx"])
