@@ -70,6 +70,9 @@ def read_labelled(obj: Object, pinned: bool) -> tuple[LabelledMesh, int]:
     )
     if mesh.has_custom_normals:
         arrays["normals"] = get_array(mesh.corner_normals, "vector", np.float32, 3)
+        stored = mesh.attributes["custom_normal"]
+        if stored.data_type == "INT16_2D":
+            arrays["normal_codes"] = get_array(stored.data, "value", np.int16, 2).tobytes()  # type: ignore[attr-defined]
     return arrays, size
 
 

@@ -67,7 +67,7 @@ def write(scene: Scene, result: Instances, request: Request) -> str:
     linked, turned, shared, unused = 0, [], set(), {}
     for index, source in enumerate(result.sources):
         if result.held_back[index] and source == index:
-            reason = candidates[index].why_pinned or "its faces point the other way"
+            reason = candidates[index].why_pinned or "its normals differ from those of its copies"
             left[reason] += [obj.name for obj in users[index]]
         for obj in users[index] if source != index else ():
             if not sharing.swap_mesh(obj, meshes[source], result.matrices[index], children[obj]):

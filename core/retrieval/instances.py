@@ -147,10 +147,14 @@ def _precedence(mesh: _Mesh) -> tuple[bool, float, int]:
 def _join(mesh: _Mesh, sources: list[_Mesh], result: Instances) -> bool:
     """Record the first of the `sources` that can stand in for the mesh, and say whether there was one."""
     for source in sources:
-        for alignment, is_inverted in _fitting_alignments(source, mesh):
+        for alignment, is_inverted, pairing in _fitting_alignments(source, mesh):
+            if not _have_same_normals(source, mesh, alignment, is_inverted, pairing):
+                result.held_back[mesh.index] = True
+                continue
             if mesh.arrays["pinned"] or (is_inverted and source.arrays["pinned"] and source.volume < 0):
                 result.held_back[mesh.index] = True
                 return False
+            result.held_back[mesh.index] = False
             result.sources[mesh.index] = source.index
             result.matrices[mesh.index] = alignment.matrix
             result.turned_outward[mesh.index] = is_inverted
@@ -172,56 +176,60 @@ def _face_outward(meshes: list[_Mesh], result: Instances) -> None:
 
 def _is_identical(source: _Mesh, mesh: _Mesh) -> bool:
     """For meshes whose vertices are the same, bit for bit."""
-    return mesh.has_arrays_of(source) and _have_same_normals(source, mesh, np.eye(4))
+    return mesh.has_arrays_of(source) and np.array_equal(
+        source.arrays.get("normals", ()), mesh.arrays.get("normals", ())
+    )
 
 
-def _fitting_alignments(source: _Mesh, mesh: _Mesh) -> Iterator[tuple[Alignment, bool]]:
-    """Alignments under which all elements agree, each with whether one of the two meshes is inside out.
+def _fitting_alignments(source: _Mesh, mesh: _Mesh) -> Iterator[tuple[Alignment, bool, Array | None]]:
+    """Alignments under which all labels agree, each with whether one of the two meshes is inside out, and with the
+    mesh's corner for each of the source's, or None if they come in the same order.
 
     Blender turns the faces of a mirrored object around, but applying its scale can leave them pointing inward. That is
     accepted where it cannot be a copy whose faces were flipped on purpose.
     """
+
+    def paired(
+        alignment: Alignment, source_names: Array, names: Array, is_inverted: bool = False
+    ) -> Iterator[tuple[Alignment, bool, Array]]:
+        source_corners, source_checksum = source.signature(source_names, alignment.is_mirrored and not is_inverted)
+        corners, checksum = mesh.signature(names)
+        if source_checksum.tobytes() == checksum.tobytes():
+            pairing = np.arange(len(corners))
+            if "normals" in mesh.arrays:
+                pairing[np.argsort(source_corners)] = np.argsort(corners)
+            yield alignment, is_inverted, pairing
+
     tolerance = source.tolerance + mesh.tolerance
     if alignment := align_in_order(source.points, mesh.points, tolerance):
-        if mesh.has_arrays_of(source) and _have_same_normals(source, mesh, alignment.matrix, alignment.is_mirrored):
-            yield alignment, alignment.is_mirrored
-        elif _agree(source, mesh, alignment, alignment.targets, alignment.targets, alignment.is_mirrored):
-            yield alignment, False
+        if mesh.has_arrays_of(source):
+            yield alignment, alignment.is_mirrored, None
+        else:
+            yield from paired(alignment, alignment.targets, alignment.targets)
     source_places, source_map = source.places
     places, vertex_map = mesh.places
     mirrored = []
     is_chiral = True
     for alignment in find_alignments(source_places, places, tolerance):
-        if _agree(source, mesh, alignment, alignment.targets[source_map], vertex_map, alignment.is_mirrored):
-            yield alignment, False
+        yield from paired(alignment, alignment.targets[source_map], vertex_map)
         is_chiral = is_chiral and alignment.is_mirrored
-        mirrored += [alignment] if is_chiral else []
+        if is_chiral:
+            mirrored.append(alignment)
     for alignment in mirrored if is_chiral else ():
-        if _agree(source, mesh, alignment, alignment.targets[source_map], vertex_map, is_reversed=False):
-            yield alignment, True
-
-
-def _agree(
-    source: _Mesh, mesh: _Mesh, alignment: Alignment, source_names: Array, names: Array, is_reversed: bool
-) -> bool:
-    """Whether vertices of the same name have the same edges, polygons, labels and normals."""
-    source_corners, source_checksum = source.signature(source_names, is_reversed)
-    corners, checksum = mesh.signature(names)
-    if source_checksum.tobytes() != checksum.tobytes():
-        return False
-    if "normals" not in mesh.arrays:
-        return True
-    pairing = np.empty(len(corners), int)
-    pairing[np.argsort(source_corners)] = np.argsort(corners)
-    return _have_same_normals(source, mesh, alignment.matrix, alignment.is_mirrored != is_reversed, pairing)
+        yield from paired(alignment, alignment.targets[source_map], vertex_map, is_inverted=True)
 
 
 def _have_same_normals(
-    source: _Mesh, mesh: _Mesh, matrix: Array, is_inverted: bool = False, pairing: Array | slice = slice(None)
+    source: _Mesh, mesh: _Mesh, alignment: Alignment, is_inverted: bool, pairing: Array | None
 ) -> bool:
+    """Equal codes count as equal normals: at a sliver, mere rounding turns the frame in which they are decoded."""
     if "normals" not in mesh.arrays:
         return True
-    turned = source.arrays["normals"] @ matrix[:3, :3].T / np.linalg.norm(matrix[:3, 0])
-    normals = mesh.arrays["normals"][pairing]
+    codes = mesh.arrays.get("normal_codes")
+    if pairing is None and not is_inverted and codes and codes == source.arrays.get("normal_codes"):
+        return True
+    linear = alignment.matrix[:3, :3]
+    turned = source.arrays["normals"] @ linear.T / np.linalg.norm(linear[:, 0])
+    normals = mesh.arrays["normals"] if pairing is None else mesh.arrays["normals"][pairing]
     signs = (1, -1) if is_inverted else (1,)
     return any(np.abs(sign * turned - normals).max(initial=0) <= _NORMAL_TOLERANCE for sign in signs)

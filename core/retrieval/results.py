@@ -32,6 +32,8 @@ class LabelledMesh(TypedDict):
     corner_labels: Array
     normals: NotRequired[Array]
     """(c, 3) custom normals. Either all meshes of a `kind` have them, or none."""
+    normal_codes: NotRequired[bytes]
+    """The same as they are stored, if that is relative to the faces around each corner."""
     kind: str
     """All else that must be equal."""
     pinned: bool
@@ -110,6 +112,6 @@ class Instances(Result):
     matrices: Array
     """(n, 4, 4) from the source's coordinates to the mesh's."""
     held_back: Array
-    """(n,) whether it is a copy of another, but may not be replaced by it."""
+    """(n,) whether it is a copy of another, but is pinned or has other normals."""
     turned_outward: Array
     """(n,) whether it is a mirror image whose faces point inward, while those of its source do not."""

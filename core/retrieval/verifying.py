@@ -30,7 +30,8 @@ class ExactShape:
         rounding = _FLOAT_ROUNDING * float(np.abs(surface.center).max()) / self.size
         self.tolerance = min(_TEXT_ROUNDING + rounding, _MOST_ROUNDING)
         self.vertex_map = np.where(surface.vertex_map < 0, -1, point_map[surface.vertex_map])
-        self.topology = len(surface.vertices), content_key(surface.faces)
+        self.topology = len(surface.vertices), content_key(np.sort(surface.faces, axis=1))
+        self.counts = len(places), len(surface.triangles)
         self._vertices = surface.vertices
         self._triangles = np.empty((0, 3), int) if surface.is_cloud else point_map[surface.triangles]
 
@@ -72,16 +73,15 @@ def label_same(shapes: Sequence[ExactShape]) -> Array:
         np.array([shape.fingerprint for shape in shapes]),
         lambda one, others: np.array([shapes[one].is_same(shapes[other]) for other in others]),
     )
-    # Rounding may have merged two vertices of a copy, which changes its fingerprint.
-    by_topology: dict[object, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
+    # Rounding may have merged two vertices of a copy or flattened a sliver, which changes its fingerprint.
+    by_topology: dict[object, dict[tuple[int, int], list[int]]] = defaultdict(lambda: defaultdict(list))
     for label in np.unique(labels):
         shape = shapes[label]
         by_count = by_topology[shape.topology]
-        count = len(shape.places.points)
-        earlier = (other for size, others in by_count.items() if size != count for other in others)
+        earlier = (other for counts, others in by_count.items() if counts != shape.counts for other in others)
         twin = next((other for other in earlier if shape.is_same_in_order(shapes[other])), None)
         if twin is None:
-            by_count[count].append(label)
+            by_count[shape.counts].append(label)
         else:
             labels[labels == label] = twin
     return labels

@@ -90,6 +90,7 @@ def test_split_seams_weights_and_custom_normals_are_matched():
     obj.data.normals_split_custom_set_from_vertices(leaning)
     copy_of(obj)
     assert make_instances() == 2
+    assert "Left Suzanne.002 (its normals differ" in last_line()
 
 
 EDITS = {
