@@ -32,8 +32,9 @@ _FAR = 1e4  # In the tree's units: rays from here are parallel.
 _LEVEL_COSINE = 0.62  # Of the lowest layer's median slope, on ground. A hemisphere has 0.5.
 _STEEP_COSINE = 0.15  # Up and down say nothing about a steeper wall.
 _CONFIDENT = 0.5
-_BEST_QUANTILE = 0.8  # However noisy, a surface is clear if half as confident as this quantile of the lowest layer.
-_MOST_ROOFED = 0.3  # Of the ground's area.
+_CLEAR_SHARE = 0.7  # However noisy, a surface is clear if it has this share of the lowest layer's confidence.
+_AMID_QUANTILE = 0.8  # Of the distances from the cloud's middle. A nearer origin is the shape's own, and no camera.
+_MOST_ROOFED = 0.4  # Of the ground's points. Towns have up to 0.2, and rooms over 0.55.
 _SKY_WEIGHT = 0.25  # So few rays rise that all of one side's are often blocked by chance.
 _SQUARE_COSINE = np.cos(np.radians(12))
 _ROOM_SQUARENESS, _ROOM_SHELL, _ROOM_CONTENTS = 0.75, 0.4, 0.02
@@ -83,7 +84,7 @@ class Scene:
     def clear(self) -> Array:
         """(m,) whether each point is on a surface, rather than in foliage or haze."""
         floor = self.confidence[self.lowest] if self.lowest.any() else self.confidence
-        return self.confidence > _CONFIDENT * np.quantile(floor, _BEST_QUANTILE)
+        return self.confidence > _CLEAR_SHARE * np.median(floor)
 
     @cached_property
     def occluders(self) -> Surfels:
@@ -110,8 +111,9 @@ class Scene:
 
     @cached_property
     def roofed(self) -> Array:
-        """(m,) whether a clear surface lies above each point."""
-        return ~Surfels(self.tree, self.normals, self.radii * self.clear, self.clearances).sees_along(self.up)
+        """(m,) whether the top layer above each point is a clear surface. Deep foliage has some clear spots too."""
+        lids = self.clear & self.surfels.sees_along(self.up)
+        return ~Surfels(self.tree, self.normals, self.radii * lids, self.clearances).sees_along(self.up)
 
     @cached_property
     def areas(self) -> Array:
@@ -139,12 +141,12 @@ def gather_evidence(scene: Scene, orient: str) -> Evidence:
     # An object's points can be spread as if from a scanner inside it, so a closed cloud must look like a room as well.
     if (is_open or walls is not None) and (evidence := _single_view(scene)):
         return evidence
-    if walls is not None and _has_contents(scene, walls):
-        return _room(scene)
     if is_open and _is_clearest_from_origin(scene):
         return _toward(scene, scene.origin, "origin")
     if _is_ground(scene):
         return _ground(scene)
+    if walls is not None and _has_contents(scene, walls):
+        return _room(scene)
     if scene.openness > _OPEN:
         return _convex_side(scene)
     return _with_view("object", scene, scene.rise**3 * is_open)
@@ -221,11 +223,13 @@ def _single_view(scene: Scene) -> Evidence | None:
 def _is_clearest_from_origin(scene: Scene) -> bool:
     """A frame that was thinned has lost its density, but its shadows still point away from its scanner."""
     middle = np.median(scene.points, axis=0)
-    is_amid = np.linalg.norm(middle - scene.origin) < np.quantile(row_lengths(scene.points - middle), _BEST_QUANTILE)
-    if is_amid or (hidden := scene.hidden_share(scene.origin)) > _MOST_HIDDEN:
+    is_amid = np.linalg.norm(middle - scene.origin) < np.quantile(row_lengths(scene.points - middle), _AMID_QUANTILE)
+    if is_amid or np.median(np.abs(scene.facing(scene.origin))) < _SURE_COSINE:
         return False
-    away = unit_rows(middle - scene.origin)
-    rivals = [scene.hidden_share(_FAR * way) for way in (scene.up, away, main_axis(scene.normals))]
+    if (hidden := scene.hidden_share(scene.origin)) > _MOST_HIDDEN:
+        return False
+    toward = unit_rows(scene.origin - middle)
+    rivals = [scene.hidden_share(_FAR * way) for way in (scene.up, toward, main_axis(scene.normals))]
     return min(rivals) > 2 * hidden + _HIDDEN_MARGIN
 
 
@@ -234,7 +238,7 @@ def _is_ground(scene: Scene) -> bool:
     lowest = scene.lowest & (scene.areas > 0)
     if not lowest.any() or np.median(np.abs(scene.rise[lowest])) < _LEVEL_COSINE:
         return False
-    return bool(np.average(scene.roofed[lowest], weights=scene.areas[lowest]) < _MOST_ROOFED)
+    return bool(scene.roofed[lowest].mean() < _MOST_ROOFED)
 
 
 def _ground(scene: Scene) -> Evidence:
