@@ -21,7 +21,7 @@ from ..geometry.point_tree import Tree
 from ..linalg.simd import WIDTH, broadcast, lane_array, load, simd_kernel, where
 from ..results import report_progress
 from ..vectors import row_products, unit_rows
-from .propagation import link_neighbors, merge_groups
+from .propagation import link_neighbors, measure_roughness, merge_groups
 from .scan_kinds import Evidence, Scene, bulges, gather_evidence
 from .table import BREADTH, CONFIDENCE, HEIGHT, NOISE, THICKNESS
 
@@ -29,7 +29,8 @@ _NEIGHBORS = 12
 _GUIDES = 5
 _SURFEL_RADIUS, _CLEARANCE = 0.8, 0.2  # In k-NN radii. The first closes the gaps; the second clears curved neighbours.
 _NOISE_CLEARANCE = 1.2
-_ROUGHNESS_TO_NOISE = 10.0  # Noise is at most this many times the roughness, which is a low quantile of it.
+_SMOOTHED = 0.55  # The share of the noise that projecting the points surely removes.
+_ROUGHNESS_TO_NOISE = 5.0  # Noise is at most this many times the roughness, which is a low quantile of it.
 _SHEET_RATIO = 0.05  # Of a neighbourhood's two smaller eigenvalues, on a clear surface.
 _WIDEST_SURFEL, _WIDEST_STRAY = 100.0, 3.0  # In median k-NN radii. Wide discs on strays would hide everything.
 _BULGE_VOTE = 0.5
@@ -44,12 +45,17 @@ def orient_table(tree: Tree, table: Array, orient: str, up: Array, origin: Array
     normals = unit_rows(table[:, NORMAL])
     neighbors, radii = nearest(tree, _NEIGHBORS)
     neighbors = cut_strays_loose(neighbors, radii)
+    # To the network, a thin wall looks like two passes over one surface. Only noise within a layer is taken off.
+    roughness = measure_roughness(tree.points, normals, neighbors)
+    noise = np.minimum(table[:, NOISE], _ROUGHNESS_TO_NOISE * roughness)
+    share = (noise / (table[:, NOISE] + np.float32(1e-30))) ** 2
     projected = tree.points.copy()
-    projected[:, :3] -= table[:, HEIGHT, None] * normals
-    links, roughness = link_neighbors(projected, normals, neighbors, table[:, NOISE])
+    projected[:, :3] -= (share * table[:, HEIGHT])[:, None] * normals
+    table[:, NOISE] = noise
+    links = link_neighbors(projected, normals, neighbors, roughness * (1 - _SMOOTHED * share))
     on_surface = table[:, THICKNESS] < _SHEET_RATIO * table[:, BREADTH]
     radii = np.minimum(radii, np.where(on_surface, _WIDEST_SURFEL, _WIDEST_STRAY) * np.median(radii))
-    clearances = _CLEARANCE * radii + _NOISE_CLEARANCE * np.minimum(table[:, NOISE], _ROUGHNESS_TO_NOISE * roughness)
+    clearances = _CLEARANCE * radii + _NOISE_CLEARANCE * noise * (1 - _SMOOTHED * share)
     surfels = normals, table[:, CONFIDENCE], _SURFEL_RADIUS * radii, clearances
     evidence = gather_evidence(Scene(tree._replace(points=projected), *surfels, up, origin), orient)
     report_progress("Orienting")

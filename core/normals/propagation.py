@@ -13,32 +13,36 @@ from ..kernels import fast_kernel, inline, kernel, over_range
 _HINT_LIMIT = 3.0
 """A group's hints count for at most this times the root of its size: less than a smooth border with another group."""
 _OWN_MISFIT = 0.8  # A point is at least this share as rough as its own misfit says, however smooth its neighbours.
-_NOISE_LEFT = 0.08  # Points that were projected on one plane look smoother than they are known to be.
 _ROUGHNESS_SIGMAS = 5.0  # Heights within this many roughnesses are noise.
 _LEVEL_SLOPE = 0.1  # Two points lie in each other's planes up to about this slope.
 _FOLD_WEIGHT = 0.6  # What a link round an edge or through a wall counts for, beside one within a plane.
 
 
-def link_neighbors(points: Array, normals: Array, neighbors: Array, noise: Array) -> tuple[sparse.csr_array, Array]:
-    """A symmetric matrix, positive where two normals agree as they are and negative where one should be flipped.
-
-    Also returns each point's roughness (m,), a fraction of the noise that is left. `points` have had their `noise`
-    (m,) taken off, and `neighbors` start with the point itself.
-    """
-    count, width = neighbors.shape
-    pairs = np.empty((4, count, width), np.float32)
-    over_range(_measure_pairs, count, points, normals, neighbors, pairs)
-    cosines, ahead, behind, _ = pairs
+def measure_roughness(points: Array, normals: Array, neighbors: Array) -> Array:
+    """(m,) a fraction of the noise within each point's own layer. `neighbors` start with the point itself."""
+    cosines, ahead, behind, _ = _pairs(points, normals, neighbors)
+    width = neighbors.shape[1]
     # On any sphere or plane the two heights are equal. The low quantile ignores neighbours on another face.
     differences = np.abs(ahead - np.copysign(np.float32(1), cosines) * behind)
     misfits = np.sort(differences, axis=1)[:, min(2, width - 1)]
-    roughness = np.sort(misfits.take(neighbors), axis=1)[:, width // 3]
-    roughness = np.maximum(np.maximum(roughness, _OWN_MISFIT * misfits), _NOISE_LEFT * noise)
+    return np.maximum(np.sort(misfits.take(neighbors), axis=1)[:, width // 3], _OWN_MISFIT * misfits)
+
+
+def _pairs(points: Array, normals: Array, neighbors: Array) -> Array:
+    pairs = np.empty((4, *neighbors.shape), np.float32)
+    over_range(_measure_pairs, len(neighbors), points, normals, neighbors, pairs)
+    return pairs
+
+
+def link_neighbors(points: Array, normals: Array, neighbors: Array, roughness: Array) -> sparse.csr_array:
+    """A symmetric matrix, positive where two normals agree as they are and negative where one should be flipped."""
+    count, width = neighbors.shape
+    pairs = _pairs(points, normals, neighbors)
     agreements = np.empty((count, width), np.float32)
     over_range(_compare, count, pairs, _ROUGHNESS_SIGMAS * roughness, neighbors, agreements)
     starts = np.arange(0, neighbors.size + 1, width, dtype=np.int32)
     links = sparse.csr_array((agreements.ravel(), neighbors.ravel(), starts), shape=(count, count))
-    return links + links.T, roughness
+    return links + links.T
 
 
 def merge_groups(links: sparse.csr_array, firm: Array, hints: Array) -> tuple[Array, Array]:

@@ -75,6 +75,12 @@ def test_passes_that_do_not_quite_meet_are_no_thin_wall():
     check(scan.points, scan.normals, "object")
 
 
+@pytest.mark.parametrize("noise", [0, 0.0005])
+def test_a_wall_as_thin_as_the_spacing_is_no_pair_of_passes(noise):
+    points, truth = clouds.box(5000, (1, 1, 0.02))
+    check(clouds.noisy(points, noise), truth, "object", 0.95)
+
+
 def test_given_scanners_come_first_and_the_rest_is_worked_out():
     points, truth = clouds.sphere()
     check(points + 5, -truth, "scanners", 0.999, scanners=(5, 5, 5))
