@@ -31,6 +31,7 @@ _SURFEL_RADIUS, _CLEARANCE = 0.8, 0.2  # In k-NN radii. The first closes the gap
 _NOISE_CLEARANCE = 1.2
 _SMOOTHED = 0.55  # The share of the noise that projecting the points surely removes.
 _ROUGHNESS_TO_NOISE = 5.0  # Noise is at most this many times the roughness, which is a low quantile of it.
+_SATURATED_ROUGHNESS = 0.1  # In k-NN radii. Beyond it the neighbours fill a ball, and show less noise than there is.
 _SHEET_RATIO = 0.05  # Of a neighbourhood's two smaller eigenvalues, on a clear surface.
 _WIDEST_SURFEL, _WIDEST_STRAY = 100.0, 3.0  # In median k-NN radii. Wide discs on strays would hide everything.
 _BULGE_VOTE = 0.5
@@ -47,7 +48,8 @@ def orient_table(tree: Tree, table: Array, orient: str, up: Array, origin: Array
     neighbors = cut_strays_loose(neighbors, radii)
     # To the network, a thin wall looks like two passes over one surface. Only noise within a layer is taken off.
     roughness = measure_roughness(tree.points, normals, neighbors)
-    noise = np.minimum(table[:, NOISE], _ROUGHNESS_TO_NOISE * roughness)
+    saturation = 1 + (roughness / (_SATURATED_ROUGHNESS * radii)) ** 2
+    noise = np.minimum(table[:, NOISE], _ROUGHNESS_TO_NOISE * roughness * saturation)
     share = (noise / (table[:, NOISE] + np.float32(1e-30))) ** 2
     projected = tree.points.copy()
     projected[:, :3] -= (share * table[:, HEIGHT])[:, None] * normals

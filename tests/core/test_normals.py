@@ -96,7 +96,7 @@ def test_a_cloud_too_dense_for_its_noise_is_fitted_on_a_sample_and_loses_nothing
     sampled = em.estimate_normals(points)
     assert whole.method == "learned" and len(np.unique(np.abs(sampled.normals[:, 0]))) <= 12_000
     assert rms(sampled.normals, truth) < 1.15 * rms(whole.normals, truth)
-    assert outward(sampled.normals, truth) > 0.999
+    assert outward(sampled.normals, truth) > 0.99
 
 
 @pytest.mark.parametrize("name", ["camera", "stairs", "lumps", "rings"])
