@@ -125,6 +125,8 @@ def read_shape(obj: Object, key: ShapeKey | None = None) -> ShapeArrays:
 
 def to_polygons(mesh: Mesh, values: Array) -> Array:
     """Values (m, ...) for the triangles of `read_shape`, as one for each polygon: that of its first triangle."""
+    if len(values) == len(mesh.polygons):
+        return values.copy()
     starts = polygon_starts(mesh)
     return values[starts - 2 * np.arange(len(starts))]
 

@@ -17,10 +17,14 @@ from .points import is_cloud
 
 
 @contextmanager
-def readable(obj: Object) -> Iterator[Object]:
-    """The object as it stands, with arrays that can be read: itself, or in Edit Mode a throw-away copy."""
+def readable(obj: Object, was_read: bool = False) -> Iterator[Object]:
+    """The object as it stands, with arrays that can be read: itself, or in Edit Mode a throw-away copy.
+
+    If it `was_read` in this way just now, its mesh is up to date, which saves most of the time.
+    """
     if obj.mode == "EDIT" and obj.type == "MESH":
-        obj.update_from_editmode()
+        if not was_read:
+            obj.update_from_editmode()
         mesh = mesh_of(obj).copy()
         assert mesh
         copy = bpy.data.objects.new(obj.name, mesh)

@@ -50,6 +50,10 @@ def _present_parts(obj: Object) -> Array:
     return parts.require_parts(obj)
 
 
+def _free_number(labels: Array) -> int:
+    return int(np.bincount(labels[labels <= len(labels)], minlength=len(labels) + 1).argmin())
+
+
 def _require_faces(obj: Object) -> None:
     if is_cloud(obj):
         raise InputError("it is a point cloud, and this needs faces")
@@ -75,17 +79,37 @@ def _assign(obj: Object, result: object, request: Request) -> tuple[Array, str]:
         is_active = chosen & (np.arange(len(labels)) == active)
         part = int(labels[active] if is_active.any() else touched[counts.argmax()])
     elif options.to != "number":
-        used = np.unique(labels[~chosen])
-        part = int(np.setdiff1d(np.arange(len(used) + 1), used)[0])
+        part = _free_number(labels[~chosen])
     return np.where(chosen, part, labels), f"assigned {counted(int(counts.sum()), noun)} to part {part}"
 
 
 def _read_split(obj: Object, request: Request) -> Job[Segmented]:
+    """Only the parts that have picks are sent."""
     with readable(obj) as source:
         _require_faces(source)
-        on_faces = {"labels": _present_parts(source), "picks": parts.picked(source)}
-        arrays = {name: meshes.to_triangles(mesh_of(source), values) for name, values in on_faces.items()}
-        return Job(remote.bisect_part, meshes.read_shape(source) | arrays)
+        labels, picks = (
+            meshes.to_triangles(mesh_of(source), values) for values in (_present_parts(source), parts.picked(source))
+        )
+        if not picks.any():
+            raise InputError("select two separate places in the same part")
+        sent = np.flatnonzero(np.isin(labels, np.unique(labels[picks])))
+        request.memo["sent"] = sent
+        arrays = meshes.read_shape(source)
+        arrays["faces"] = arrays["faces"].take(sent, axis=0)
+        if arrays["polygons"] is not None:
+            arrays["polygons"] = np.cumsum(np.diff(arrays["polygons"][sent], prepend=-1) > 0) - 1
+        return Job(remote.bisect_part, arrays | {"labels": labels[sent], "picks": picks[sent]})
+
+
+def _split(obj: Object, result: object, request: Request) -> tuple[Array, str]:
+    assert isinstance(result, Segmented)
+    labels, sent = _present_parts(obj), np.asarray(request.memo["sent"])
+    on_triangles = meshes.to_triangles(mesh_of(obj), labels)
+    leaves = np.zeros(len(on_triangles), bool)
+    leaves[sent] = result.labels != on_triangles[sent]
+    part = _free_number(labels)
+    split = np.where(meshes.to_polygons(mesh_of(obj), leaves), part, labels)
+    return split, f"split part {part} off part {on_triangles[leaves][0]}"
 
 
 def _read_islands(obj: Object, request: Request) -> Job[Segmented]:
@@ -93,10 +117,10 @@ def _read_islands(obj: Object, request: Request) -> Job[Segmented]:
         return Job(remote.label_islands, meshes.read_shape(source))
 
 
-def _computed(obj: Object, result: object, request: Request) -> tuple[Array, str]:
+def _islands(obj: Object, result: object, request: Request) -> tuple[Array, str]:
     assert isinstance(result, Segmented)
     labels = result.labels if is_cloud(obj) else meshes.to_polygons(mesh_of(obj), result.labels)
-    return labels, f"it now has {counted(result.parts, 'part')}"
+    return labels, f"made {counted(result.parts, 'part')} of the islands"
 
 
 def _from_layer(obj: Object, name: str, plural: str) -> tuple[Array, str]:
@@ -109,7 +133,7 @@ def _from_layer(obj: Object, name: str, plural: str) -> tuple[Array, str]:
 
 def _writing(edit: Edit) -> Callable[[Object, object, Request], str]:
     def write(obj: Object, result: object, request: Request) -> str:
-        with readable(obj) as source:
+        with readable(obj, was_read=isinstance(result, Segmented)) as source:
             labels, message = edit(source, result, request)
             replace_parts(obj, source, labels.astype(np.int32))
         return message
@@ -171,7 +195,7 @@ SPLIT_PART = Tool(
     help="Split a part in two, along the best border between two places that are selected in it.",
     scope=_IN_ANY_MODE,
     read=_read_split,
-    write=_writing(_computed),
+    write=_writing(_split),
     panel="Edit Parts",
     order=22,
     icon="MOD_EDGESPLIT",
@@ -205,7 +229,7 @@ FROM_ISLANDS = Tool(
     help="Make a part of each connected piece. Vertices that are split along seams count as joined.",
     scope=_IN_ANY_MODE,
     read=_read_islands,
-    write=_writing(_computed),
+    write=_writing(_islands),
     panel="Edit Parts",
     order=27,
     icon="UV_ISLANDSEL",

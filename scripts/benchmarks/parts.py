@@ -20,9 +20,10 @@ from eigenmesh.addon.bridge.attributes import write_attribute
 from eigenmesh.addon.bridge.meshing import set_polygons
 from eigenmesh.addon.bridge.parts import store_parts
 from eigenmesh.addon.bridge.selection import select_faces
-from eigenmesh.core import dispatch
 from eigenmesh.core.arrays import Array
+from eigenmesh.core.cache import forget_all
 from eigenmesh.core.geometry import samples
+from eigenmesh.core.geometry.subdivision import split_long_edges
 
 REPEATS = 3
 EDITS = (
@@ -37,7 +38,8 @@ EDITS = (
 
 def figure(faces: int) -> tuple[Array, Array, Array]:
     """The sample creature with about that many triangles, jittered, and its parts."""
-    vertices, triangles = samples.creature(round((faces / 2.38) ** 0.5))
+    vertices, triangles = samples.creature(round((min(faces, 100_000) / 2.38) ** 0.5))
+    vertices, triangles = split_long_edges(vertices, triangles, 0, faces // 2)
     spacing = np.linalg.norm(vertices[triangles[:, 0]] - vertices[triangles[:, 1]], axis=1).mean()
     vertices = vertices + np.random.default_rng(0).normal(0, 0.03 * spacing, vertices.shape)
     return vertices, triangles, em.segment(em.Surface(vertices, triangles), parts=8).labels
@@ -69,7 +71,7 @@ def press(name: str, shape: tuple[Array, Array, Array], mode: str, **options: ob
     chosen = np.isin(np.arange(len(labels)), ends) | ((labels == 1) & (name != "split_part"))
     select_faces(add_object(*shape), chosen)
     bpy.ops.object.mode_set(mode=mode)  # type: ignore[arg-type]
-    dispatch.recent.clear()
+    forget_all()
     seconds = timed(partial(getattr(bpy.ops.eigenmesh, name), **options))[0]  # type: ignore[attr-defined]
     bpy.ops.object.mode_set(mode="OBJECT")
     return seconds
@@ -78,6 +80,10 @@ def press(name: str, shape: tuple[Array, Array, Array], mode: str, **options: ob
 def edits() -> None:
     shape, modes = figure(100_000), ("OBJECT", "EDIT", "SCULPT")
     rows = [[name, *(min(press(name, shape, mode) for _ in range(REPEATS)) for mode in modes)] for name in EDITS]
+    whole = *shape[:2], np.zeros_like(shape[2])
+    rows.append(
+        ["split_part, all one part", *(min(press("split_part", whole, mode) for _ in range(REPEATS)) for mode in modes)]
+    )
     print_table([f"Seconds at {len(shape[1]):,} faces", *(mode.title() for mode in modes)], rows)
 
 
