@@ -9,7 +9,7 @@ from ..geometry.graph import Graph, components
 from ..geometry.halfedges import connect
 from ..geometry.measures import measure_triangles
 from .borders import Arc
-from .caps import Cap, count_crossings, keep_inside, make_cap
+from .caps import Cap, keep_inside, make_cap, measure_crossings
 from .harmonic import interpolate_harmonically
 from .outlines import Peeling
 from .rings import nest
@@ -27,15 +27,15 @@ class Capping:
     """Those of the surface, and then the hubs and spokes."""
     caps: list[Cap]
     crossings: Array
-    """For each cap, how many of its edges pass through the surface or another cap."""
+    """For each cap, the area of its triangles that pass through the surface or another cap."""
 
     @classmethod
     def of(cls, points: Array, caps: list[Cap], solid: Solid) -> "Capping":
-        return cls(points, caps, count_crossings(caps, solid))
+        return cls(points, caps, measure_crossings(caps, solid))
 
     @property
-    def harm(self) -> int:
-        return int(self.crossings.sum())
+    def harm(self) -> float:
+        return float(self.crossings.sum())
 
 
 def cap_borders(points: Array, bodies: Array, arcs: list[Arc], solid: Solid) -> Capping:
@@ -102,5 +102,7 @@ def _as_film(capping: Capping, surface_count: int, solid: Solid) -> Capping:
         positions = interpolate_harmonically(Graph(edges, weights, np.ones(len(positions))), positions, free)
     points = capping.points.copy()
     points[rim] = positions[: len(rim)]
-    relaxed = [replace(cap, positions=positions[own]) for cap, own in zip(capping.caps, numbers, strict=True)]
+    relaxed = [
+        replace(cap, positions=positions[own], is_inside=False) for cap, own in zip(capping.caps, numbers, strict=True)
+    ]
     return Capping.of(points, [keep_inside(cap, solid) for cap in relaxed], solid)

@@ -20,9 +20,10 @@ from .solid import Solid
 
 _COARSEST, _FINEST = 1 / 40, 1 / 160  # Of the outline's length: a cap's edges, which are otherwise as the rim's.
 _LONGEST_SPANNED = 2500  # Finding the least area takes the square of the points in memory. Longer rings are seen flat.
-_SLOPE = 0.2  # A cap that would leave the solid is pushed in to this depth, over its distance from the rim.
-_OF_THICKNESS = 0.4  # Or to this share of a thin wall. Half of either is deep enough to be left alone.
+SLOPE = 0.2  # A cap that would leave the solid is pushed in to this depth, over its distance from the rim.
+OF_THICKNESS = 0.4  # Or to this share of a thin wall. Half of either is deep enough to be left alone.
 _ROUNDS = 8
+_MOST_GROWTH = 3  # A cap that needs more times its points is no nearer to fitting.
 _END = 1e-4  # Of an edge: the stretch at each end in which it meets its neighbours.
 _GRAZING = 1e-6  # The sine under which an edge lies in a triangle's plane, and a hit is only rounding.
 
@@ -38,6 +39,8 @@ class Cap:
     left: int
     right: int
     body: int
+    is_inside: bool = False
+    """Whether it is known not to leave its body."""
 
     @property
     def inner(self) -> Array:
@@ -51,16 +54,17 @@ def make_cap(points: Array, outline: Outline, holes: list[Array], solid: Solid, 
 
 def keep_inside(cap: Cap, solid: Solid) -> Cap:
     """Push in what is too shallow, and split the edges that still leave, so that they can bend. The best round wins."""
-    best, least = cap, np.inf
+    best, least, most_points = cap, np.inf, _MOST_GROWTH * len(cap.positions)
     for _ in range(_ROUNDS):
         cap = _push_inside(cap, solid)
         connectivity = connect(cap.triangles, len(cap.positions))
         leaving = edges_that_leave(cap, solid)
         if not len(leaving):
-            return cap
-        first, second = cap.positions[connectivity.edges[leaving].T]
-        if (length := float(row_lengths(second - first).sum())) < least:
-            best, least = cap, length
+            return replace(cap, is_inside=True)
+        if (area := _area_beside(cap, leaving)) < least:
+            best, least = cap, area
+        if len(cap.positions) > most_points:
+            break
         positions, triangles, _ = split_edges(cap.positions, cap.triangles, connectivity, leaving)
         cap = replace(cap, positions=positions, triangles=triangles)
     return best
@@ -105,10 +109,10 @@ def _push_inside(cap: Cap, solid: Solid) -> Cap:
     if not len(cap.inner):
         return cap
     at = solid.measure(cap.inner, cap.body)
-    wanted = _SLOPE * distances_to_rim(cap)
+    wanted = SLOPE * distances_to_rim(cap)
     if (at.depths >= wanted / 2).all():
         return cap
-    wanted = np.minimum(wanted, _OF_THICKNESS * solid.thickness(at, np.full(len(wanted), cap.body)))
+    wanted = np.minimum(wanted, OF_THICKNESS * solid.thickness(at.closest, at.normals, cap.body))
     is_shallow = at.depths < wanted / 2
     moves = np.zeros_like(cap.positions)
     moves[len(cap.rim) :][is_shallow] = (at.closest - wanted[:, None] * at.normals - cap.inner)[is_shallow]
@@ -130,26 +134,36 @@ def _cast_edges(cap: Cap, rays: RayCaster) -> tuple[Array, Array, Array]:
 
 
 def edges_that_leave(cap: Cap, solid: Solid) -> Array:
-    """Those that pass through the surface of the cap's own body."""
+    """The inner edges that pass through the surface of the cap's own body, or round a triangle that spans a gap."""
     edges, hits, _ = _cast_edges(cap, solid.rays)
-    return edges[solid.bodies[hits] == cap.body]
+    _, triangle_edges, _, uses = connect(cap.triangles, len(cap.positions))
+    is_outside = solid.measure(cap.positions[cap.triangles].mean(axis=1), cap.body).depths < 0
+    leaving = np.union1d(edges[solid.bodies[hits] == cap.body], triangle_edges[is_outside])
+    return leaving[uses[leaving] > 1]
 
 
-def count_crossings(caps: list[Cap], solid: Solid) -> Array:
-    """For each cap, how many of its edges pass through the surface, or through another cap of the same body."""
-    counts = np.array([len(edges_that_leave(cap, solid)) for cap in caps], int)
+def _area_beside(cap: Cap, edges: Array) -> float:
+    is_beside = np.isin(connect(cap.triangles, len(cap.positions)).triangle_edges, edges).any(axis=1)
+    return float(measure_triangles(cap.positions, cap.triangles[is_beside])[1].sum())
+
+
+def measure_crossings(caps: list[Cap], solid: Solid) -> Array:
+    """For each cap, the area of its triangles that leave the body, or pass through another of its caps."""
+    areas = np.zeros(len(caps))
     lows = np.array([cap.positions.min(axis=0) for cap in caps])
     highs = np.array([cap.positions.max(axis=0) for cap in caps])
     bodies = np.array([cap.body for cap in caps])
     for number, cap in enumerate(caps):
+        crossing = np.empty(0, int) if cap.is_inside else edges_that_leave(cap, solid)
         is_near = (lows <= highs[number]).all(axis=1) & (highs >= lows[number]).all(axis=1) & (bodies == cap.body)
         is_near[number] = False
         if is_near.any():
             positions, triangles = join_caps([caps[other] for other in np.flatnonzero(is_near)])
-            _, hits, directions = _cast_edges(cap, RayCaster(positions, triangles))
+            edges, hits, directions = _cast_edges(cap, RayCaster(positions, triangles))
             normals = measure_triangles(positions, triangles[hits])[2]
-            counts[number] += np.count_nonzero(np.abs(row_products(normals, directions)) > _GRAZING)
-    return counts
+            crossing = np.union1d(crossing, edges[np.abs(row_products(normals, directions)) > _GRAZING])
+        areas[number] = _area_beside(cap, crossing) if len(crossing) else 0
+    return areas
 
 
 def join_caps(caps: list[Cap]) -> tuple[Array, Array]:

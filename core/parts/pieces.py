@@ -12,8 +12,7 @@ from ..geometry.surface import Surface
 from ..options import expand_options
 from ..results import counted, report_progress
 from ..vectors import row_products
-from .borders import absorb_specks, find_arcs
-from .capping import cap_borders
+from .borders import absorb_specks
 from .caps import Cap
 from .cutting import LabelledMesh, smooth_borders
 from .labels import read_labels
@@ -21,6 +20,7 @@ from .options import PieceOptions
 from .pegs import Joinery, Joint
 from .results import Piece, Pieces
 from .solid import Solid
+from .veneers import close_parts
 
 MOST_PIECES = 2000
 _MOST_NAMED = 5
@@ -41,10 +41,7 @@ def split_parts(surface: Surface, labels: ArrayLike, *, settings: PieceOptions) 
     solid = Solid(surface)
     mesh = _cut(surface, solid, numbers.astype(np.int32), settings.smooth_cuts, notes)
     report_progress("Capping")
-    bodies = np.empty(len(mesh.points), int)
-    bodies[mesh.triangles] = solid.bodies[mesh.parents, None]
-    arcs, _ = find_arcs(mesh.triangles, mesh.connectivity.twins, mesh.labels)
-    capping = cap_borders(mesh.points, bodies, arcs, solid)
+    capping = close_parts(mesh, solid)
     caps = capping.caps
     if capping.harm:
         crossed = {part for each in np.flatnonzero(capping.crossings) for part in (caps[each].left, caps[each].right)}

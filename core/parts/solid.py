@@ -86,10 +86,10 @@ class Solid:
         is_back &= (hits >= 0) & (self.bodies[hits] == bodies.repeat(len(_LOOKS)))
         return is_back.reshape(-1, len(_LOOKS)).mean(axis=1) > 0.5
 
-    def thickness(self, at: Depths, bodies: Array) -> Array:
-        """(k,) how far the body goes on under the closest points. Infinite where another body is in the way."""
-        distances, hits = self.rays.cast(at.closest - _NUDGE * at.normals, -at.normals)
-        return np.where(self.bodies[hits] == bodies, distances, np.inf)
+    def thickness(self, places: Array, normals: Array, body: int) -> Array:
+        """(k,) how far the body goes on under places on its surface. Infinite where another body is in the way."""
+        distances, hits = self.rays.cast(places - _NUDGE * normals, -normals)
+        return np.where(self.bodies[hits] == body, distances, np.inf)
 
     @cached_property
     def _sites(self) -> tuple[KDTree, Array]:

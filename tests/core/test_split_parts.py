@@ -91,6 +91,15 @@ def test_a_dent_as_a_part_is_cut_out_from_under_the_surface():
     assert_fills(cut(vertices, faces, CENTERS[:, 2] > 0.65), vertices, faces)
 
 
+def test_the_outside_of_a_cup_is_cut_off_within_its_wall():
+    def cup(at):
+        return np.hypot(np.hypot(at[..., 0], at[..., 1]) - 0.6, (np.abs(at[..., 2]) - 0.6).clip(0)) - 0.12
+
+    vertices, faces = samples.isosurface(cup, 40)
+    x, y, z = vertices[faces].mean(axis=1).T
+    assert_fills(cut(vertices, faces, (np.hypot(x, y) > 0.6) & (np.abs(z) < 0.45)), vertices, faces)
+
+
 def test_a_ring_cut_flat_gets_a_cap_with_a_hole():
     vertices, faces = samples.torus()
     assert_fills(cut(vertices, faces, vertices[faces, 2].mean(axis=1) > 0.05), vertices, faces)
