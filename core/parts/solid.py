@@ -15,6 +15,7 @@ from ..vectors import row_lengths, row_products, unit_rows
 
 _SITES = 20_000  # Spread by area, and as many again by triangle. A walk from the nearest finds the closest point.
 _WALKS = 3  # The very nearest site may lie across a narrow gap.
+_SLACK = 0.3  # Of the distance to the nearest site. An exact search from the axis of a tube would visit them all.
 _APART = 1e3  # Sets the bodies apart along a fourth axis, so that a search stays in its own.
 _PROBES = 16  # Rays that must all find a shell enclosed.
 _LOOKS = np.array([[0.6, 0.5, 0.7], [-0.7, -0.6, 0.5], [-0.5, 0.7, -0.6], [0.6, -0.7, -0.5]])  # About a tetrahedron's.
@@ -63,7 +64,9 @@ class Solid:
     def measure(self, places: Array, bodies: Array | int) -> Depths:
         """How deep each of the (k, 3) places lies in its body."""
         surface, (tree, site_triangles) = self._surface, self._sites
-        sites = tree.query(np.column_stack([places, np.broadcast_to(_APART * bodies, len(places))]), _WALKS)[1]
+        sites = tree.query(
+            np.column_stack([places, np.broadcast_to(_APART * bodies, len(places))]), _WALKS, eps=_SLACK
+        )[1]
         targets = places.repeat(_WALKS, axis=0)
         found, weights = walk(surface.points, surface.triangles, surface.twins, site_triangles[sites.ravel()], targets)
         closest = interpolate(surface.points, surface.triangles[found], weights)
