@@ -13,7 +13,7 @@ from .diffusion import Diffusion, time_of
 from .displacements import TINY, tangential
 from .explicit import Neighbors
 from .inversions import incident_triangles
-from .islands import measure_islands
+from .islands import area_dispersions, measure_islands
 from .lines import smooth_lines
 from .modelling import find_modelling
 from .region import Region
@@ -36,6 +36,7 @@ _LONE_SPIKE = 0.25  # A point that moves without its neighbours is a flaw, and c
 _FEWEST_POINTS = 100  # On an island with fewer, each point is shape, and none is a spike or noise.
 _LONE = 40  # It is one only if it moves this many times as far as the mean. On a low-poly model, any corner might.
 _SCAN_POINTS = 10_000  # On a smaller island without noise, a spike may be a hair or a thorn.
+_DECIMATED_POINTS, _UNEVEN = 2500, 1.5  # A noisy, even sampling has a lower dispersion of areas than this.
 _PICKED = 0.25  # Of an island's points.
 _VOLUME_SLACK = 0.003  # The filter keeps volume to first order. What exceeds this share is put back.
 _TRIES, _NEAR_ENOUGH = 4, 1.1  # Of lowering a size until the harm is within this factor of what is allowed.
@@ -167,7 +168,9 @@ class ImplicitSmoother:
         is_picked = selected < _PICKED * np.bincount(surface.islands)
         may_be_noise = self._free & (find_modelling(surface).irregular | is_picked[surface.islands])
         is_loose = np.bincount(surface.islands, may_be_noise) > selected / 2
-        return likeness * (is_loose & ~self._is_coarse)
+        # Decimation leaves facets that bend at random too, but on triangles of very different sizes.
+        is_decimated = (np.bincount(surface.islands) < _DECIMATED_POINTS) & (area_dispersions(surface) > _UNEVEN)
+        return likeness * (is_loose & ~self._is_coarse & (is_picked | ~is_decimated))
 
     def _harm(self, filtered: _Filtered) -> Array:
         """How many times over each island's move exceeds a harmless one: on average, at its peak, or in volume."""

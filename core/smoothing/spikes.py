@@ -5,10 +5,14 @@ import numpy as np
 from ..arrays import Array
 from ..geometry.surface import Surface
 from ..kernels import kernel
+from ..vectors import row_lengths
 from .explicit import Neighbors
+from .inversions import incident_triangles
 from .modelling import find_modelling
 
 _TALL = 2.0  # A spike's shortest edge is this many times the longest edge around its foot.
+_FLAT_FOOT = 0.8  # The least length of the mean normal around that foot.
+_FEWEST_POINTS = 2000  # A smaller island is no scan.
 _MOST_SPOKES = 9  # With more, long edges are the fan that closes a hole or a pole.
 
 
@@ -29,7 +33,16 @@ def _find_spikes(surface: Surface) -> Array:
     valences = np.bincount(surface.triangles.ravel())
     spokes, rims = np.full(len(irregular), np.inf), np.zeros(len(irregular))
     _measure_fans(surface.triangles, surface.halfedge_lengths, spokes, rims)
-    return np.flatnonzero(irregular & (spokes > _TALL * rims) & (valences <= _MOST_SPOKES))
+    tips = np.flatnonzero(irregular & (spokes > _TALL * rims) & (valences <= _MOST_SPOKES))
+    tips = tips[np.bincount(surface.islands)[surface.islands[tips]] >= _FEWEST_POINTS]
+    return tips[_stand_on_surface(surface, tips)] if len(tips) else tips
+
+
+def _stand_on_surface(surface: Surface, tips: Array) -> Array:
+    """Whether the triangles around each one's foot face one way, as those of a horn or a leg that ends in it do not."""
+    incidence = incident_triangles(surface).astype(float)
+    around = (Neighbors.uniform(surface).means(tips) @ incidence).sign() - incidence[tips]
+    return row_lengths(around @ surface.triangle_normals) > _FLAT_FOOT * around.sum(axis=1)
 
 
 @kernel
