@@ -20,19 +20,34 @@ from eigenmesh.core.bulk import bulk_box
 from eigenmesh.core.errors import InputError
 from eigenmesh.core.geometry.halfedges import connect
 from eigenmesh.core.geometry.measures import sum_by
+from eigenmesh.core.smoothing.results import Moved
 from eigenmesh.core.vectors import row_lengths, row_products, unit_rows
 
-from .snapshots import PAINT, Snapshot, take_snapshot
+from .preparing import PREPARATIONS
+from .snapshots import PAINT, Snapshot, scene_corners, take_snapshot
 
 INPUTS = {"smooth_attribute": {"attribute": PAINT}}
 """What a tool must be told, beyond its defaults."""
-EDITS = {"smooth_attribute": (f"attribute {PAINT}",), "relax": ("UV map ",)}
+EDITS = {
+    "smooth_attribute": (f"attribute {PAINT}",),
+    "smooth_weights": ("vertex group ",),
+    "relax": ("UV map ",),
+    "parts_to_face_sets": ("attribute .sculpt_face_set",),
+    "parts_to_materials": ("attribute material_index",),
+    "parts_to_seams": ("attribute uv_seam",),
+}
 """The user's data that it is a tool's job to change, by the start of its name in a `Snapshot`."""
 FURTHEST = {"smooth": 0.03, "denoise": 0.005}
 """The longest move as a share of the shape's diagonal. Other tools must stay within the size of the region moved."""
 REBUILDING = {"fair"}
 """Tools that replace their region. Its faces may end up pointing any way, but must not fold onto one another."""
+REARRANGING = {"parts_to_objects", "make_instances"}
+"""Tools that deal the faces out among meshes anew. Every face must stay where it was in the scene."""
 
+_OUR_PARTS = "attribute part", "attribute eigenmesh_color"
+_NAMED_BY_USERS = "UV map ", "vertex group ", "shape key ", f"attribute {PAINT}"
+"""Unlike these, Blender drops a layer of its own, such as the sharp edges, from a piece that has no use for it."""
+_IN_PLACE = 1e-4  # Of the scene's coordinates: the rounding of a few transforms in float32.
 _NORMALS = "attribute custom_normal", "attribute normal"
 _EDITS_OF_KIND = {"positions": ("attribute position", "shape key ", *_NORMALS), "normals": _NORMALS}
 _LARGEST_NEW = 1.5  # A surface that closes a partial scan may bulge past its points.
@@ -65,8 +80,9 @@ class Trial:
 
 
 def mesh_tools() -> dict[str, AnyTool]:
-    """The registered tools that work on each selected mesh or cloud by itself."""
-    return {tool.name: tool for tool in all_tools() if tool.scope.records_settings or tool.produces}
+    """The registered tools that work on the selected meshes or clouds."""
+    tools = all_tools()
+    return {tool.name: tool for tool in tools if tool.scope.records_settings or tool.produces or tool.panel == "Parts"}
 
 
 def applies_to(tool: AnyTool, objects: Sequence[Object]) -> bool:
@@ -76,8 +92,10 @@ def applies_to(tool: AnyTool, objects: Sequence[Object]) -> bool:
 
 def try_tool(tool: AnyTool, objects: Sequence[Object]) -> Trial:
     """Press the tool's button on `objects`, which are the selection, and check all that must hold but the cost."""
-    befores = {obj.name: take_snapshot(obj) for obj in objects}
-    ordinary = {obj.name for obj in objects if _has_area(befores[obj.name]) and applies_to(tool, [obj])}
+    ready = PREPARATIONS.get(tool.name, list)(objects)
+    corners = scene_corners() if tool.name in REARRANGING else None
+    befores = {obj.name: take_snapshot(obj) for obj in dict.fromkeys([*objects, *ready])}
+    ordinary = {obj.name for obj in ready if _has_area(befores[obj.name]) and applies_to(tool, [obj])}
     existing = {obj.name for obj in bpy.data.objects}
     violations: dict[str, str] = {}
     outcomes: list[Outcome] = []
@@ -93,8 +111,10 @@ def try_tool(tool: AnyTool, objects: Sequence[Object]) -> Trial:
     for outcome in outcomes:
         if outcome.error and outcome.name in ordinary:
             violations["refused"] = f"{outcome.name}: {outcome.error}"
-        if held_back := sum(getattr(result, "held_back", 0) for result in outcome.results):
+        if held_back := sum(result.held_back for result in outcome.results if isinstance(result, Moved)):
             violations["backstop"] = f"{outcome.name}: {held_back} points were held back"
+    if corners is not None and not _is_in_place(corners, scene_corners()):
+        violations["user's data"] = "faces were lost, or left their places in the scene"
     changes = []
     for name, before in befores.items():
         if name not in bpy.data.objects:
@@ -113,9 +133,15 @@ def try_tool(tool: AnyTool, objects: Sequence[Object]) -> Trial:
 def compare(tool: AnyTool, name: str, before: Snapshot, after: Snapshot) -> Change:
     kinds = tool.result_kinds(tool.checked(INPUTS.get(tool.name, {})))
     editable = EDITS.get(tool.name, ()) + tuple(start for kind in kinds for start in _EDITS_OF_KIND.get(kind, ()))
+    if tool.panel == "Parts":
+        editable += _OUR_PARTS
     violations = {}
     if spoiled := list(_not_finite(before, after)):
         violations["not finite"] = ", ".join(spoiled)
+    if tool.name in REARRANGING:
+        if gone := [each for each in before.arrays if each not in after.arrays and each.startswith(_NAMED_BY_USERS)]:
+            violations["user's data"] = ", ".join(f"{each} is gone" for each in gone)
+        return Change(name, before, after, violations=violations)
     if lost := list(_altered(before, after, editable, may_remesh="faces" in kinds)):
         violations["user's data"] = ", ".join(lost)
     if before.vertices.shape != after.vertices.shape or not np.isfinite(after.vertices).all():
@@ -134,6 +160,10 @@ def compare(tool: AnyTool, name: str, before: Snapshot, after: Snapshot) -> Chan
     if len(turned):
         violations["turned over"] = f"{len(turned)} of {len(before.triangles)} triangles"
     return Change(name, before, after, moved, turned, violations)
+
+
+def _is_in_place(before: Array, after: Array) -> bool:
+    return before.shape == after.shape and np.allclose(before, after, 0, _IN_PLACE * np.abs(before).max(initial=0))
 
 
 def _check_new_object(name: str, sources: Sequence[Snapshot], made: Snapshot) -> Change:

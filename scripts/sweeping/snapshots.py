@@ -7,12 +7,14 @@ from bpy.types import Mesh, Object
 
 from eigenmesh.addon.bridge import meshes
 from eigenmesh.addon.bridge.attributes import read_attribute, write_attribute
-from eigenmesh.addon.bridge.blender import geometry_of
+from eigenmesh.addon.bridge.blender import geometry_of, view_layer
 from eigenmesh.core.arrays import Array
 from eigenmesh.core.errors import InputError
 
 PAINT = "users_paint"
 """The float attribute that `furnish` adds."""
+GROUP = "Users Group"
+"""The vertex group that it adds."""
 _SELECTION = (".select", ".uv_select", ".selection")
 _SELECTED_SHARE = 0.15
 _WEIGHTED_VERTICES = 2000  # Vertex groups can only be read one vertex at a time, so they are sampled.
@@ -41,7 +43,7 @@ def furnish(obj: Object, random: np.random.Generator) -> None:
         write_attribute(data, ".selection", selected)
         return
     data.vertices.foreach_set("select", selected)
-    obj.vertex_groups.new(name="Users Group").add(np.flatnonzero(selected).tolist(), 0.5, "REPLACE")
+    obj.vertex_groups.new(name=GROUP).add(np.flatnonzero(selected).tolist(), 0.5, "REPLACE")
     if not data.color_attributes:
         write_attribute(data, "Users Colors", random.random((len(vertices), 4), np.float32), kind="FLOAT_COLOR")
         data.color_attributes.active_color_index = data.color_attributes.render_color_index = 0
@@ -66,6 +68,18 @@ def take_snapshot(obj: Object) -> Snapshot:
     matrix = np.array(obj.matrix_world)[:3, :3]
     vertices = meshes.local_positions(obj) @ matrix.T
     return Snapshot(vertices, meshes.read_triangles(data)[0], arrays, settings)
+
+
+def scene_corners() -> Array:
+    """(c, 3) the place in the scene of every corner of every face, with each coordinate sorted by itself."""
+    view_layer().update()
+    corners = [np.empty((0, 3))]
+    for obj in view_layer().objects:
+        if isinstance(obj.data, Mesh) and obj.data.polygons:
+            matrix = np.array(obj.matrix_world)
+            places = meshes.local_positions(obj) @ matrix[:3, :3].T + matrix[:3, 3]
+            corners.append(places[read_attribute(obj.data, ".corner_vert")])
+    return np.sort(np.vstack(corners), axis=0)
 
 
 def _attributes(obj: Object) -> dict[str, Array]:
