@@ -27,6 +27,7 @@ _SECONDS = 1.0, 0.15, 1e-4
 _MEGABYTES = 300.0, 1.0, 0.012
 _POLL_SECONDS = 0.02
 _TURNED_COLOR = (0.9, 0.1, 0.1)
+_ADDED_COLOR = (0.2, 0.5, 0.9)
 _TILE_SIZE = 300
 
 
@@ -117,7 +118,7 @@ def _watching_memory() -> Iterator[list[int]]:
 
 
 def _draw(change: Change, title: str, up: str) -> list[em.Tile]:
-    """Afterwards, colour shows how far each vertex moved, or else the turned triangles are red."""
+    """Afterwards, turned triangles are red or added ones blue. Otherwise colour shows how far each vertex moved."""
     before, after = change.before, change.after
     if not all(len(each.vertices) and np.isfinite(each.vertices).all() for each in (before, after)):
         return []
@@ -126,10 +127,13 @@ def _draw(change: Change, title: str, up: str) -> list[em.Tile]:
     if len(change.turned):
         face_colors = np.tile(CLAY, (len(before.triangles), 1))
         face_colors[change.turned] = _TURNED_COLOR
+    elif len(after.vertices) > len(before.vertices) and change.moved:
+        face_colors = np.tile(CLAY, (len(after.triangles), 1))
+        face_colors[len(before.triangles) :] = _ADDED_COLOR
     elif change.moved:
         distances = row_lengths(after.vertices - before.vertices)
         colors = em.color_field(distances, limits=(0, distances.max()))[0]
-    triangles = before.triangles if change.moved else after.triangles
+    triangles = before.triangles if len(change.turned) else after.triangles
     first = em.render(before.vertices, before.triangles, view=view, size=_TILE_SIZE, flat=True)
     second = em.render(
         after.vertices, triangles, colors, face_colors=face_colors, view=view, size=_TILE_SIZE, flat=True

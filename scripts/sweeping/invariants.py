@@ -6,7 +6,7 @@ The checks look only at Blender's data before and after, and share no code with 
 import time
 import traceback
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import bpy
 import numpy as np
@@ -41,16 +41,20 @@ FURTHEST = {"smooth": 0.03, "denoise": 0.005}
 """The longest move as a share of the shape's diagonal. Other tools must stay within the size of the region moved."""
 REBUILDING = {"fair"}
 """Tools that replace their region. Its faces may end up pointing any way, but must not fold onto one another."""
+PATCHING = {"fill_holes"}
+"""Tools that append vertices and faces. What was there must stay as it was."""
 REARRANGING = {"parts_to_objects", "make_instances"}
 """Tools that deal the faces out among meshes anew. Every face must stay where it was in the scene."""
 
 _OUR_PARTS = "attribute part", "attribute eigenmesh_color"
+_OPTIONAL = "attribute material_index", "attribute sharp_face", "attribute sharp_edge", "attribute uv_seam"
+"""Blender drops these layers of its own when they hold only zeros."""
 _NAMED_BY_USERS = "UV map ", "vertex group ", "shape key ", f"attribute {PAINT}"
-"""Unlike these, Blender drops a layer of its own, such as the sharp edges, from a piece that has no use for it."""
 _IN_PLACE = 1e-4  # Of the scene's coordinates: the rounding of a few transforms in float32.
 _NORMALS = "attribute custom_normal", "attribute normal"
 _EDITS_OF_KIND = {"positions": ("attribute position", "shape key ", *_NORMALS), "normals": _NORMALS}
 _LARGEST_NEW = 1.5  # A surface that closes a partial scan may bulge past its points.
+_FURTHEST_PATCH = 0.5  # Of the diagonal: a dome over an opening as wide as the shape.
 _FOLDED = np.cos(np.radians(150))
 _ROUNDING = 8 * float(np.finfo(np.float32).eps)
 """A triangle that is thinner than this share of its coordinates has no side that Blender could keep."""
@@ -133,6 +137,7 @@ def try_tool(tool: AnyTool, objects: Sequence[Object]) -> Trial:
 def compare(tool: AnyTool, name: str, before: Snapshot, after: Snapshot) -> Change:
     kinds = tool.result_kinds(tool.checked(INPUTS.get(tool.name, {})))
     editable = EDITS.get(tool.name, ()) + tuple(start for kind in kinds for start in _EDITS_OF_KIND.get(kind, ()))
+    may_remesh = "faces" in kinds and tool.name not in PATCHING
     if tool.panel == "Parts":
         editable += _OUR_PARTS
     violations = {}
@@ -142,8 +147,15 @@ def compare(tool: AnyTool, name: str, before: Snapshot, after: Snapshot) -> Chan
         if gone := [each for each in before.arrays if each not in after.arrays and each.startswith(_NAMED_BY_USERS)]:
             violations["user's data"] = ", ".join(f"{each} is gone" for each in gone)
         return Change(name, before, after, violations=violations)
-    if lost := list(_altered(before, after, editable, may_remesh="faces" in kinds)):
+    if lost := list(
+        _altered(before, _without_additions(before, after) if tool.name in PATCHING else after, editable, may_remesh)
+    ):
         violations["user's data"] = ", ".join(lost)
+    if tool.name in PATCHING and len(after.vertices) > len(before.vertices) and "not finite" not in violations:
+        bulge = _bulge(before.vertices, after.vertices[len(before.vertices) :])
+        if bulge > _FURTHEST_PATCH:
+            violations["too far"] = f"a patch leaves the shape's box by {bulge:.1%} of its diagonal"
+        return Change(name, before, after, bulge, violations=violations)
     if before.vertices.shape != after.vertices.shape or not np.isfinite(after.vertices).all():
         return Change(name, before, after, violations=violations)
     distances = row_lengths(after.vertices - before.vertices)
@@ -160,6 +172,18 @@ def compare(tool: AnyTool, name: str, before: Snapshot, after: Snapshot) -> Chan
     if len(turned):
         violations["turned over"] = f"{len(turned)} of {len(before.triangles)} triangles"
     return Change(name, before, after, moved, turned, violations)
+
+
+def _without_additions(before: Snapshot, after: Snapshot) -> Snapshot:
+    """Less the appended elements. Custom normals are stored relative to the faces, and groups are only sampled."""
+    arrays = {name: values[: len(before.arrays.get(name, values))] for name, values in after.arrays.items()}
+    recoded = [name for name in arrays if name.startswith(("attribute custom_normal", "vertex group "))]
+    return replace(after, arrays=arrays | {name: before.arrays[name] for name in recoded if name in before.arrays})
+
+
+def _bulge(old: Array, added: Array) -> float:
+    """How far the `added` points leave the bounding box of the `old`, as a share of its diagonal."""
+    return float(row_lengths(added - added.clip(old.min(axis=0), old.max(axis=0))).max() / _extent(old))
 
 
 def _is_in_place(before: Array, after: Array) -> bool:
@@ -193,7 +217,8 @@ def _altered(before: Snapshot, after: Snapshot, editable: tuple[str, ...], may_r
     for name, old in before.arrays.items():
         new = after.arrays.get(name)
         if new is None:
-            yield f"{name} is gone"
+            if name not in _OPTIONAL or old.any():
+                yield f"{name} is gone"
         elif name.startswith(editable) or (may_remesh and len(new) != len(old)):
             continue
         elif not np.array_equal(old, new, equal_nan=True):
