@@ -11,6 +11,7 @@ from ...core.errors import InputError
 from . import ownership
 from .blender import Geometry, geometry_of
 from .ownership import Mark
+from .references import names_in_use
 
 
 class _Layout(NamedTuple):
@@ -77,6 +78,9 @@ class _Attributes(ownership.Kind):
     def fits(self, written: Mark, present: Mark) -> bool:
         """Changing the topology does not make a computed field the user's."""
         return written.form == present.form and (written.size != present.size or written == present)
+
+    def is_in_use(self, obj: Object, name: str) -> bool:
+        return name in names_in_use(obj)
 
     def remove(self, obj: Object, name: str) -> None:
         data = geometry_of(obj)

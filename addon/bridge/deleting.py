@@ -13,6 +13,7 @@ from .attributes import write_attribute
 from .blender import Geometry, geometry_of, scene_of
 from .meshes import read_flags
 from .ownership import free_name
+from .removal import remeshing
 
 
 def keep_points(obj: Object, kept: Array) -> int:
@@ -22,10 +23,11 @@ def keep_points(obj: Object, kept: Array) -> int:
     if not doomed.any():
         return 0
     directions.follow_transform(obj)
-    if isinstance(data, Mesh) and (data.shape_keys or len(data.edges)):
-        _delete_vertices(data, doomed)
-    else:
-        _delete_by_nodes(data, doomed)
+    with remeshing(obj):
+        if isinstance(data, Mesh) and (data.shape_keys or len(data.edges)):
+            _delete_vertices(data, doomed)
+        else:
+            _delete_by_nodes(data, doomed)
     directions.anchor(obj)
     return int(np.count_nonzero(doomed))
 

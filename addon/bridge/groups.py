@@ -14,6 +14,7 @@ from . import ownership
 from .attributes import read_attribute
 from .blender import geometry_of, mesh_of
 from .ownership import Mark
+from .references import names_in_use
 
 LEAST_WEIGHT = 1e-3
 """A vertex does not join a group for less."""
@@ -108,10 +109,7 @@ class _Groups(ownership.Kind):
         return [group_mark(*memberships.of_group(group.index), group.lock_weight) for group in groups]
 
     def is_in_use(self, obj: Object, name: str) -> bool:
-        keys = mesh_of(obj).shape_keys
-        users = [*obj.modifiers, *(keys.key_blocks if keys else ())]
-        named = any(getattr(user, "vertex_group", "") == name for user in users)
-        return named or name in bone_names(obj)
+        return name in names_in_use(obj) or name in bone_names(obj)
 
     def remove(self, obj: Object, name: str) -> None:
         obj.vertex_groups.remove(obj.vertex_groups[name])

@@ -1,6 +1,8 @@
 """Taking away all that is ours, and nothing else."""
 
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 import numpy as np
 from bpy.types import Object
@@ -43,6 +45,15 @@ def remove_results(obj: Object) -> Counter[str]:
     records.erase(data)
     records.erase(obj)
     return +removed
+
+
+@contextmanager
+def remeshing(obj: Object) -> Iterator[None]:
+    """Around a change of topology that we make ourselves, which must not pass for an edit of our results."""
+    with ExitStack() as stack:
+        for kind in (SHAPE_KEYS, GROUPS, STORED_COLORS):
+            stack.enter_context(ownership.keeping(obj, kind))
+        yield
 
 
 def _copies_our_normals(obj: Object) -> bool:

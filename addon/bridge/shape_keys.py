@@ -9,8 +9,10 @@ from ...core.arrays import Array
 from ...core.errors import InputError
 from . import ownership
 from .blender import mesh_of
+from .groups import read_group
 from .meshes import key_positions, keys_of, shown_key
 from .ownership import Mark
+from .references import is_animated
 
 
 class _ShapeKeys(ownership.Kind):
@@ -29,7 +31,7 @@ class _ShapeKeys(ownership.Kind):
         keys = _keys(obj)
         key = keys.key_blocks[name]
         is_built_on = any(other != key and other.relative_key == key for other in keys.key_blocks)
-        return is_built_on or key == keys.reference_key
+        return is_built_on or key == keys.reference_key or is_animated(keys, key.path_from_id())
 
     def remove(self, obj: Object, name: str) -> None:
         obj.shape_key_remove(_keys(obj).key_blocks[name])
@@ -68,6 +70,12 @@ def key_to_move(obj: Object, mode: str, as_new_key: bool = False) -> ShapeKey | 
             if other.name in ours and other.relative_key == key and other.value == 1 and not other.mute:
                 key = other
     return key
+
+
+def read_laid_offsets(obj: Object, mode: str, key: ShapeKey | None) -> Array | None:
+    """(n, 3) what our keys add to `key`, the one to move. None if none is laid over it."""
+    top = key_to_move(obj, mode, as_new_key=True)
+    return key_positions(top) - key_positions(key) if key and top and top != key else None
 
 
 def write_key(obj: Object, key: ShapeKey, positions: Array) -> None:
@@ -115,6 +123,8 @@ def _keys(obj: Object) -> Key:
 def _can_be_seen(obj: Object, active: ShapeKey, mode: str) -> bool:
     if mode == "EDIT":
         return True
+    if active.vertex_group in obj.vertex_groups and not read_group(obj, active.vertex_group).any():
+        return False
     is_mixed_in = _keys(obj).use_relative and active.value != 0
     return not active.mute and (obj.show_only_shape_key or is_mixed_in)
 

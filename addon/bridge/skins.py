@@ -11,6 +11,7 @@ from ...core.arrays import Array
 from .blender import mesh_of
 from .groups import LEAST_WEIGHT, bone_names, read_memberships, write_weights
 from .influence import symmetry_axes
+from .references import names_in_use
 
 
 class Skin(NamedTuple):
@@ -28,8 +29,7 @@ def deform_groups(obj: Object) -> list[str]:
     names = obj.vertex_groups.keys()
     if bones := bone_names(obj):
         return [name for name in names if name in bones]
-    keys = mesh_of(obj).shape_keys
-    used = {getattr(user, "vertex_group", "") for user in (*obj.modifiers, *(keys.key_blocks if keys else ()))}
+    used = names_in_use(obj)
     return [name for name in names if name not in used]
 
 

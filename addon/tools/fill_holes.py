@@ -10,6 +10,7 @@ from ..bridge.blender import mesh_of
 from ..bridge.influence import read_influence, read_mirrors
 from ..bridge.meshes import read_shape
 from ..bridge.patching import add_patches
+from ..bridge.removal import remeshing
 from ..processes.client import Job, remote
 from .options import MirrorOptions
 from .scopes import MESHES
@@ -31,7 +32,8 @@ def write(obj: Object, filled: Filled, request: Request) -> str:
         return "left as it was"
     mesh = mesh_of(obj)
     face_count = len(mesh.loops) - 2 * len(mesh.polygons)
-    add_patches(obj, filled, face_count)
+    with remeshing(obj):
+        add_patches(obj, filled, face_count)
     return f"filled {counted(filled.holes, 'hole')} with {counted(len(filled.faces) - face_count, 'face')}"
 
 

@@ -13,7 +13,7 @@ from ..bridge.meshes import ShapeArrays, keys_of, linear_part, read_shape, read_
 from ..bridge.modifier import check_takes_modifier, read_total_offsets
 from ..bridge.positions import write_positions
 from ..bridge.series import store_field
-from ..bridge.shape_keys import key_to_move
+from ..bridge.shape_keys import key_to_move, read_laid_offsets
 from ..processes.client import Job
 from .as_modifier import keep_as_modifier
 from .options import InfluenceOptions, MirrorOptions, MoveOutputOptions
@@ -37,16 +37,18 @@ def moves_mesh_itself(obj: Object, request: Request) -> bool:
 
 
 def _read_seen(obj: Object, request: Request) -> ShapeArrays:
-    """The shape with the moves that our modifiers hold, so that a new move builds on them."""
+    """The shape with the moves that our modifiers and shape keys hold, so that a new move builds on them."""
     output = request.options(MoveOutputOptions)
     if output.as_modifier and output.shape_key:
         raise InputError("choose As Shape Key or As Modifier, not both")
     if output.as_modifier:
         check_takes_modifier(obj)
-    shape = read_shape(obj, _moved_key(obj, request))
-    if (offsets := read_total_offsets(obj)) is not None:
+    key = _moved_key(obj, request)
+    shape = read_shape(obj, key)
+    held = [each for each in (read_total_offsets(obj), read_laid_offsets(obj, request.mode, key)) if each is not None]
+    for offsets in held:
         shape["vertices"] = shape["vertices"] + offsets @ linear_part(obj).T
-    if offsets is not None or output.as_modifier:
+    if held or output.as_modifier:
         request.memo["vertices"] = shape["vertices"]
     return shape
 

@@ -172,7 +172,7 @@ def write(obj: Object, result: _Measured, request: Request) -> str:
     place = store_field(obj, field, values)
     if outputs.store_as == "sculpt_mask" and request.mode == "SCULPT" and not request.is_preview:
         display.hide(obj)  # Blender shows the mask itself.
-    else:
+    elif outputs.store_as != "color" or outputs.channel == "alpha":
         display.show(obj, place)
     if outputs.store_as == "color":
         place = _write_colors(obj, result, request, column)

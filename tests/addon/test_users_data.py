@@ -12,6 +12,7 @@ from eigenmesh.addon.bridge.attributes import ATTRIBUTES, store, write_attribute
 from eigenmesh.addon.bridge.groups import read_group, read_memberships
 from eigenmesh.addon.bridge.images import read_pixels
 from eigenmesh.addon.bridge.meshes import key_positions
+from eigenmesh.addon.bridge.modifier import write_input
 from eigenmesh.core.geometry import samples
 
 ops = bpy.ops.eigenmesh
@@ -83,6 +84,50 @@ def test_remove_results_leaves_what_was_edited_or_built_on():
     assert obj.data.shape_keys.key_blocks.keys() == ["Basis", "Smoothed", "Smile"]
     assert {"gaussian_curvature", "mean_curvature.001_color"} <= set(obj.data.attributes.keys())
     assert not {"max_curvature", "part", "eigenmesh_color"} & set(obj.data.attributes.keys())
+
+
+def test_remove_results_leaves_what_materials_hair_nodes_and_animation_read():
+    obj = add_asset()
+    ops.curvature()
+    ops.wear_mask()
+    ops.segment(parts=3, vertex_groups=True)
+    ops.smooth(shape_key=True, method="laplacian")
+    obj.active_shape_key.keyframe_insert("value")
+    material, inner = obj.data.materials[0], bpy.data.node_groups.new("Inner", "ShaderNodeTree")
+    material.use_nodes = True
+    material.node_tree.nodes.new("ShaderNodeVertexColor").layer_name = "wear_mask"
+    material.node_tree.nodes.new("ShaderNodeGroup").node_tree = inner
+    inner.nodes.new("ShaderNodeAttribute").attribute_name = "max_curvature"
+    obj.modifiers.new("Hair", "PARTICLE_SYSTEM").particle_system.vertex_group_density = "part_0"
+    obj.modifiers.new("Cloth", "CLOTH").settings.vertex_group_mass = "part_1"
+    tree = bpy.data.node_groups.new("Scatter", "GeometryNodeTree")
+    tree.nodes.new("GeometryNodeInputNamedAttribute").inputs["Name"].default_value = "min_curvature"
+    tree.interface.new_socket("Field", socket_type="NodeSocketString")
+    obj.modifiers.new("Scatter", "NODES").node_group = tree
+    write_input(obj.modifiers["Scatter"], "Field", "edge_wear")
+    ops.remove_results()
+    assert {"wear_mask", "max_curvature", "min_curvature", "edge_wear"} <= set(obj.data.attributes.keys())
+    assert not {"gaussian_curvature", "part", "eigenmesh_color"} & set(obj.data.attributes.keys())
+    assert obj.vertex_groups.keys() == ["Bone", "part_0", "part_1"]
+    assert obj.data.shape_keys.key_blocks.keys() == ["Basis", "Smoothed"]
+
+
+def test_results_stay_ours_when_we_fill_holes_or_delete_points():
+    vertices, faces = noisy_sphere(500)
+    obj = scenes.add_mesh(vertices, faces[(vertices[faces, 2] < 0.9).all(axis=1)])
+    ops.segment(parts=2, vertex_groups=True)
+    ops.wear_mask()
+    assert obj.data.color_attributes.keys() == ["eigenmesh_color", "wear_mask"]
+    ops.smooth(shape_key=True)
+    ops.fill_holes()
+    assert "filled 1 hole" in scenes.last_line()
+    ops.remove_results()
+    assert not obj.vertex_groups and not obj.data.shape_keys and not obj.data.color_attributes
+    cloud = scenes.add_mesh(vertices)
+    ops.segment(parts=2, vertex_groups=True)
+    ops.thin(spacing=0.3)
+    ops.remove_results()
+    assert len(cloud.data.vertices) < len(vertices) and not cloud.vertex_groups
 
 
 def test_a_files_own_normals_outlive_smoothing_and_remove_results(tmp_path):
@@ -209,6 +254,17 @@ def test_moves_into_shape_keys_add_up_to_the_same_moves_in_place(back_to_basis):
     np.testing.assert_allclose(*shapes, atol=1e-6)
 
 
+def test_a_move_of_the_basis_does_not_bring_back_the_noise_that_a_key_of_ours_took():
+    shapes = []
+    for shape_key in (False, True):
+        obj = scenes.add_mesh(*noisy_sphere(500))
+        ops.smooth(shape_key=shape_key, size=0.2)
+        obj.active_shape_key_index = 0
+        ops.smooth(size=0.3)
+        shapes.append(scenes.seen(obj))
+    np.testing.assert_allclose(*shapes, atol=1e-5)
+
+
 def test_a_shape_key_of_ours_that_was_sculpted_is_built_on_and_not_replaced():
     obj = scenes.add_mesh(*noisy_sphere(500))
     ops.smooth(shape_key=True)
@@ -219,11 +275,12 @@ def test_a_shape_key_of_ours_that_was_sculpted_is_built_on_and_not_replaced():
     assert np.array_equal(key_positions(key), sculpted) and obj.active_shape_key.relative_key == key
 
 
-@pytest.mark.parametrize("hiding", [{"value": 0}, {"value": 1, "mute": True}])
+@pytest.mark.parametrize("hiding", [{"value": 0}, {"value": 1, "mute": True}, {"value": 1, "vertex_group": "Empty"}])
 def test_a_shape_key_that_cannot_be_seen_keeps_its_offsets_and_what_is_seen_is_smoothed(hiding):
     obj = scenes.add_mesh(*noisy_sphere(500))
     basis, smile = obj.shape_key_add(name="Basis"), obj.shape_key_add(name="Smile")
     smile.data[0].co.x += 0.3
+    obj.vertex_groups.new(name="Empty")
     for name, value in hiding.items():
         setattr(smile, name, value)
     obj.active_shape_key_index = 1
