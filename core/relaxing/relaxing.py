@@ -16,7 +16,7 @@ from ..smoothing.backstop import report_move
 from ..smoothing.creases import find_creases
 from ..smoothing.inversions import stop_short
 from ..smoothing.region import Region
-from ..vectors import row_lengths
+from ..vectors import row_lengths, row_products
 from .corner_fields import CornerField
 from .limit_surface import LimitSurface
 from .options import RelaxOptions
@@ -64,7 +64,7 @@ def relax(
     fit: Fit = partial(_check_edges, surface, tolerances)
     if subdivided:
         fit = partial(LimitSurface(surface, is_crease).fit, influence=region.influence)
-    displacements = stop_short(surface, _keep_shape(fit, slider, tangents, tolerances))
+    displacements = stop_short(surface, _keep_shape(fit, slider, tangents, tolerances), _find_folded(surface))
     for normal, points in region.mirrored(mirrors).seams:
         displacements[points] -= np.outer(displacements[points] @ normal, normal)
     moved = report_move(surface, displacements, "the vertices are as even as the shape, its creases and seams allow")
@@ -79,6 +79,14 @@ def _as_mask(surface: Surface, edges: Array) -> Array:
     mask = is_end[surface.edges[:, 0]]
     mask[mask] = np.isin(surface.edges[mask] @ scales, edges @ scales)
     return mask
+
+
+def _find_folded(surface: Surface) -> Array:
+    """(N,) the corners of triangles that face against the surface. No other may turn over, as round a wing's edge."""
+    first, second, third = (surface.normals.take(corners, axis=0) for corners in surface.triangles.T)
+    is_folded = np.zeros(len(surface.points), bool)
+    is_folded[surface.triangles[row_products(surface.triangle_normals, first + second + third) < 0]] = True
+    return is_folded
 
 
 def _keep_shape(fit: Fit, slider: Slider, tangents: Array, tolerances: Array) -> Array:

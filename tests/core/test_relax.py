@@ -46,6 +46,15 @@ def test_a_sheet_keeps_its_outline_and_its_texture_on_both_sides_of_a_seam():
     assert measure_triangles(relaxed.vertices, faces.astype(np.int32))[1].sum() == pytest.approx(1)
 
 
+def test_no_triangle_is_carried_round_the_edge_of_a_thin_wing():
+    vertices, faces = samples.sphere(82)
+    vertices = vertices * [1, 0.5, 0.02]
+    relaxed = em.relax(em.Surface(vertices, faces))
+    corners = vertices[faces.T], relaxed.vertices[faces.T]
+    before, after = (np.cross(b - a, c - a) for a, b, c in corners)
+    assert relaxed.mean_distance > 0.01 and (np.sum(before * after, axis=1) > 0).all()
+
+
 def test_a_selected_loop_is_spaced_evenly_and_nothing_else_moves():
     vertices, faces = samples.box(8)
     loop = (vertices[:, 2] == 1) & (vertices[:, 1] == 0)
