@@ -231,6 +231,19 @@ def same(first: object, second: object) -> bool:
     return np.array_equal(np.asarray(first), np.asarray(second))
 
 
+def _attributed_notes(outcomes: Sequence[Outcome]) -> list[str]:
+    """Each note once. One that holds for only some of the targets, such as "Nothing moved", says for which."""
+    names: dict[str, list[str]] = {}
+    for outcome in outcomes:
+        for note in outcome.notes:
+            names.setdefault(note, []).append(outcome.name)
+    lines = []
+    for note, (first, *others) in names.items():
+        subject = f"{first} and {len(others):,} more" if others else first
+        lines.append(note if len(others) + 1 == len(outcomes) else f"{subject}: {note}")
+    return lines
+
+
 def summarize(outcomes: Sequence[Outcome]) -> str:
     """The line that ends a run: what was done, what was left out and why, and the notes."""
     done = [outcome for outcome in outcomes if not outcome.error]
@@ -246,5 +259,5 @@ def summarize(outcomes: Sequence[Outcome]) -> str:
     lines += [f"{prefix}{outcome.name}: {outcome.error}" for outcome in failed[:_MOST_LISTED]]
     if len(failed) > _MOST_LISTED:
         lines.append(f"Skipped {len(failed) - _MOST_LISTED:,} more")
-    lines += list(dict.fromkeys(note for outcome in done for note in outcome.notes))[:_MOST_LISTED]
+    lines += _attributed_notes(done)[:_MOST_LISTED]
     return ". ".join(line.rstrip(".") for line in lines) or "there is nothing to work on"

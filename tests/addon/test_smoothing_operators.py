@@ -1,3 +1,4 @@
+import bpy
 import numpy as np
 import pytest
 import scenes
@@ -173,3 +174,11 @@ def test_an_attribute_keeps_its_type_and_mean_and_loses_its_noise(blender, ball,
 def test_an_attribute_that_cannot_be_smoothed_is_named(blender, ball, name, cause):
     with pytest.raises(RuntimeError, match=cause):
         blender.ops.eigenmesh.smooth_attribute(attribute=name)
+
+
+def test_nothing_moved_is_said_only_of_the_objects_that_stayed(blender):
+    rough = scenes.add_mesh(*noisy_sphere(500), name="Rough")
+    bpy.ops.mesh.primitive_cube_add()
+    scenes.select_only(rough, bpy.context.object)
+    bpy.ops.eigenmesh.smooth()
+    assert scenes.last_line().startswith("Rough: smoothed") and "Cube: Nothing moved" in scenes.last_line()
