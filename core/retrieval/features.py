@@ -1,5 +1,6 @@
 """What is measured on a shape once. Models learn from this, so a library refits without reading its sources."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -150,21 +151,28 @@ def extract_features(surface: Surface, *, settings: FeatureOptions) -> ShapeFeat
 def _extract(whole: Surface, settings: FeatureOptions) -> ShapeFeatures:
     report_progress("Describing the shape")
     surface = without_strays(whole)
-    proxy = spectral_proxy(surface, settings)
-    size = np.sqrt(proxy.surface.area if surface.is_cloud else surface.area)
+    if surface.is_cloud or surface.island_count > 1:
+        even_samples(surface)  # The proxy may need them too, and two threads would each compute them.
+    # Decimation and a small eigenproblem keep only one core busy. The shared pool cannot wait for its own tasks.
+    with ThreadPoolExecutor(1) as beside:
+        appearance = beside.submit(measure_appearance, surface)
+        marks = beside.submit(lambda: (fingerprint(whole), count_spacings(whole)))
+        proxy = spectral_proxy(surface, settings)
+        chosen, areas = _spread_samples(proxy)
     even = even_samples(surface)
     dense = dense_samples(surface)
-    chosen, areas = _spread_samples(proxy)
+    size = np.sqrt(proxy.surface.area if surface.is_cloud else surface.area)
+    own_fingerprint, spacings = marks.result()
     return ShapeFeatures(
         eigenvalues=proxy.eigenvalues,
         signatures=proxy.signatures[chosen],
         coordinates=proxy.coordinates[chosen],
         areas=areas,
         pairs=measure_pairs(Samples(even.points / size, even.normals, even.weights)),
-        fingerprint=fingerprint(whole),
+        fingerprint=own_fingerprint,
         moments=invariant_moments(dense.points, dense.weights)[0],
-        spacings=count_spacings(whole),
-        **vars(measure_appearance(surface)),
+        spacings=spacings,
+        **vars(appearance.result()),
     )
 
 
