@@ -46,6 +46,8 @@ _TAIL_GAIN = 8.0  # A point beyond heavy noise is also a little lonelier than it
 _CELL_POINTS = 16  # Among cells of this capacity, a clump of a hundred points is as lonely as a few among points.
 _SURFACE_SAMPLES, _SURFACE_WITNESSES = 20_000, 9
 _STRICTNESS_RANGE = 3.0
+_BLOCK = 1003  # Leaves. One fit for each is so quick that smaller blocks wait for the interpreter.
+_SOLID_PLUMP, _SOLID_SCORE = 0.1, 0.5  # A point that stands for a surface is less plump, and scores less.
 _FAR = 1e30
 _NORMAL_ROW, _EIGENVALUE_ROW, _CENTROID_ROW = NORMAL.start, EIGENVALUES.start, CENTROID.start
 
@@ -91,7 +93,7 @@ def _measure(tree: Tree, neighbors: int) -> _Measures:
         _record_planes(neighborhoods.members, neighborhoods.own[3], fits, np.sqrt(np.pi / neighbors), planes)
         blocks.append((leaves, neighborhoods.starts, neighborhoods.indices[: neighborhoods.starts[-1]].copy()))
 
-    over_leaves(fit, tree, stage="Finding outliers")
+    over_leaves(fit, tree, _BLOCK, "Finding outliers")
     quartiles = np.empty((2, len(planes)), np.float32)
 
     def compare(block: tuple[Array, Array, Array]) -> None:
@@ -120,8 +122,8 @@ def _haze(tree: Tree, measures: _Measures, scores: Array) -> Array:
     typical = np.median(measures.spacing[::step])
     haze = (measures.spacing / typical - 1) / np.float32(_HAZY - 1) * measures.plump
     suspects = np.flatnonzero(haze > 1 / _STRICTNESS_RANGE)
-    solid = (measures.plump[::step] < 0.1) | (measures.spacing[::step] <= typical)
-    surface = step * np.flatnonzero(solid & (scores[::step] < 0.5))
+    solid = (measures.plump[::step] < _SOLID_PLUMP) | (measures.spacing[::step] <= typical)
+    surface = step * np.flatnonzero(solid & (scores[::step] < _SOLID_SCORE))
     if len(suspects) and len(surface) >= _SURFACE_WITNESSES:
         witnesses = KDTree(tree.points[surface, :3]).query(tree.points[suspects, :3], _SURFACE_WITNESSES)[1]
         nearby = np.maximum(np.median(measures.spacing[surface[witnesses]], axis=1), typical)
