@@ -14,7 +14,7 @@ from bpy.types import ID, Object
 
 from ..core.errors import InputError
 from .bridge import objects, records
-from .bridge.additions import Inventory, added_since, take_inventory
+from .bridge.additions import Holdings, added_since, list_holdings
 from .bridge.blender import geometry_of
 from .bridge.stand_ins import StandIns
 from .processes.client import Progress
@@ -40,7 +40,7 @@ class Outcome:
     """Why the target was skipped; empty if it was not."""
     severity: float | None = None
     """The tool's `worst` figure."""
-    added: Inventory | None = None
+    added: Holdings | None = None
     """What a run in Edit Mode added to the object and the scene."""
 
     @property
@@ -151,7 +151,7 @@ class Run:
                 raise InputError("it was edited meanwhile, so the result was dropped; run the tool again")
             outcome.request = now.request
         is_edited = outcome.request.mode == "EDIT" and self.tool.scope.records_settings
-        before = take_inventory(target) if is_edited and isinstance(target, Object) else None
+        before = list_holdings(target) if is_edited and isinstance(target, Object) else None
         outcome.message = self.tool.write(target, outcome.result, outcome.request)
         if self.tool.worst:
             outcome.severity = self.tool.worst(outcome.result)

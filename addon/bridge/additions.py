@@ -13,7 +13,7 @@ from .blender import geometry_of
 from .removal import KINDS
 
 
-class Inventory(TypedDict):
+class Holdings(TypedDict):
     """Plain values, which an operator can keep as JSON."""
 
     claims: dict[str, list[str]]
@@ -23,24 +23,24 @@ class Inventory(TypedDict):
     """Data-blocks go by their `session_uid`."""
 
 
-def take_inventory(obj: Object) -> Inventory:
-    return Inventory(
+def list_holdings(obj: Object) -> Holdings:
+    return Holdings(
         claims={kind.label: list(ownership.claims(obj, kind)) for kind in KINDS},
         materials=[material.session_uid for material in geometry_of(obj).materials if material],
         objects=[each.session_uid for each in bpy.data.objects],
     )
 
 
-def added_since(obj: Object, before: Inventory) -> Inventory:
-    now = take_inventory(obj)
-    return Inventory(
+def added_since(obj: Object, before: Holdings) -> Holdings:
+    now = list_holdings(obj)
+    return Holdings(
         claims={label: sorted(set(names) - set(before["claims"][label])) for label, names in now["claims"].items()},
         materials=sorted(set(now["materials"]) - set(before["materials"])),
         objects=sorted(set(now["objects"]) - set(before["objects"])),
     )
 
 
-def take_back(obj: Object, added: Inventory) -> None:
+def take_back(obj: Object, added: Holdings) -> None:
     """Remove what is left of the additions. Undo may have emptied them, but the user cannot have touched them."""
     for kind in KINDS:
         for wanted in added["claims"][kind.label]:

@@ -10,7 +10,7 @@ from ...core.drawing.colors import to_linear
 from ...core.vectors import row_lengths
 from .attributes import read_attribute
 from .blender import Geometry
-from .display import Shown, colors_of
+from .display import Shown, shown_colors
 
 MOST_DRAWN = 500_000
 """Larger clouds are drawn by a random sample of this size, so that the viewport stays quick."""
@@ -55,7 +55,7 @@ def read_discs(
         return np.full(centers.shape, default, np.float32)
 
     if isinstance(color, Shown):
-        colors = to_linear(colors_of(read(color.attribute, 0), color))
+        colors = to_linear(shown_colors(read(color.attribute, 0), color))
     else:
         colors = read(color, _GREY)[:, :3]
     radii = size * _covering_radii(centers)

@@ -63,7 +63,7 @@ def show(obj: Object, name: str, signed: bool = False) -> None:
     points.reveal(obj, for_result=True)
     data.update_tag()
     if not has_window and data.attributes[name].data_type not in COLOR_TYPES:
-        paint(obj, colors_of(values, Shown(name, signed, limits)), data.attributes[name].domain)
+        paint(obj, shown_colors(values, Shown(name, signed, limits)), data.attributes[name].domain)
 
 
 def show_image(obj: Object, image: Image) -> None:
@@ -78,7 +78,7 @@ def refresh(obj: Object, name: str) -> None:
         show(obj, name, shown.signed)
 
 
-def colors_of(values: Array, shown: Shown) -> Array:
+def shown_colors(values: Array, shown: Shown) -> Array:
     """(n, 3) sRGB: numbers by a map, whole numbers as labels, vectors as directions, masks as they are."""
     if values.shape[1:] == (4,):
         return values[:, :3].clip(0, 1)
@@ -94,7 +94,7 @@ def store_colors(obj: Object) -> str:
     data, shown = geometry_of(obj), shown_on(obj)
     if shown is None:
         raise InputError("it shows no result")
-    srgb = colors_of(read_attribute(data, shown.attribute), shown)
+    srgb = shown_colors(read_attribute(data, shown.attribute), shown)
     colors, domain = _as_layer(data, srgb, data.attributes[shown.attribute].domain)
     name = store(obj, f"{shown.attribute}_color", colors, domain, owned=STORED_COLORS)
     if isinstance(data, Mesh):

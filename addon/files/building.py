@@ -43,7 +43,7 @@ class State(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Piece:
+class BuiltObject:
     """An object, and the vertices, polygons and corners of the shape that it holds."""
 
     object: Object
@@ -78,7 +78,9 @@ def centre_offset(vertices: Array) -> Array:
     return centre.astype(np.float32).astype(np.float64)
 
 
-def build_objects(shape: Shape, name: str, materials: list[Material | None], collection: Collection) -> list[Piece]:
+def build_objects(
+    shape: Shape, name: str, materials: list[Material | None], collection: Collection
+) -> list[BuiltObject]:
     """An object for each of the shape's, at the file's coordinates. Far ones hold their offset as their location."""
     offset = centre_offset(shape.vertices)
     pieces = []
@@ -94,7 +96,7 @@ def build_objects(shape: Shape, name: str, materials: list[Material | None], col
         obj.location = offset.tolist()
         obj.matrix_world = Matrix.Translation(offset.tolist())
         collection.objects.link(obj)
-        pieces.append(Piece(obj, vertices, _pick(faces, own), kept, state_of(obj)))
+        pieces.append(BuiltObject(obj, vertices, _pick(faces, own), kept, state_of(obj)))
     return pieces
 
 

@@ -26,7 +26,7 @@ from .frames import Frame
 from .gathering import gather
 from .inventory import Inventory
 from .linked_files import withhold_outside_images
-from .scene_reading import require, run
+from .scene_reading import call_operator, require
 from .scene_writing import mesh_objects, shade_by_normals
 from .stored import Domain, Edit, Field, StoredMesh
 
@@ -93,7 +93,7 @@ def _export_gltf(undo: ExitStack, path: Path, turn_y_up: bool, from_gltf: bool) 
         _expose_results(undo, obj, turn_y_up)
         if any(mesh_of(obj).materials) and (painted := stored_name(obj, COLOR)):
             hide_color(undo, mesh_of(obj), painted)  # glTF multiplies a material by the vertex colours.
-    run(
+    call_operator(
         bpy.ops.export_scene.gltf,
         "the glTF file cannot be written",
         filepath=str(path),
@@ -167,7 +167,7 @@ def _export_fbx(undo: ExitStack, path: Path, frame: Frame, turn: bool) -> None:
     scale = _metres() * 100 / frame.centimetres
     change(undo, units, "system", "METRIC")
     change(undo, units, "scale_length", frame.centimetres / 100)
-    run(
+    call_operator(
         bpy.ops.export_scene.fbx,
         "the FBX file cannot be written",
         filepath=str(path),
@@ -214,7 +214,7 @@ def _export_usd(undo: ExitStack, path: Path, frame: Frame, turn: bool, whole_act
         change(undo, scene, "frame_start", 0)
         change(undo, scene, "frame_end", math.ceil(max(ends) - _ON_FRAME))
     _scale_to_metres(undo)
-    run(
+    call_operator(
         bpy.ops.wm.usd_export,
         "the USD file cannot be written",
         filepath=str(path),

@@ -15,7 +15,7 @@ from ..bridge import records
 from ..bridge.attributes import read_attribute
 from ..bridge.blender import geometry_of, mesh_of, original_of, scene_of
 from ..bridge.meshes import get_array, local_positions, polygon_sizes, read_flags, read_integers
-from .building import OFFSET, Index, Piece
+from .building import OFFSET, BuiltObject, Index
 from .columns import NORMAL_ATTRIBUTE, FileRecord, checksums, read_columns, read_exact, read_record
 
 _UV_DECIMALS = 7
@@ -41,7 +41,7 @@ def displaced(originals: Array, offset: Array, positions: Array) -> Array:
     return result
 
 
-def update_source(source: Shape, pieces: Sequence[Piece], with_shown_colors: bool) -> Shape:
+def update_source(source: Shape, pieces: Sequence[BuiltObject], with_shown_colors: bool) -> Shape:
     """The shape that was loaded, with the positions and attributes that its objects have now.
 
     Unlike `gather`, this keeps the order across objects, the vertices they share, and the polygons that Blender cannot
@@ -76,7 +76,7 @@ def update_source(source: Shape, pieces: Sequence[Piece], with_shown_colors: boo
     return replace(source, vertices=vertices, columns=columns, face_columns=face_columns, corner_normals=None)
 
 
-def _current_uvs(source: Shape, pieces: Sequence[Piece]) -> Array | None:
+def _current_uvs(source: Shape, pieces: Sequence[BuiltObject]) -> Array | None:
     """None unless a tool has changed them. Those that it left keep their exact values."""
     if source.uvs is None:
         return None
@@ -90,7 +90,7 @@ def _current_uvs(source: Shape, pieces: Sequence[Piece]) -> Array | None:
     return None if np.array_equal(uvs, source.uvs, equal_nan=True) else uvs
 
 
-def _mean_positions(originals: Array, pieces: Sequence[Piece], moved: Sequence[Array]) -> Array:
+def _mean_positions(originals: Array, pieces: Sequence[BuiltObject], moved: Sequence[Array]) -> Array:
     """A vertex that several objects share goes to the mean of their places for it, so that no crack opens."""
     result = originals.copy()
     displacements = np.zeros_like(originals)

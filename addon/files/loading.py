@@ -16,7 +16,7 @@ from ...core.formats.shape import Shape
 from ...core.formats.sidecars import as_text
 from ..bridge.blender import active_collection, mesh_of, scene_of, view_layer
 from ..processes.client import Job, compute, remote
-from .building import Piece, build_objects, share_offset
+from .building import BuiltObject, build_objects, share_offset
 from .documents import GLTF_SUFFIXES, can_patch, open_document
 from .frames import Y_UP
 from .materials import read_materials
@@ -38,7 +38,7 @@ class Loaded:
     notes: tuple[str, ...] = ()
     source: Shape | None = None
     """A mesh or point file, whose objects are its `pieces`."""
-    pieces: list[Piece] = field(default_factory=list)
+    pieces: list[BuiltObject] = field(default_factory=list)
     patchable: Document | None = None
     """A scene file of which only `proxies` are in the scene."""
     proxies: list[Proxy] = field(default_factory=list)
@@ -139,7 +139,7 @@ def _hidden_notes(count: int) -> tuple[str, ...]:
     return (f"{count} hidden or locked objects were left as they are.",) if count else ()
 
 
-def _place(shape: Shape, path: Path) -> tuple[list[Piece], tuple[str, ...]]:
+def _place(shape: Shape, path: Path) -> tuple[list[BuiltObject], tuple[str, ...]]:
     materials, notes = read_materials(shape, path.parent)
     return build_objects(shape, as_text(path.stem), materials, active_collection()), (*shape.notes, *notes)
 

@@ -45,7 +45,7 @@ def _as_library(path: Path) -> bytes:
     return re.sub(rb"newmtl[^\r\n]*", lambda line: decode(line[0]).encode(), text)  # As the OBJ's names were.
 
 
-def write_materials(names: Sequence[str], staging: Staging) -> str:
+def write_material_library(names: Sequence[str], staging: Staging) -> str:
     """Stage a library of these materials with its textures, and return its name."""
     stem = _stem_of(staging)
     with tempfile.TemporaryDirectory(dir=staging.folder) as scratch, ExitStack() as undo:
@@ -58,7 +58,7 @@ def write_materials(names: Sequence[str], staging: Staging) -> str:
 
 
 def textures_in(library: str, staging: Staging) -> list[str]:
-    """The pictures that a library of `write_materials` names."""
+    """The pictures that a library of `write_material_library` names."""
     path = staging.folder / library
     text = (path if path.exists() else staging.destination.parent / library).read_text(errors="replace")
     names = {Path(line.split()[-1]).stem for line in text.splitlines() if line.startswith("map_")}

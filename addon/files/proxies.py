@@ -22,7 +22,7 @@ from .building import ALL, Index, build_objects, state_of
 from .columns import BLENDERS_OWN, RESERVED, read_record
 from .frames import affine, translation
 from .gathering import displaced
-from .stored import Domain, Edit, Field, NeedsWholeScene, Placement, Skin, StoredMesh
+from .stored import Domain, Edit, Field, NeedsWholeScene, Placement, StoredMesh, StoredSkin
 
 _SMOOTH_COSINE = np.cos(np.radians(2))
 """Corner normals that differ by more than this across an edge make it sharp."""
@@ -171,7 +171,7 @@ class Proxy:
         """The names of new attributes on edges, which no edit holds."""
         return [name for name in self._new_attributes() if self._mesh.attributes[name].domain == "EDGE"]
 
-    def _read_groups(self) -> tuple[Skin | None, dict[str, Field]]:
+    def _read_groups(self) -> tuple[StoredSkin | None, dict[str, Field]]:
         """The bone weights if they have changed, and every other group as a field."""
         groups, loaded = self.objects[0].vertex_groups, self.stored.skin
         if not groups:
@@ -185,11 +185,11 @@ class Proxy:
             return None, fields
         bones = np.array([self._groups.get(name, -1) for name in groups.keys()])[found.groups]  # noqa: SIM118
         kept = (bones >= 0) & (found.weights > 0)
-        skin = Skin(loaded.names, found.vertices[kept], bones[kept], found.weights[kept])
+        skin = StoredSkin(loaded.names, found.vertices[kept], bones[kept], found.weights[kept])
         return (None if _same_weights(skin, loaded) else skin), fields
 
 
-def _same_weights(current: Skin, loaded: Skin) -> bool:
+def _same_weights(current: StoredSkin, loaded: StoredSkin) -> bool:
     """Blender holds float32 from 0 to 1, and one weight for each pair of a vertex and a bone."""
     keys, places = np.unique(loaded.vertices * len(loaded.names) + loaded.bones, return_inverse=True)
     current_keys = current.vertices * len(loaded.names) + current.bones
@@ -198,7 +198,7 @@ def _same_weights(current: Skin, loaded: Skin) -> bool:
     return np.array_equal(current_keys[order], keys) and np.allclose(current.weights[order], expected, atol=1e-6)
 
 
-def _add_groups(obj: Object, skin: Skin | None) -> dict[str, int]:
+def _add_groups(obj: Object, skin: StoredSkin | None) -> dict[str, int]:
     """A vertex group for each bone. Returns the bone of each group's name."""
     if skin is None:
         return {}

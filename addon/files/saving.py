@@ -28,7 +28,7 @@ from .gathering import gather, shows_result, update_source
 from .inventory import Inventory, compare
 from .linked_files import check_buffers
 from .loading import Loaded
-from .materials import textures_in, write_materials
+from .materials import textures_in, write_material_library
 from .proxies import read_edits
 from .scene_inventory import count_triangles, list_results, list_scene, list_shape
 from .scene_reading import set_frame_rate
@@ -168,7 +168,7 @@ def _shape_of(loaded: Loaded, axes: Array, staging: Staging) -> Shape:
     if suffix != ".obj" or not shape.materials:
         return shape
     names = tuple(name.replace(" ", "_") for name in shape.materials)
-    return replace(shape, materials=names, libraries=(write_materials(shape.materials, staging),))
+    return replace(shape, materials=names, libraries=(write_material_library(shape.materials, staging),))
 
 
 def _refresh_normals(loaded: Loaded) -> None:

@@ -15,7 +15,7 @@ from ..bridge.blender import scene_of, view_layer
 NOT_UTF_8 = "USD takes only paths in UTF-8: rename the file or its folder"
 
 
-def run(operator: Callable[..., Container[str]], failure: str, **settings: object) -> None:
+def call_operator(operator: Callable[..., Container[str]], failure: str, **settings: object) -> None:
     """Call one of Blender's file operators, and turn its complaint into an `InputError`."""
     try:
         if "FINISHED" not in operator(**settings):
@@ -33,7 +33,7 @@ def require(addon: str) -> None:
 
 def open_blend(path: Path) -> None:
     failure = "the .blend file is cut off, damaged or too new"
-    run(bpy.ops.wm.open_mainfile, failure, filepath=str(path), load_ui=False, use_scripts=False)
+    call_operator(bpy.ops.wm.open_mainfile, failure, filepath=str(path), load_ui=False, use_scripts=False)
     active = view_layer().objects.active
     if active and active.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
@@ -67,7 +67,7 @@ def import_scene(path: Path, pack_images: bool = False) -> None:
     failure = f"the file is cut off, damaged or not {suffix[1:].upper()}"
     if suffix == ".fbx":
         known = set(bpy.data.images)
-        run(bpy.ops.wm.fbx_import, failure, filepath=str(path), anim_offset=0)
+        call_operator(bpy.ops.wm.fbx_import, failure, filepath=str(path), anim_offset=0)
         for image in set(bpy.data.images) - known:
             # A picture that is not at the path on its author's machine often lies beside the file.
             if not image.packed_file and (picture := find(path.parent, image.filepath)):
@@ -77,10 +77,10 @@ def import_scene(path: Path, pack_images: bool = False) -> None:
             raise InputError("this Blender was built without USD")
         if as_text(str(path)) != str(path):
             raise InputError(NOT_UTF_8)
-        run(bpy.ops.wm.usd_import, failure, filepath=str(path), create_world_material=False)
+        call_operator(bpy.ops.wm.usd_import, failure, filepath=str(path), create_world_material=False)
     else:
         require("io_scene_gltf2")
-        run(
+        call_operator(
             bpy.ops.import_scene.gltf,
             failure,
             filepath=str(path),

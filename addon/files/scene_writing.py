@@ -13,7 +13,7 @@ from .building import OFFSET, share_offset
 from .changes import change, change_attribute
 from .columns import RECORD, read_record
 from .linked_files import pack_images, relink
-from .scene_reading import run
+from .scene_reading import call_operator
 
 
 def mesh_objects() -> list[Object]:
@@ -41,7 +41,7 @@ def write_blend(staging: Staging, from_blend: bool) -> list[str]:
         relink(undo, staging)
         # When it compresses, Blender reports success even though the disk was full.
         settings = {"filepath": str(staging.path), "copy": True, "compress": False, "relative_remap": False}
-        run(bpy.ops.wm.save_as_mainfile, "the .blend file cannot be written", **settings)
+        call_operator(bpy.ops.wm.save_as_mainfile, "the .blend file cannot be written", **settings)
     return notes
 
 

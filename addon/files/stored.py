@@ -42,7 +42,7 @@ class Field(NamedTuple):
     domain: Domain
 
 
-class Skin(NamedTuple):
+class StoredSkin(NamedTuple):
     """Bone weights as a sparse matrix: three arrays with one entry for each influence."""
 
     names: list[str]
@@ -51,7 +51,7 @@ class Skin(NamedTuple):
     weights: Array
 
     @classmethod
-    def from_table(cls, names: list[str], bones: Array, weights: Array) -> "Skin":
+    def from_table(cls, names: list[str], bones: Array, weights: Array) -> "StoredSkin":
         """From (n, k) bones and weights, where a weight of zero marks an empty slot."""
         vertices, slots = np.nonzero(weights > 0)
         return cls(names, vertices, bones[vertices, slots].astype(np.int64), weights[vertices, slots])
@@ -102,7 +102,7 @@ class StoredMesh:
     creases: tuple[Array, Array] | None = None
     """(e, 2) vertices, and (e,) sharpness from 0 to 1."""
     sharp_edges: Array | None = None
-    skin: Skin | None = None
+    skin: StoredSkin | None = None
     clockwise: bool = False
     """Whether polygons wind clockwise about their fronts."""
 
@@ -172,7 +172,7 @@ class Edit:
     """(n, 3) normals that a tool gave. Without them, the file's follow the vertices."""
     changed: dict[str, Field]
     added: dict[str, Field]
-    skin: Skin | None
+    skin: StoredSkin | None
 
     def __bool__(self) -> bool:
         replaced = self.vertices, self.normals, self.skin

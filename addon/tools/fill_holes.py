@@ -7,9 +7,9 @@ from ...core.holes.options import HoleOptions
 from ...core.holes.results import Filled
 from ...core.results import counted
 from ..bridge.blender import mesh_of
+from ..bridge.hole_patches import add_patches
 from ..bridge.influence import read_influence, read_mirrors
 from ..bridge.meshes import read_shape
-from ..bridge.patching import add_patches
 from ..bridge.removal import remeshing
 from ..processes.client import Job, remote
 from .options import MirrorOptions

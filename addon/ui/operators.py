@@ -30,7 +30,7 @@ class ToolOperator(Operator):
     chosen: str
     """The automatic values that Adjust Last Operation shows, as JSON. While unchanged, they stay automatic."""
     added: str
-    """The `Inventory` of what it added to each object in Edit Mode, by name, as JSON."""
+    """The `Holdings` of what it added to each object in Edit Mode, by name, as JSON."""
     preset: str
     drag: bool
     """Whether `invoke` lets the mouse set the tool's `dragged_options` first."""

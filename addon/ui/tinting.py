@@ -13,7 +13,7 @@ from ...core.arrays import Array
 from ..bridge import display
 from ..bridge.attributes import read_attribute
 from ..bridge.meshes import triangle_corners
-from ..bridge.surfaces import read_tinted
+from ..bridge.tinted import read_tinted
 
 _COLORED, _TEXTURED = "SMOOTH_COLOR", "IMAGE"
 _OPACITY_WHILE_EDITING = 0.7

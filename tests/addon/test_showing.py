@@ -8,7 +8,7 @@ import scenes
 from eigenmesh.addon.bridge import display, points
 from eigenmesh.addon.bridge.attributes import write_attribute
 from eigenmesh.addon.bridge.groups import read_group
-from eigenmesh.addon.bridge.surfaces import read_tinted
+from eigenmesh.addon.bridge.tinted import read_tinted
 from eigenmesh.addon.ui import overlay
 from eigenmesh.core.geometry import samples
 

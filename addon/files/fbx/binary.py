@@ -12,7 +12,7 @@ import numpy as np
 
 from ..scene_reading import require
 from ..stored import Undecodable
-from .nodes import FIRST_WITH_ARRAYS, Node, Value
+from .nodes import FIRST_WITH_ARRAYS, FbxNode, Value
 
 MAGIC = b"Kaydara FBX Binary  \0\x1a"
 _HEADER_SIZE = 27
@@ -23,7 +23,7 @@ _SCALAR_SIZES = dict(zip(b"BCZYIFDL", (1, 1, 1, 2, 4, 4, 8, 8), strict=True))
 Parsed = tuple[bytes, list[Value], bytearray, list["Parsed"]]
 
 
-def read(path: Path, source: bytes) -> tuple[Node, int]:
+def read(path: Path, source: bytes) -> tuple[FbxNode, int]:
     """The root node and the version."""
     require("io_scene_fbx")
     from io_scene_fbx import parse_fbx
@@ -68,15 +68,15 @@ def _skip_values(source: bytes, at: int, count: int) -> int:
     return at
 
 
-def _node(parsed: Parsed) -> Node:
+def _node(parsed: Parsed) -> FbxNode:
     name, values, _, children = parsed
     values = [np.asarray(value) if isinstance(value, array) else value for value in values]
-    node = Node(name.decode("latin-1"), values, [_node(child) for child in children])
+    node = FbxNode(name.decode("latin-1"), values, [_node(child) for child in children])
     node.is_new = False
     return node
 
 
-def write(source: bytes, root: Node, version: int) -> bytearray:
+def write(source: bytes, root: FbxNode, version: int) -> bytearray:
     writer = _Writer(source, version)
     end = writer.write_children(root, _HEADER_SIZE)
     output, footer = writer.output, source[end + writer.header.size :]
@@ -94,13 +94,13 @@ class _Writer:
         self.output = bytearray(source[:_HEADER_SIZE])
         self.header = _header_of(version)
 
-    def write_children(self, node: Node, at: int) -> int:
+    def write_children(self, node: FbxNode, at: int) -> int:
         """`at` is where the old children begin in the source. Returns where they end."""
         for child in node.children:
             at = self._write(child, at)
         return at
 
-    def _write(self, node: Node, at: int) -> int:
+    def _write(self, node: FbxNode, at: int) -> int:
         name, end, has_block = node.name.encode("latin-1"), at, bool(node.children)
         values: bytes | memoryview
         if not node.is_new:

@@ -15,8 +15,8 @@ from ..inventory import Inventory
 from ..stored import Edit, Placement, StoredMesh
 from . import binary, text
 from .meshes import FbxMesh, patch, read_meshes
-from .nodes import Node, Properties
-from .scene import Scene
+from .nodes import FbxNode, Properties
+from .scene import FbxScene
 
 _TICKS_A_SECOND = 46_186_158_000
 _KINDS = {
@@ -38,7 +38,7 @@ class FbxDocument:
     def __init__(self, path: Path) -> None:
         self._path, self._source = path, path.read_bytes()
         self._encoding = binary if self._source.startswith(binary.MAGIC) else text
-        self._scene = Scene(*self._encoding.read(path, self._source))
+        self._scene = FbxScene(*self._encoding.read(path, self._source))
 
     @property
     def frame(self) -> Frame:
@@ -69,7 +69,7 @@ class FbxDocument:
             shutil.copyfile(self._path, staging.path)
         return notes
 
-    def _links(self) -> Iterator[tuple[Node, str, Path]]:
+    def _links(self) -> Iterator[tuple[FbxNode, str, Path]]:
         """The objects whose picture or sound is a file of its own, each with its name for that and the file."""
         folder = self._path.parent
         embedded = {_file_name(node) for node in self._scene.objects if any(node["Content"].values)}
@@ -97,7 +97,7 @@ class FbxDocument:
                 self._carry_cache(node, staging)
         return renamed
 
-    def _carry_cache(self, cache: Node, staging: Staging) -> None:
+    def _carry_cache(self, cache: FbxNode, staging: Staging) -> None:
         """A cache is a description, and data files whose names begin like it."""
         folder = self._path.parent
         described = folder / Properties(cache).text("CacheFileName").replace("\\", "/")
@@ -118,7 +118,7 @@ class FbxDocument:
         found.features[kinds.METADATA] = {row.name for row in information["MetaData"].children if row.text()}
         return found
 
-    def _list_object(self, node: Node, found: Inventory) -> None:
+    def _list_object(self, node: FbxNode, found: Inventory) -> None:
         name, kind = self._scene.name_of(node), node.text(-1) if node.name in ("Model", "Deformer") else node.name
         if node.name == "Model" and (kind == "CameraSwitcher" or name.startswith("Producer ")):
             return  # The viewports of the program that wrote the file.
@@ -152,7 +152,7 @@ class FbxDocument:
             found.amounts[kinds.FRAME_RATE] = self.frame_rate
 
 
-def _file_name(node: Node) -> str:
+def _file_name(node: FbxNode) -> str:
     name = node["RelativeFilename"].text() or node["FileName"].text() or node["Filename"].text()
     return name.replace("\\", "/")
 

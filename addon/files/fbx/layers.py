@@ -7,14 +7,14 @@ import numpy as np
 from ....core.arrays import Array
 from ....core.formats.shape import bits, number_rows, on_vertices
 from ..stored import Domain, Field, StoredMesh
-from .nodes import Node
+from .nodes import FbxNode
 
 _MAPPINGS: dict[Domain, bytes] = {"POINT": b"ByVertice", "FACE": b"ByPolygon", "CORNER": b"ByPolygonVertex"}
 _DOMAINS: dict[str, Domain] = {name.decode(): domain for domain, name in _MAPPINGS.items()}
 _DOMAINS |= {"ByVertex": "POINT", "ByControlPoint": "POINT", "AllSame": "FACE"}
 
 
-class Kind(NamedTuple):
+class LayerKind(NamedTuple):
     """The names under which a kind of layer element holds its values and its indices."""
 
     element: str
@@ -23,18 +23,18 @@ class Kind(NamedTuple):
     width: int
 
 
-NORMALS = Kind("LayerElementNormal", "Normals", "NormalsIndex", 3)
-TANGENTS = Kind("LayerElementTangent", "Tangents", "TangentsIndex", 3)
-BINORMALS = Kind("LayerElementBinormal", "Binormals", "BinormalsIndex", 3)
-COLORS = Kind("LayerElementColor", "Colors", "ColorIndex", 4)
-UVS = Kind("LayerElementUV", "UV", "UVIndex", 2)
-USER_DATA = Kind("LayerElementUserData", "UserData", "UserDataIndex", 1)
+NORMALS = LayerKind("LayerElementNormal", "Normals", "NormalsIndex", 3)
+TANGENTS = LayerKind("LayerElementTangent", "Tangents", "TangentsIndex", 3)
+BINORMALS = LayerKind("LayerElementBinormal", "Binormals", "BinormalsIndex", 3)
+COLORS = LayerKind("LayerElementColor", "Colors", "ColorIndex", 4)
+UVS = LayerKind("LayerElementUV", "UV", "UVIndex", 2)
+USER_DATA = LayerKind("LayerElementUserData", "UserData", "UserDataIndex", 1)
 
 
-class Layer:
+class FbxLayer:
     """One array of a layer element. User data has several, each in a `holder` of its own."""
 
-    def __init__(self, mesh: StoredMesh, element: Node, kind: Kind, holder: Node | None = None) -> None:
+    def __init__(self, mesh: StoredMesh, element: FbxNode, kind: LayerKind, holder: FbxNode | None = None) -> None:
         self._mesh, self.element, self._kind, self._holder = mesh, element, kind, holder or element
 
     def _indices(self) -> Array | None:
@@ -90,25 +90,25 @@ class Layer:
             self.element.put("MappingInformationType", _MAPPINGS[field.domain])
 
 
-def layers_of(mesh: StoredMesh, geometry: Node, kind: Kind) -> list[Layer]:
-    return [Layer(mesh, element, kind) for element in geometry.all(kind.element)]
+def layers_of(mesh: StoredMesh, geometry: FbxNode, kind: LayerKind) -> list[FbxLayer]:
+    return [FbxLayer(mesh, element, kind) for element in geometry.all(kind.element)]
 
 
-def named_layers(mesh: StoredMesh, geometry: Node) -> list[tuple[str, Layer]]:
+def named_layers(mesh: StoredMesh, geometry: FbxNode) -> list[tuple[str, FbxLayer]]:
     """UV sets, colours and user data."""
     found = [(layer.element["Name"].text() or "UVMap", layer) for layer in layers_of(mesh, geometry, UVS)]
     found += [(layer.element["Name"].text() or "Color", layer) for layer in layers_of(mesh, geometry, COLORS)]
     for element in geometry.all(USER_DATA.element):
         for holder in element.all("UserDataArray"):
             if holder["UserDataType"].text() in ("Float", "Double"):
-                found.append((holder["UserDataName"].text(), Layer(mesh, element, USER_DATA, holder)))
+                found.append((holder["UserDataName"].text(), FbxLayer(mesh, element, USER_DATA, holder)))
     return found
 
 
-def add_layer(geometry: Node, kind: Kind, name: str, field: Field) -> None:
+def add_layer(geometry: FbxNode, kind: LayerKind, name: str, field: Field) -> None:
     """A new layer element, listed in the first layer that has none of its kind."""
     number = len(geometry.all(kind.element))
-    element = Node(kind.element, [number])
+    element = FbxNode(kind.element, [number])
     element.put("Version", 101)
     element.put("Name", name.encode().replace(b'"', b"'"))
     element.put("MappingInformationType", _MAPPINGS[field.domain])
@@ -126,16 +126,16 @@ def add_layer(geometry: Node, kind: Kind, name: str, field: Field) -> None:
         if all(entry["Type"].text() != kind.element for entry in layer.all("LayerElement")):
             break
     else:
-        layer = Node("Layer", [len(layers)], [Node("Version", [100])])
+        layer = FbxNode("Layer", [len(layers)], [FbxNode("Version", [100])])
         geometry.children.append(layer)
     layer.children.append(
-        Node("LayerElement", (), [Node("Type", [kind.element.encode()]), Node("TypedIndex", [number])])
+        FbxNode("LayerElement", (), [FbxNode("Type", [kind.element.encode()]), FbxNode("TypedIndex", [number])])
     )
 
 
-def _user_data(name: str, values: Array) -> Node:
+def _user_data(name: str, values: Array) -> FbxNode:
     is_whole = values.dtype.kind in "biu"
-    holder = Node("UserDataArray")
+    holder = FbxNode("UserDataArray")
     holder.put("UserDataType", b"Integer" if is_whole else b"Float")
     holder.put("UserDataName", name.encode().replace(b'"', b"'"))
     holder.put("UserData", values.astype(np.int32 if is_whole else np.float32))

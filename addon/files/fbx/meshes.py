@@ -6,10 +6,10 @@ import numpy as np
 
 from ....core.arrays import Array, as_indices
 from ....core.formats.shape import free_name
-from ..stored import Edit, Field, Placement, Skin, StoredMesh
-from .layers import BINORMALS, COLORS, NORMALS, TANGENTS, USER_DATA, UVS, Layer, add_layer, layers_of, named_layers
-from .nodes import Node, Properties
-from .scene import Scene
+from ..stored import Edit, Field, Placement, StoredMesh, StoredSkin
+from .layers import BINORMALS, COLORS, NORMALS, TANGENTS, USER_DATA, UVS, FbxLayer, add_layer, layers_of, named_layers
+from .nodes import FbxNode, Properties
+from .scene import FbxScene
 
 _DIRECTION_DECIMALS = 9
 """More would only lengthen a text file."""
@@ -17,20 +17,20 @@ _DIRECTION_DECIMALS = 9
 
 @dataclass(eq=False, kw_only=True)
 class FbxMesh(StoredMesh):
-    geometry: Node
-    layers: dict[str, Layer] = field(default_factory=dict)
+    geometry: FbxNode
+    layers: dict[str, FbxLayer] = field(default_factory=dict)
     """Where each field lies."""
-    clusters: list[Node] = field(default_factory=list)
+    clusters: list[FbxNode] = field(default_factory=list)
     """The weights of each bone."""
 
 
-def read_meshes(scene: Scene) -> list[FbxMesh]:
+def read_meshes(scene: FbxScene) -> list[FbxMesh]:
     geometries = (node for node in scene.objects if node.name in ("Geometry", "Model") and node.text(-1) == "Mesh")
     meshes = (_read_mesh(scene, geometry) for geometry in geometries if geometry.find("Vertices"))
     return [mesh for mesh in meshes if len(mesh.vertices)]
 
 
-def _read_mesh(scene: Scene, geometry: Node) -> FbxMesh:
+def _read_mesh(scene: FbxScene, geometry: FbxNode) -> FbxMesh:
     vertices = geometry["Vertices"].numbers().reshape(-1, 3)
     signed = geometry["PolygonVertexIndex"].numbers(np.int64)
     is_last = signed < 0  # A polygon's last index is stored inverted.
@@ -76,7 +76,7 @@ def _read_edges(mesh: FbxMesh) -> None:
         mesh.creases = pairs, np.sqrt(creases.clip(0, 1))  # As Blender's importer scales them.
 
 
-def _read_skin(scene: Scene, mesh: FbxMesh) -> None:
+def _read_skin(scene: FbxScene, mesh: FbxMesh) -> None:
     for deformer in scene.sources(mesh.geometry, "Deformer"):
         mesh.clusters += [cluster for cluster in scene.sources(deformer, "Deformer") if cluster.text(-1) == "Cluster"]
     if not mesh.clusters:
@@ -86,7 +86,7 @@ def _read_skin(scene: Scene, mesh: FbxMesh) -> None:
     weights = np.concatenate([cluster["Weights"].numbers() for cluster in mesh.clusters])
     vertices, bones = np.concatenate(members), np.arange(len(names)).repeat([len(part) for part in members])
     kept = (weights > 0) & (vertices >= 0) & (vertices < len(mesh.vertices))
-    mesh.skin = Skin(names, vertices[kept], bones[kept], weights[kept])
+    mesh.skin = StoredSkin(names, vertices[kept], bones[kept], weights[kept])
 
 
 def patch(mesh: FbxMesh, edit: Edit) -> None:

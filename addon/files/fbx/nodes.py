@@ -12,8 +12,8 @@ FIRST_WITH_ARRAYS = 7000
 """Earlier versions list an array's numbers one by one, and know objects by name."""
 
 
-class Node:
-    def __init__(self, name: str, values: Sequence[Value] = (), children: Sequence["Node"] = ()) -> None:
+class FbxNode:
+    def __init__(self, name: str, values: Sequence[Value] = (), children: Sequence["FbxNode"] = ()) -> None:
         self.name = name
         self._values = list(values)
         self.children = list(children)
@@ -35,28 +35,28 @@ class Node:
         value = self.values[place] if -len(self.values) <= place < len(self.values) else b""
         return value.decode("utf-8", "surrogateescape") if isinstance(value, bytes) else ""
 
-    def all(self, name: str) -> list["Node"]:
+    def all(self, name: str) -> list["FbxNode"]:
         return [child for child in self.children if child.name == name]
 
-    def find(self, name: str) -> "Node | None":
+    def find(self, name: str) -> "FbxNode | None":
         return next((child for child in self.children if child.name == name), None)
 
-    def __getitem__(self, name: str) -> "Node":
+    def __getitem__(self, name: str) -> "FbxNode":
         """The first child of that name, or an empty node that belongs to no tree."""
-        return self.find(name) or Node(name)
+        return self.find(name) or FbxNode(name)
 
     def put(self, name: str, *values: Value) -> None:
         """Set the values of a child, which is added if there is none."""
         if child := self.find(name):
             child.set_values(values)
         else:
-            self.children.append(Node(name, values))
+            self.children.append(FbxNode(name, values))
 
 
 class Properties:
     """The table of named properties in an object or in the settings."""
 
-    def __init__(self, owner: Node) -> None:
+    def __init__(self, owner: FbxNode) -> None:
         self._first_value = 4 if owner.find("Properties70") else 3
         self._rows = {row.text(): row for row in (owner.find("Properties70") or owner["Properties60"]).children}
 

@@ -9,7 +9,7 @@ from mathutils import Euler
 from ....core.arrays import Array
 from ..frames import Axis, Frame, affine, translation
 from ..scene_reading import require
-from .nodes import FIRST_WITH_ARRAYS, Node, Properties
+from .nodes import FIRST_WITH_ARRAYS, FbxNode, Properties
 
 _ROTATION_ORDERS = ("XYZ", "XZY", "YZX", "YXZ", "ZXY", "ZYX", "XYZ")
 _ZERO, _ONE = (0.0, 0.0, 0.0), (1.0, 1.0, 1.0)
@@ -21,14 +21,14 @@ _FRAME_RATES = {
 _CUSTOM_RATE = 14
 
 
-class Scene:
-    def __init__(self, root: Node, version: int) -> None:
+class FbxScene:
+    def __init__(self, root: FbxNode, version: int) -> None:
         self.root, self.version = root, version
         self.objects = [node for node in root["Objects"].children if node.values]
         by_identity = {node.values[0]: node for node in self.objects}
-        self._sources: defaultdict[Node, list[Node]] = defaultdict(list)
-        self._targets: defaultdict[Node, list[Node]] = defaultdict(list)
-        self.driven_properties: list[tuple[Node, str]] = []
+        self._sources: defaultdict[FbxNode, list[FbxNode]] = defaultdict(list)
+        self._targets: defaultdict[FbxNode, list[FbxNode]] = defaultdict(list)
+        self.driven_properties: list[tuple[FbxNode, str]] = []
         """Each object that is connected to a property, with the property's name."""
         for connection in root["Connections"].children:
             source, target = (by_identity.get(identity) for identity in connection.values[1:3])
@@ -38,33 +38,33 @@ class Scene:
                 if connection.text() == "OP":
                     self.driven_properties.append((source, connection.text(3)))
         self._settings = Properties(root.find("GlobalSettings") or root["Objects"]["GlobalSettings"])
-        self._matrices: dict[Node, Array] = {}
+        self._matrices: dict[FbxNode, Array] = {}
 
-    def name_of(self, node: Node) -> str:
+    def name_of(self, node: FbxNode) -> str:
         """Binary files put the class after the name, and text files before it."""
         full = node.text(1 if self.version >= FIRST_WITH_ARRAYS else 0)
         name = full.partition("\0\1")[0] if "\0\1" in full else full.partition("::")[2]
         return name.encode("utf-8", "replace").decode()
 
-    def sources(self, node: Node, name: str) -> list[Node]:
+    def sources(self, node: FbxNode, name: str) -> list[FbxNode]:
         """The objects of one class that are connected to this one, such as a model's geometry."""
         return [source for source in self._sources[node] if source.name == name]
 
-    def models_of(self, geometry: Node) -> list[Node]:
+    def models_of(self, geometry: FbxNode) -> list[FbxNode]:
         """Before version 7, a model held its geometry itself."""
         own = [geometry] if geometry.name == "Model" else []
         return own or [target for target in self._targets[geometry] if target.name == "Model"]
 
-    def _parent(self, model: Node) -> Node | None:
+    def _parent(self, model: FbxNode) -> FbxNode | None:
         return next((target for target in self._targets[model] if target.name == "Model"), None)
 
-    def is_visible(self, model: Node) -> bool:
+    def is_visible(self, model: FbxNode) -> bool:
         """A group of levels of detail hides all but one, though all are used."""
         parent = self._parent(model)
         is_level = parent is not None and parent.text(-1) == "LodGroup"
         return (is_level or Properties(model).number("Visibility", 1) != 0) and (not parent or self.is_visible(parent))
 
-    def matrix_of(self, model: Node) -> Array:
+    def matrix_of(self, model: FbxNode) -> Array:
         """(4, 4) from a model's space to the scene's."""
         if model not in self._matrices:
             parent = self._parent(model)
@@ -72,7 +72,7 @@ class Scene:
             self._matrices[model] = outer @ _local_matrix(Properties(model))
         return self._matrices[model]
 
-    def geometry_matrix_of(self, model: Node) -> Array:
+    def geometry_matrix_of(self, model: FbxNode) -> Array:
         properties = Properties(model)
         rotation = _rotation(properties.numbers("GeometricRotation", _ZERO))
         scaling = affine(np.diag(properties.numbers("GeometricScaling", _ONE)))

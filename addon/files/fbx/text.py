@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 
 from ....core.arrays import Array
 from ..stored import damaged
-from .nodes import FIRST_WITH_ARRAYS, Node, Value
+from .nodes import FIRST_WITH_ARRAYS, FbxNode, Value
 
 _UP_TO_A_SIGN = re.compile(rb'[^"{};:]*+(?:"[^"]*+"[^"{};:]*+)*+([{}:]|;[^\n]*+)')
 _NAME = re.compile(rb"[\w|-]*")
@@ -19,7 +19,7 @@ _NUMBERS_A_LINE = 96
 _Splice = tuple[int, int, bytes]
 
 
-class _TextNode(Node):
+class _TextNode(FbxNode):
     """Its values are parsed when they are asked for."""
 
     def __init__(self, name: str, source: bytes, start: int) -> None:
@@ -57,7 +57,7 @@ def _parse_word(word: bytes) -> Value:
         return word
 
 
-def read(path: Path, source: bytes) -> tuple[Node, int]:
+def read(path: Path, source: bytes) -> tuple[FbxNode, int]:
     """The root node and the version."""
     root = _TextNode("", source, 0)
     open_blocks, current, at = [root], None, 0
@@ -82,7 +82,7 @@ def read(path: Path, source: bytes) -> tuple[Node, int]:
     return root, int(version[0])
 
 
-def write(source: bytes, root: Node, version: int) -> bytes:
+def write(source: bytes, root: FbxNode, version: int) -> bytes:
     line_end = b"\r\n" if b"\r\n" in source[:1000] else b"\n"
     pieces: list[bytes] = []
     at = 0
@@ -92,7 +92,7 @@ def write(source: bytes, root: Node, version: int) -> bytes:
     return b"".join([*pieces, source[at:]])
 
 
-def _splices(source: bytes, node: Node, version: int, depth: int) -> Iterator[_Splice]:
+def _splices(source: bytes, node: FbxNode, version: int, depth: int) -> Iterator[_Splice]:
     assert isinstance(node, _TextNode)
     if node.is_changed:
         end_of_values = node.start + len(source[node.start : node.stop].rstrip())
@@ -109,7 +109,7 @@ def _splices(source: bytes, node: Node, version: int, depth: int) -> Iterator[_S
         yield at, at, _print_node(child, version, depth + 1)
 
 
-def _print_node(node: Node, version: int, depth: int) -> bytes:
+def _print_node(node: FbxNode, version: int, depth: int) -> bytes:
     indent = b"\t" * depth
     line = b"%s%s: %s" % (indent, node.name.encode(), _print_values(node.values, version, depth))
     if not node.children:

@@ -19,7 +19,7 @@ from . import draco
 from .accessors import Accessors
 from .container import Container
 from .meshes import TRIANGLES, GltfMesh, node_name, read_meshes, world_matrices
-from .patching import Patcher
+from .patching import GltfPatcher
 from .schema import Extensible, Mesh
 
 _MESHOPT = {"EXT_meshopt_compression", "KHR_meshopt_compression"}
@@ -58,7 +58,7 @@ class GltfDocument:
 
     def write(self, edits: Mapping[StoredMesh, Edit], staging: Staging) -> list[str]:
         own = {mesh: edit for mesh, edit in edits.items() if isinstance(mesh, GltfMesh)}
-        Patcher(self.root, self.accessors).apply(own)
+        GltfPatcher(self.root, self.accessors).apply(own)
         plain = draco.encode_changed(self.container, self.accessors)
         self.accessors.flush()
         self.container.write(staging)

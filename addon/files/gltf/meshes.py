@@ -9,7 +9,7 @@ from ....core.arrays import Array, as_indices
 from ....core.formats.catalog import check_counts
 from ..building import ALL, Index
 from ..frames import Y_UP, affine, translation
-from ..stored import Field, Placement, Skin, StoredMesh
+from ..stored import Field, Placement, StoredMesh, StoredSkin
 from .accessors import Accessors
 from .schema import Mesh, Node, Primitive, Root
 
@@ -116,7 +116,7 @@ def primitive_indices(primitive: Primitive, accessors: Accessors) -> tuple[Array
     return indices, ALL if used.all() else np.flatnonzero(used)
 
 
-def triangle_corners(indices: Array, mode: int) -> Array:
+def triangle_indices(indices: Array, mode: int) -> Array:
     if mode == TRIANGLES:
         return indices[: len(indices) // 3 * 3]
     if mode not in (_TRIANGLE_STRIP, _TRIANGLE_FAN):
@@ -150,7 +150,7 @@ def _read_geometry(mesh: Mesh, name: str, accessors: Accessors) -> GltfMesh | No
             indices = indices + np.int32(vertex_count)
         mode = primitive.get("mode", TRIANGLES)
         vertices.append(accessors.read(primitive["attributes"]["POSITION"])[rows])
-        corners.append(triangle_corners(indices, mode))
+        corners.append(triangle_indices(indices, mode))
         materials.append(primitive.get("material", -1) + 1)
         if mode in (_LINES, _LINE_LOOP, _LINE_STRIP):
             lines.append(_lines(indices, mode))
@@ -187,7 +187,7 @@ def _read_fields(mesh: GltfMesh, accessors: Accessors) -> None:
                 mesh.uv_names.add(name)
 
 
-def _read_skin(mesh: GltfMesh, accessors: Accessors, names: list[str]) -> Skin | None:
+def _read_skin(mesh: GltfMesh, accessors: Accessors, names: list[str]) -> StoredSkin | None:
     bones: list[Array] = []
     weights: list[Array] = []
     while (more := mesh.gather(accessors, f"WEIGHTS_{len(weights)}")) is not None:
@@ -196,4 +196,4 @@ def _read_skin(mesh: GltfMesh, accessors: Accessors, names: list[str]) -> Skin |
             break
         bones.append(joints)
         weights.append(more)
-    return Skin.from_table(names, np.hstack(bones), np.hstack(weights)) if weights else None
+    return StoredSkin.from_table(names, np.hstack(bones), np.hstack(weights)) if weights else None

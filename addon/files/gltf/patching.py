@@ -11,9 +11,9 @@ from ....core.arrays import Array
 from ....core.formats.shape import distinct_corners, free_name
 from ....core.vectors import row_lengths, unit_rows
 from ..building import Index
-from ..stored import Edit, Field, Skin
+from ..stored import Edit, Field, StoredSkin
 from .accessors import Accessors
-from .meshes import SKIN_WIDTH, TRIANGLES, Block, GltfMesh, primitive_indices, triangle_corners
+from .meshes import SKIN_WIDTH, TRIANGLES, Block, GltfMesh, primitive_indices, triangle_indices
 from .schema import Primitive, Root
 
 _AGREEMENT = 1e-6
@@ -39,7 +39,7 @@ class _Version(NamedTuple):
     claims: list[_Claim]
 
 
-class Patcher:
+class GltfPatcher:
     def __init__(self, root: Root, accessors: Accessors) -> None:
         self._root, self._accessors = root, accessors
         self._primitives = [primitive for mesh in root.get("meshes", []) for primitive in mesh["primitives"]]
@@ -83,7 +83,7 @@ class Patcher:
         if edit.skin:
             self._claim_skin(mesh, edit.skin)
 
-    def _claim_skin(self, mesh: GltfMesh, skin: Skin) -> None:
+    def _claim_skin(self, mesh: GltfMesh, skin: StoredSkin) -> None:
         stored_sets = max(sum(name[:7] == "JOINTS_" for name in block.primitive["attributes"]) for block in mesh.blocks)
         sets = max(stored_sets, -(-skin.most_influences // SKIN_WIDTH))
         bones, weights = skin.table(len(mesh.vertices), sets * SKIN_WIDTH)
@@ -157,7 +157,7 @@ class Patcher:
     def _add_at_corners(self, block: Block, fields: Mapping[str, Array], uses: Counter[int]) -> None:
         """glTF has values only on vertices. One whose corners differ gets copies, after all the others."""
         primitive, accessors = block.primitive, self._accessors
-        corners = triangle_corners(primitive_indices(primitive, accessors)[0], primitive.get("mode", TRIANGLES))
+        corners = triangle_indices(primitive_indices(primitive, accessors)[0], primitive.get("mode", TRIANGLES))
         count = len(accessors.components(primitive["attributes"]["POSITION"]))
         first, groups = distinct_corners(corners, np.hstack([values[block.corners] for values in fields.values()]))
         rows = corners[first].astype(np.int64)

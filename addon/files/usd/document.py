@@ -17,7 +17,7 @@ from ..scene_reading import NOT_UTF_8
 from ..stored import Edit, Placement, StoredMesh, damaged, outside_scope
 from .meshes import START, TANGENT_NAMES, UsdMesh, all_prims, is_uv_set, points_spec, read_meshes, site_of
 from .packaging import Packager, file_of, last_line
-from .patching import Patcher
+from .patching import UsdPatcher
 
 _PRIM_KINDS = {
     **dict.fromkeys(("Mesh", "Points", "Cube", "Sphere", "Cone", "Cylinder", "Capsule", "Plane"), kinds.OBJECTS),
@@ -71,7 +71,7 @@ class UsdDocument:
         return [Path(name) for name in (*(layer.realPath for layer in layers), *assets, *missing)]
 
     def write(self, edits: Mapping[StoredMesh, Edit], staging: Staging) -> list[str]:
-        patcher, notes = Patcher(), self._notes_on_unread()
+        patcher, notes = UsdPatcher(), self._notes_on_unread()
         try:
             for mesh, edit in edits.items():
                 assert isinstance(mesh, UsdMesh)

@@ -9,7 +9,7 @@ from pxr import Sdf, Usd, UsdGeom, UsdSkel
 from ....core.arrays import Array, as_indices
 from ....core.formats.shape import runs, starts_of
 from ..frames import Frame
-from ..stored import Domain, Field, Placement, Skin, StoredMesh
+from ..stored import Domain, Field, Placement, StoredMesh, StoredSkin
 
 START = Usd.TimeCode.EarliestTime()
 DOMAINS: dict[str, Domain] = {"vertex": "POINT", "varying": "POINT", "uniform": "FACE", "faceVarying": "CORNER"}
@@ -155,7 +155,7 @@ def _read_creases(mesh: UsdMesh, prim: Usd.Prim) -> None:
         mesh.creases = np.column_stack([chains[starts], chains[starts + 1]]), weights
 
 
-def _read_skin(prim: Usd.Prim, count: int) -> Skin | None:
+def _read_skin(prim: Usd.Prim, count: int) -> StoredSkin | None:
     """None for a mesh that is bound rigidly, with the same weights for all points."""
     bones, weights = (numbers(prim.GetAttribute(f"primvars:skel:joint{name}")) for name in ("Indices", "Weights"))
     if not len(bones) or len(bones) != len(weights):
@@ -167,4 +167,4 @@ def _read_skin(prim: Usd.Prim, count: int) -> Skin | None:
     if len(bones) != count * primvar.GetElementSize() or bones.min() < 0 or bones.max() >= len(joints):
         return None
     names = [joint.rpartition("/")[2] for joint in joints]
-    return Skin.from_table(names, bones.reshape(count, -1), weights.reshape(count, -1))
+    return StoredSkin.from_table(names, bones.reshape(count, -1), weights.reshape(count, -1))

@@ -7,7 +7,7 @@ from pxr import Sdf, Tf, Usd, UsdGeom, Vt
 
 from ....core.arrays import Array
 from ....core.formats.shape import free_name, on_vertices
-from ..stored import Domain, Edit, Field, Skin
+from ..stored import Domain, Edit, Field, StoredSkin
 from .meshes import START, TANGENT_NAMES, UsdMesh, indices_of, normals_of, numbers, read_field, site_of, value_spec
 
 Time = float | None
@@ -25,7 +25,7 @@ def _samples(spec: Sdf.AttributeSpec) -> dict[Time, Array]:
     return {time: np.array(value) for time, value in values.items() if hasattr(value, "FromNumpy") and len(value)}
 
 
-class Patcher:
+class UsdPatcher:
     def __init__(self) -> None:
         self.layers: dict[str, Sdf.Layer] = {}
         """Those that have changed, by their identifiers."""
@@ -163,7 +163,7 @@ class Patcher:
             is_exact = prim.IsA(UsdGeom.Mesh) and time in exact_times
             self._set(spec, time, new if is_exact or extent.shape != new.shape else extent + new - old)
 
-    def _patch_skin(self, mesh: UsdMesh, skin: Skin) -> None:
+    def _patch_skin(self, mesh: UsdMesh, skin: StoredSkin) -> None:
         attributes = [mesh.prims[0].GetAttribute(f"primvars:skel:joint{name}") for name in ("Indices", "Weights")]
         tables = skin.table(len(mesh.vertices), attributes[0].GetMetadata("elementSize") or 1)
         for attribute, table in zip(attributes, tables, strict=True):

@@ -8,7 +8,7 @@ from bpy.types import Mesh
 from ...core.arrays import Array
 from ...core.vectors import row_products, unit_rows
 from .attributes import read_attribute
-from .display import Shown, colors_of
+from .display import Shown, shown_colors
 from .meshes import get_array, on_corners, read_flags, triangle_corners
 
 _KEY_LIGHT = unit_rows(np.array([-0.35, -0.6, 0.72]))
@@ -34,7 +34,7 @@ def read_tinted(mesh: Mesh, shown: Shown, to_world: Array, without_hidden: bool 
     if not attribute or attribute.domain == "EDGE" or not len(mesh.polygons):
         return None
     positions, vertices = read_attribute(mesh, "position"), read_attribute(mesh, ".corner_vert")
-    colors = colors_of(read_attribute(mesh, shown.attribute), shown).astype(np.float32)
+    colors = shown_colors(read_attribute(mesh, shown.attribute), shown).astype(np.float32)
     triangles = triangle_corners(mesh)
     if without_hidden:
         hidden = on_corners(mesh, read_flags(mesh, ".hide_poly", len(mesh.polygons)))
