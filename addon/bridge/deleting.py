@@ -12,6 +12,7 @@ from . import directions
 from .attributes import write_attribute
 from .blender import Geometry, geometry_of, scene_of
 from .meshes import read_flags
+from .nodes import add_node, new_geometry_tree
 from .ownership import free_name
 from .removal import remeshing
 
@@ -67,14 +68,9 @@ def _delete_by_nodes(data: Geometry, doomed: Array) -> None:
 
 
 def _deleting_nodes(mask: str) -> NodeTree:
-    tree = bpy.data.node_groups.new(mask, "GeometryNodeTree")
-    assert tree and tree.interface
-    for end in ("INPUT", "OUTPUT"):
-        tree.interface.new_socket("Geometry", in_out=end, socket_type="NodeSocketGeometry")  # type: ignore[arg-type]
-    kinds = "NodeGroupInput", "GeometryNodeInputNamedAttribute", "GeometryNodeDeleteGeometry", "NodeGroupOutput"
-    source, attribute, delete, result = map(tree.nodes.new, kinds)
-    attribute.inputs["Name"].default_value = mask  # type: ignore[attr-defined]
-    tree.links.new(source.outputs[0], delete.inputs["Geometry"])
-    tree.links.new(attribute.outputs["Attribute"], delete.inputs["Selection"])
-    tree.links.new(delete.outputs[0], result.inputs[0])
+    tree = new_geometry_tree(mask)
+    given = add_node(tree, "NodeGroupInput", (0, 0), {}).outputs[0]
+    doomed = add_node(tree, "GeometryNodeInputNamedAttribute", (0, 1), {"Name": mask}).outputs["Attribute"]
+    rest = add_node(tree, "GeometryNodeDeleteGeometry", (1, 0), {"Geometry": given, "Selection": doomed}).outputs[0]
+    add_node(tree, "NodeGroupOutput", (2, 0), {"Geometry": rest})
     return tree

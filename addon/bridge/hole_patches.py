@@ -8,7 +8,7 @@ from ...core.arrays import Array
 from ...core.holes.results import Filled
 from .attributes import COLOR_TYPES, read_attribute, write_attribute
 from .blender import mesh_of
-from .meshes import get_array, key_positions, keys_of, linear_part, local_positions, on_corners, to_local
+from .meshes import get_array, is_mirrored, key_positions, keys_of, local_positions, on_corners, to_local
 
 _MIXED_TYPES = ("FLOAT", "FLOAT2", "FLOAT_VECTOR", *COLOR_TYPES)
 _NOT_MIXED = ("position", "custom_normal", "crease_vert", "bevel_weight_vert")
@@ -20,7 +20,7 @@ def add_patches(obj: Object, filled: Filled, face_count: int) -> None:
     shown, corner_vertices = local_positions(obj), read_attribute(mesh, ".corner_vert")
     count = len(shown)
     triangles = filled.faces[face_count:]
-    if np.linalg.det(linear_part(obj)) < 0:
+    if is_mirrored(obj):
         triangles = triangles[:, ::-1]
     # A vertex of the mesh is its own source.
     sources = np.vstack([np.arange(count).repeat(3).reshape(-1, 3), filled.sources])

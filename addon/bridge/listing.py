@@ -1,6 +1,7 @@
 """The list of matches that the search tools fill and the sidebar shows, and the library that they share."""
 
 import json
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -34,7 +35,7 @@ def show_objects(context: Context, title: str, matches: Iterable[Entry]) -> None
 
 
 def page_count() -> int:
-    return max(1, -(-len(entries) // PAGE))
+    return max(1, math.ceil(len(entries) / PAGE))
 
 
 def label_of(entry: Entry) -> str:

@@ -8,7 +8,7 @@ from bpy.types import Key, Mesh, Object, ShapeKey, bpy_prop_collection
 from ...core.arrays import Array
 from ...core.errors import InputError
 from .attributes import read_attribute
-from .blender import Geometry, geometry_of
+from .blender import Geometry, geometry_of, mesh_of
 
 ShapeArrays = dict[str, Any]
 """The "vertices", "faces" and "polygons" of a `Surface`, to which a tool adds what else its job takes."""
@@ -32,6 +32,11 @@ def linear_part(obj: Object) -> Array:
 def is_untransformed(obj: Object) -> bool:
     """Whether the object has no rotation and no scale."""
     return np.array_equal(linear_part(obj), np.eye(3))
+
+
+def is_mirrored(obj: Object) -> bool:
+    """Whether its scale reverses the winding of its faces."""
+    return bool(np.linalg.det(linear_part(obj)) < 0)
 
 
 def to_local(obj: Object, vectors: Array) -> Array:
@@ -103,6 +108,12 @@ def triangle_corners(mesh: Mesh) -> Array:
     return get_array(mesh.loop_triangles, "loops", np.uint32, 3)
 
 
+def shape_corners(obj: Object) -> Array:
+    """(m, 3) the corners of `read_shape`'s triangles."""
+    corners = triangle_corners(mesh_of(obj))
+    return corners[:, ::-1] if is_mirrored(obj) else corners
+
+
 def read_triangles(data: Geometry) -> tuple[Array, Array | None]:
     """Triangles (m, 3), and the polygon of each (m,), or None if every polygon is a triangle."""
     if not isinstance(data, Mesh) or not len(data.polygons):
@@ -118,7 +129,7 @@ def read_shape(obj: Object, key: ShapeKey | None = None) -> ShapeArrays:
     """The shape of `read_vertices`. A mirrored object's faces keep their front."""
     vertices = read_vertices(obj, key)
     faces, polygons = read_triangles(geometry_of(obj))
-    if np.linalg.det(linear_part(obj)) < 0:
+    if is_mirrored(obj):
         faces = faces[:, ::-1]
     return {"vertices": vertices, "faces": faces, "polygons": polygons}
 

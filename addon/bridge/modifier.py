@@ -13,7 +13,7 @@ from . import ownership
 from .attributes import ATTRIBUTES, read_attribute, write_attribute
 from .blender import geometry_of
 from .groups import read_group
-from .nodes import add_node
+from .nodes import add_node, new_geometry_tree
 from .ownership import Mark
 from .properties import MODIFIERS
 
@@ -154,8 +154,7 @@ def _move_tree() -> NodeTree:
     for known in bpy.data.node_groups:
         if _is_move_tree(known) and ownership.is_our_block(known, _tree_mark(known)):
             return known
-    tree = bpy.data.node_groups.new(_TREE, "GeometryNodeTree")
-    assert tree
+    tree = new_geometry_tree(_TREE)
     _declare_inputs(tree)
     _add_nodes(tree)
     tree[_TREE_FLAG] = True
@@ -171,8 +170,6 @@ def _tree_mark(tree: NodeTree) -> Mark:
 def _declare_inputs(tree: NodeTree) -> None:
     assert tree.interface
     declare: Callable[..., NodeTreeInterfaceSocket] = tree.interface.new_socket  # type: ignore[assignment]
-    declare("Geometry", in_out="OUTPUT", socket_type="NodeSocketGeometry")
-    declare("Geometry", socket_type="NodeSocketGeometry")
     strength = declare(STRENGTH, description="How much of the stored move is made", socket_type="NodeSocketFloat")
     settings = {"subtype": "FACTOR", "default_value": 1.0, "min_value": 0.0, "max_value": 1.0, "force_non_field": True}
     for key, value in settings.items():

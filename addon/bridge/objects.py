@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import bpy
 from bpy.types import ID, Context, Object
 
+from ...core.errors import InputError
 from . import records
 from .blender import geometry_of, view_layer
 
@@ -43,6 +44,21 @@ def why_unusable(obj: Object, takes_clouds: bool = True) -> str:
     if obj.type == "POINTCLOUD" and not takes_clouds:
         return f"{obj.name} is a point cloud, and this tool needs faces"
     return ""
+
+
+def has_multires(obj: Object) -> bool:
+    return any(modifier.type == "MULTIRES" for modifier in obj.modifiers)
+
+
+def check_takes_faces(obj: Object) -> None:
+    """Raise `InputError` if new faces would harm the object."""
+    if has_multires(obj):
+        raise InputError("new faces would tear its Multires detail: apply that modifier first")
+
+
+def is_animated(obj: Object) -> bool:
+    animation = obj.animation_data
+    return bool(animation and (animation.action or animation.nla_tracks or animation.drivers))
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from ...core.hashing import mix, mix_rows
 from .attributes import COLOR_TYPES, read_attribute, stored_name
 from .blender import geometry_of, original_of
 from .meshes import on_corners, read_integers, triangle_corners
+from .points import PREVIEW
 
 _STEPS = 2**14
 """Of a UV or colour from 0 to 1: finer than a pixel of any texture, and coarser than a file's rounding."""
@@ -25,7 +26,7 @@ def read_paint(obj: Object) -> Array:
     materials, color = finish_of(obj)
     slots = np.array(materials or [0], np.uint64)
     slots = mix_rows(slots, np.tile(np.array(color, np.float32), (len(slots), 1)))
-    ours = stored_name(original_of(obj), "eigenmesh_color") if original_of(obj).type == obj.type else None
+    ours = stored_name(original_of(obj), PREVIEW) if original_of(obj).type == obj.type else None
     names = [layer.name for layer in data.attributes if layer.data_type in COLOR_TYPES and layer.name != ours]
     mesh = data if isinstance(data, Mesh) and len(data.polygons) else None
     if mesh:

@@ -11,6 +11,7 @@ from . import display, parts
 from .attributes import rewrite, stored_name
 from .blender import mesh_of, view_layer
 from .meshes import to_local
+from .objects import is_animated
 from .part_materials import renew_materials
 from .piece_meshes import WholeMesh
 from .separating import add_copy, users_of
@@ -51,9 +52,8 @@ def make_piece_objects(obj: Object, result: Pieces, notes: list[str]) -> list[Ob
 
 
 def _needs_its_origin(obj: Object) -> bool:
-    animation = obj.animation_data
-    is_animated = animation and (animation.action or len(animation.drivers) or len(animation.nla_tracks))
-    return bool(is_animated or len(obj.constraints) or any(each.type in _ABOUT_THE_ORIGIN for each in obj.modifiers))
+    has_modifier = any(each.type in _ABOUT_THE_ORIGIN for each in obj.modifiers)
+    return is_animated(obj) or len(obj.constraints) > 0 or has_modifier
 
 
 def _label(obj: Object, part: int) -> None:

@@ -16,6 +16,7 @@ from .attributes import read_attribute
 from .blender import mesh_of
 from .groups import read_memberships
 from .meshes import get_array, polygon_starts
+from .objects import has_multires, is_animated
 
 _NOT_COMPARED = (".select", ".uv_select", ".vs.", ".es.", ".hide", ".corner_", ".edge_verts")
 """The state of Edit Mode, and the topology, which is compared by itself."""
@@ -102,7 +103,7 @@ def why_unshareable(obj: Object) -> str:
         return "its mesh is animated"
     if mesh.asset_data:
         return "its mesh is an asset"
-    if mesh.skin_vertices or any(modifier.type == "MULTIRES" for modifier in obj.modifiers):
+    if mesh.skin_vertices or has_multires(obj):
         return "its mesh holds Multires or Skin data"
     return ""
 
@@ -116,7 +117,7 @@ class Ties:
 
     def why_pinned(self, obj: Object) -> str:
         """Why only an identical mesh can replace the object's; "" if a transformed one can."""
-        if _is_animated(obj):
+        if is_animated(obj):
             return "it is animated"
         if obj.constraints or obj.rigid_body or obj.rigid_body_constraint or (obj.field and obj.field.type != "NONE"):
             return "it has constraints or physics"
@@ -139,11 +140,6 @@ class Ties:
         if material not in self._materials:
             self._materials[material] = _uses_local_space(material.node_tree)
         return self._materials[material]
-
-
-def _is_animated(obj: Object) -> bool:
-    animation = obj.animation_data
-    return bool(animation and (animation.action or animation.nla_tracks or animation.drivers))
 
 
 def _frame_bound_modifier(obj: Object) -> str:

@@ -6,7 +6,7 @@ from bpy.types import Object
 from ...core.arrays import Array
 from .attributes import read_attribute, rewrite
 from .blender import mesh_of
-from .meshes import linear_part, on_corners, read_integers, triangle_corners
+from .meshes import on_corners, read_integers, shape_corners
 
 
 def read_uvs(obj: Object) -> Array | None:
@@ -16,18 +16,13 @@ def read_uvs(obj: Object) -> Array | None:
     if not len(mesh.uv_layers) and not materials.any():
         return None
     columns = [read_attribute(mesh, layer.name) for layer in mesh.uv_layers]
-    return np.column_stack([*columns, on_corners(mesh, materials.astype(np.float32))]).take(_corners(obj), axis=0)
+    return np.column_stack([*columns, on_corners(mesh, materials.astype(np.float32))]).take(shape_corners(obj), axis=0)
 
 
 def write_uvs(obj: Object, uvs: Array) -> None:
     """Values like those of `read_uvs`."""
-    mesh, corners = mesh_of(obj), _corners(obj)
+    mesh, corners = mesh_of(obj), shape_corners(obj)
     for index, name in enumerate(mesh.uv_layers.keys()):
         values = read_attribute(mesh, name)
         values[corners] = uvs[..., 2 * index : 2 * index + 2]
         rewrite(obj, name, values)
-
-
-def _corners(obj: Object) -> Array:
-    corners = triangle_corners(mesh_of(obj))
-    return corners[:, ::-1] if np.linalg.det(linear_part(obj)) < 0 else corners

@@ -29,6 +29,7 @@ NORMAL_ATTRIBUTE = "normal"
 COLOR_ATTRIBUTE = "Color"
 BLENDERS_OWN = {"position", "material_index", "sharp_face", "custom_normal", "crease_vert", "bevel_weight_vert"}
 RESERVED = {*BLENDERS_OWN, NORMAL_ATTRIBUTE, COLOR_ATTRIBUTE, "UVMap", "sharp_edge", "crease_edge", "uv_seam"}
+_NAME_BYTES = 56  # Blender keeps 63, and a name that is taken needs room for a number.
 _SCALARS = ("FLOAT", "INT", "INT8", "BOOLEAN")
 
 
@@ -70,6 +71,11 @@ def checksums(mesh: Mesh) -> list[int]:
     return [zlib.crc32(read_attribute(mesh, name).data) for name in ("position", NORMAL_ATTRIBUTE)]
 
 
+def attribute_name(name: str) -> str:
+    """A file's name for some values, as one that Blender takes and shows. It may be empty."""
+    return name.lstrip(".").encode(errors="replace")[:_NAME_BYTES].decode(errors="ignore")
+
+
 def store_exact(data: Geometry, values: Array, domain: str = "POINT") -> str:
     """Hide the bits of a column in a new attribute, and return its name."""
     name = free_name(".exact", data.attributes.keys())
@@ -95,7 +101,7 @@ def store_columns(data: Mesh, columns: Mapping[str, Array], domain: str) -> list
     """Make attributes of columns, and return the entries for the record: one for each column."""
     homes: dict[str, str] = {}
     if domain == "POINT" and (normals := stack(columns, NORMAL)) is not None:
-        write_attribute(data, NORMAL_ATTRIBUTE, _shown(normals * 1.0))
+        write_attribute(data, NORMAL_ATTRIBUTE, normals.astype(np.float32))
         ownership.offer(data, ATTRIBUTES, NORMAL_ATTRIBUTE)
         homes |= dict.fromkeys(NORMAL, NORMAL_ATTRIBUTE)
     if domain == "POINT" and (colors := colors_of(columns)) is not None:
@@ -111,7 +117,7 @@ def store_columns(data: Mesh, columns: Mapping[str, Array], domain: str) -> list
                 "exact": store_exact(data, codes + 1, domain),
             }
         else:
-            short = name.lstrip(".").encode()[:56].decode(errors="ignore") or "column"
+            short = attribute_name(name) or "column"
             entry["attribute"] = homes.get(name) or free_name(short, [*RESERVED, *data.attributes.keys()])
             shown = _shown(values)
             if name not in homes:

@@ -19,7 +19,7 @@ from ..bridge.groups import read_memberships
 from ..bridge.meshes import polygon_sizes
 from ..bridge.points import normal_name
 from .building import ALL, Index, build_objects, state_of
-from .columns import BLENDERS_OWN, RESERVED, read_record
+from .columns import BLENDERS_OWN, RESERVED, attribute_name, read_record
 from .frames import affine, translation
 from .gathering import displaced
 from .stored import Domain, Edit, Field, NeedsWholeScene, Placement, StoredMesh, StoredSkin
@@ -76,7 +76,7 @@ class Proxy:
         """Returns the field's name for each attribute's."""
         mesh, names = self._mesh, {}
         for name, field in self.stored.fields.items():
-            short = name.lstrip(".").encode(errors="replace")[:56].decode(errors="ignore") or "field"
+            short = attribute_name(name) or "field"
             attribute = free_name(short, [*(RESERVED - {"Color", "UVMap"}), *mesh.attributes.keys()])
             domain = self._domain_of(name)
             values = self.stored.on_domain(field, domain)

@@ -2,7 +2,6 @@
 
 from bpy.types import Object
 
-from ...core.errors import InputError
 from ...core.holes.options import HoleOptions
 from ...core.holes.results import Filled
 from ...core.results import counted
@@ -10,6 +9,7 @@ from ..bridge.blender import mesh_of
 from ..bridge.hole_patches import add_patches
 from ..bridge.influence import read_influence, read_mirrors
 from ..bridge.meshes import read_shape
+from ..bridge.objects import check_takes_faces
 from ..bridge.removal import remeshing
 from ..processes.client import Job, remote
 from .options import MirrorOptions
@@ -18,8 +18,7 @@ from .tool import Request, Tool
 
 
 def read(obj: Object, request: Request) -> Job[Filled]:
-    if any(modifier.type == "MULTIRES" for modifier in obj.modifiers):
-        raise InputError("new faces would tear its Multires detail: apply that modifier first")
+    check_takes_faces(obj)
     influence = read_influence(obj, request.mode).combined()
     arrays = read_shape(obj)
     arrays["selection"] = None if influence is None else influence > 0

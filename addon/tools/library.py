@@ -156,7 +156,7 @@ def _move_to_cursor(context: Context, added: list[Object], y_up: bool) -> None:
     anchor = np.array(next(iter(roots.values())).translation)
     with suppress(InputError):  # It has no shape to bring nearer.
         anchor = np.clip(anchor, *bulk_box(VisibleScene(context, only=roots).world_points(list(roots))))
-    upright = Matrix.Rotation(np.pi / 2 * y_up, 4, "X")
+    upright = Matrix.Rotation(np.pi / 2 if y_up else 0.0, 4, "X")
     move = Matrix.Translation(scene_of(context).cursor.location[:]) @ upright @ Matrix.Translation((-anchor).tolist())
     for obj, place in roots.items():
         obj.matrix_world = move @ place

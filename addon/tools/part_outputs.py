@@ -14,6 +14,7 @@ from ...core.parts.results import Pieces
 from ...core.results import counted
 from ..bridge import meshes, parts
 from ..bridge.blender import mesh_of, view_layer
+from ..bridge.objects import check_takes_faces
 from ..bridge.part_materials import write_materials
 from ..bridge.pieces import make_piece_objects
 from ..bridge.points import is_cloud
@@ -40,8 +41,7 @@ def cutting_options(obj: Object, request: Request) -> PieceOptions | None:
         return None
     if is_cloud(obj):
         raise InputError("it is a point cloud, and solid pieces need faces")
-    if any(modifier.type == "MULTIRES" for modifier in obj.modifiers):
-        raise InputError("new faces would tear its Multires detail: apply that modifier first")
+    check_takes_faces(obj)
     return request.options(PieceOptions)
 
 

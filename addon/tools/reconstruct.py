@@ -25,8 +25,7 @@ def read(obj: Object, request: Request) -> Job[Reconstruction]:
 
 
 def write(cloud: Object, result: Reconstruction, request: Request) -> str:
-    is_mirrored = np.linalg.det(meshes.linear_part(cloud)) < 0
-    faces = result.faces[:, ::-1] if is_mirrored else result.faces
+    faces = result.faces[:, ::-1] if meshes.is_mirrored(cloud) else result.faces
     made = add_mesh_of(cloud, meshes.to_local(cloud, result.vertices), faces, result.sources, request.notes)
     kind = "a closed" if result.closed else "an open"
     message = f"made {made.name}, {kind} mesh of {len(faces):,} faces, with cells of {result.cell_size:.3g}"

@@ -84,7 +84,10 @@ class _Segmenting:
 
 def read(obj: Object, request: Request) -> _Segmenting:
     scope, arrays = request.options(SegmentScopeOptions), meshes.read_shape(obj)
-    for name in _NEED_FACES * is_cloud(obj) + _NEED_MESH * (obj.type != "MESH"):
+    impossible: tuple[str, ...] = _NEED_FACES if is_cloud(obj) else ()
+    if obj.type != "MESH":
+        impossible += _NEED_MESH
+    for name in impossible:
         if request.settings[name]:
             raise InputError(f"it is a point cloud, and {name} needs {'faces' if name in _NEED_FACES else 'a mesh'}")
     faces = slice(None) if arrays["polygons"] is None else arrays["polygons"]

@@ -17,7 +17,8 @@ from ..bridge.blender import mesh_of
 from ..bridge.copies import apply_modifiers, scratch_copy
 from ..bridge.groups import LEAST_WEIGHT, store_groups
 from ..bridge.images import store_image
-from ..bridge.meshes import linear_part, local_positions, read_shape, triangle_corners
+from ..bridge.meshes import local_positions, read_shape, shape_corners
+from ..bridge.objects import has_multires
 from ..bridge.series import store_field
 from ..processes.client import Job, Progress, remote
 from .scopes import MESHES
@@ -91,7 +92,7 @@ class _Measuring:
 def _check(obj: Object, outputs: WearOutputOptions) -> None:
     if outputs.store_as == "color" and outputs.attribute:
         masks.check_takes_channel(obj, outputs.attribute)
-    if outputs.store_as == "sculpt_mask" and any(modifier.type == "MULTIRES" for modifier in obj.modifiers):
+    if outputs.store_as == "sculpt_mask" and has_multires(obj):
         raise InputError("Blender lets no script write the mask of a Multires sculpt: choose another output")
 
 
@@ -113,8 +114,7 @@ def read(obj: Object, request: Request) -> _Measuring:
         mesh, arrays = mesh_of(seen), read_shape(seen)
         if not len(mesh.polygons):
             raise InputError("it has no faces")
-        corners = triangle_corners(mesh)
-        request.memo["corners"] = corners = corners[:, ::-1] if np.linalg.det(linear_part(seen)) < 0 else corners
+        corners = request.memo["corners"] = shape_corners(seen)
         if outputs.store_as == "image":
             if not mesh.uv_layers.active:
                 raise InputError("it has no UV map to bake through: unwrap it first")

@@ -1,5 +1,6 @@
 """Edits into a glTF's accessors. Primitives that share one go on sharing it unless their results differ."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
@@ -84,8 +85,9 @@ class GltfPatcher:
             self._claim_skin(mesh, edit.skin)
 
     def _claim_skin(self, mesh: GltfMesh, skin: StoredSkin) -> None:
-        stored_sets = max(sum(name[:7] == "JOINTS_" for name in block.primitive["attributes"]) for block in mesh.blocks)
-        sets = max(stored_sets, -(-skin.most_influences // SKIN_WIDTH))
+        semantics = (block.primitive["attributes"] for block in mesh.blocks)
+        stored_sets = max(sum(name.startswith("JOINTS_") for name in names) for names in semantics)
+        sets = max(stored_sets, math.ceil(skin.most_influences / SKIN_WIDTH))
         bones, weights = skin.table(len(mesh.vertices), sets * SKIN_WIDTH)
         for number, (joints, shares) in enumerate(zip(np.hsplit(bones, sets), np.hsplit(weights, sets), strict=True)):
             self._claim(mesh, f"JOINTS_{number}", joints, create=True)
