@@ -9,9 +9,10 @@ from ...core.arrays import Array
 from ...core.errors import InputError
 from .attributes import read_attribute
 from .blender import Geometry, geometry_of, mesh_of
+from .points import oriented_normal_name
 
 ShapeArrays = dict[str, Any]
-"""The "vertices", "faces" and "polygons" of a `Surface`, to which a tool adds what else its job takes."""
+"""The "vertices", "faces", "polygons" and any "normals" of a `Surface`. A tool adds what else its job takes."""
 
 
 def get_array(collection: "bpy_prop_collection", name: str, dtype: type[np.generic], width: int = 1) -> Array:
@@ -126,12 +127,20 @@ def read_triangles(data: Geometry) -> tuple[Array, Array | None]:
 
 
 def read_shape(obj: Object, key: ShapeKey | None = None) -> ShapeArrays:
-    """The shape of `read_vertices`. A mirrored object's faces keep their front."""
+    """The shape of `read_vertices`. A mirrored object's faces keep their front, and a cloud its estimated normals."""
     vertices = read_vertices(obj, key)
     faces, polygons = read_triangles(geometry_of(obj))
     if is_mirrored(obj):
         faces = faces[:, ::-1]
-    return {"vertices": vertices, "faces": faces, "polygons": polygons}
+    shape = {"vertices": vertices, "faces": faces, "polygons": polygons}
+    if name := oriented_normal_name(obj):
+        shape["normals"] = read_normals(obj, name)
+    return shape
+
+
+def read_normals(obj: Object, name: str) -> Array:
+    """(n, 3) an attribute of normals in the space of `read_vertices`, not of unit length."""
+    return read_attribute(geometry_of(obj), name) @ np.linalg.inv(linear_part(obj))
 
 
 def to_polygons(mesh: Mesh, values: Array) -> Array:

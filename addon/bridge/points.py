@@ -2,8 +2,8 @@
 
 from bpy.types import Mesh, Object
 
-from . import records
-from .attributes import stored_name
+from . import ownership, records
+from .attributes import ATTRIBUTES, stored_name
 from .blender import Geometry, geometry_of
 
 CUSTOM_NORMAL = "custom_normal"
@@ -22,6 +22,14 @@ def normal_name(obj: Object) -> str | None:
     if attribute and (attribute.data_type, attribute.domain) == ("FLOAT_VECTOR", "POINT"):
         return attribute.name
     return None
+
+
+def oriented_normal_name(obj: Object) -> str | None:
+    """The attribute in which Estimate Normals gave a cloud's points their sides. A file's normals may face any way."""
+    settings = records.recall(obj.data, "normals").get("settings", {})
+    if not is_cloud(obj) or settings.get("orient", "none") == "none":
+        return None
+    return ownership.untouched(obj, ATTRIBUTES, ["normal"]).get("normal")
 
 
 def color_name(obj: Object) -> str | None:

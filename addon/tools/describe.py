@@ -32,6 +32,7 @@ def read(obj: Object, request: Request) -> Several[Description]:
     if options.library:
         options = replace(options, library=bpy.path.abspath(options.library))
     shapes = [meshes.read_shape(obj)]
+    shapes[0].pop("normals", None)  # A library reads none, and its descriptors must compare with this one.
     if obj.modifiers or obj.children:
         scene = VisibleScene(bpy.context, only=[obj])
         if scene.has_shape(obj):

@@ -1,13 +1,11 @@
 """Reconstruct."""
 
-import numpy as np
 from bpy.types import Object
 
 from ...core.reconstruction.options import ReconstructOptions
 from ...core.reconstruction.results import Reconstruction
 from ..bridge import meshes, points
-from ..bridge.attributes import read_attribute
-from ..bridge.blender import geometry_of, view_layer
+from ..bridge.blender import view_layer
 from ..bridge.meshing import add_mesh_of
 from ..bridge.scanners import read_scanners
 from ..processes.client import Job, remote
@@ -18,7 +16,7 @@ from .tool import Request, Tool
 def read(obj: Object, request: Request) -> Job[Reconstruction]:
     arrays = {"points": meshes.read_vertices(obj)}
     if name := points.normal_name(obj):
-        arrays["normals"] = read_attribute(geometry_of(obj), name) @ np.linalg.inv(meshes.linear_part(obj))
+        arrays["normals"] = meshes.read_normals(obj, name)
     if (scanners := read_scanners(obj)) is not None:
         arrays["scanners"] = scanners
     return Job(remote.reconstruct, arrays, request.options(ReconstructOptions))

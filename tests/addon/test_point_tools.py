@@ -70,6 +70,16 @@ def test_normals_face_the_camera_an_object_or_a_place_in_the_scene(blender):
         assert np.allclose(attribute(sheet, "normal"), [0, 0, side], atol=1e-4)
 
 
+@pytest.mark.parametrize(("orient", "sign"), [("inward", -1), ("outward", 1), ("none", 1)])
+def test_curvature_takes_its_sign_from_the_estimated_normals(blender, orient, sign):
+    obj = add_mesh(samples.sphere(600)[0])
+    obj.scale = -1, 1, 1
+    blender.context.view_layer.update()
+    blender.ops.eigenmesh.normals(method="pca", orient=orient)
+    blender.ops.eigenmesh.curvature()
+    assert np.median(attribute(obj, "mean_curvature")) == pytest.approx(sign, abs=0.1)
+
+
 def test_a_mesh_agrees_with_its_faces_and_keeps_its_shading(blender):
     vertices, faces = samples.sphere(500)
     obj = add_mesh(vertices, faces[:, ::-1])
