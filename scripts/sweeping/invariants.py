@@ -175,9 +175,11 @@ def compare(tool: AnyTool, name: str, before: Snapshot, after: Snapshot) -> Chan
 
 
 def _without_additions(before: Snapshot, after: Snapshot) -> Snapshot:
-    """Less the appended elements. Custom normals are stored relative to the faces, and groups are only sampled."""
+    """Less the appended elements. Groups are only sampled, and custom normals get new codes and sharp edges."""
     arrays = {name: values[: len(before.arrays.get(name, values))] for name, values in after.arrays.items()}
-    recoded = [name for name in arrays if name.startswith(("attribute custom_normal", "vertex group "))]
+    recoded = [name for name in arrays if name.startswith("vertex group ")]
+    if "attribute custom_normal" in arrays:
+        recoded += ["attribute custom_normal", "attribute sharp_edge"]
     return replace(after, arrays=arrays | {name: before.arrays[name] for name in recoded if name in before.arrays})
 
 

@@ -8,12 +8,16 @@ from dataclasses import replace
 from pathlib import Path
 
 import awkward
+import bpy
 import numpy as np
 import psutil
 import pytest
 import scenes
 from sweeping import invariants
 from sweeping.snapshots import furnish, take_snapshot
+
+from eigenmesh.addon.run import press
+from eigenmesh.core.geometry import samples
 
 pytestmark = pytest.mark.usefixtures("blender")
 TOOLS = invariants.mesh_tools()
@@ -67,3 +71,27 @@ def test_a_run_outlives_a_crash_and_resumes_after_a_cut_line(tmp_path):
     subprocess.run(command, check=False)
     assert results.read_text().startswith(first)
     assert len([json.loads(line) for line in results.read_text().splitlines()]) == len(first.splitlines()) + 2
+
+
+@pytest.mark.parametrize("name", ["parts_to_objects", "make_instances"])
+def test_a_tool_that_rearranges_meshes_may_not_move_one(name, monkeypatch):
+    def press_and_nudge(tool, settings):
+        outcomes = press(tool, settings)
+        assert len(bpy.data.objects) > 1
+        obj.location.x += 0.1
+        return outcomes
+
+    obj = scenes.add_mesh(*awkward.globe(8))
+    furnish(obj, np.random.default_rng(0))
+    monkeypatch.setattr(invariants, "press", press_and_nudge)
+    assert invariants.try_tool(TOOLS[name], [obj]).violations.keys() == {"user's data"}
+
+
+@pytest.mark.parametrize(("vertex", "violation"), [(0, "user's data"), (-1, "too far")])
+def test_a_patch_may_neither_move_the_mesh_nor_fly_off(vertex, violation):
+    vertices, faces = samples.sphere(300)
+    obj = scenes.add_mesh(vertices, faces[(vertices[faces, 2] < 0.8).all(axis=1)])
+    before = take_snapshot(obj)
+    assert not invariants.try_tool(TOOLS["fill_holes"], [obj]).violations
+    obj.data.vertices[vertex].co.z += 9
+    assert violation in invariants.compare(TOOLS["fill_holes"], obj.name, before, take_snapshot(obj)).violations
