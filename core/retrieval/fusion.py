@@ -36,6 +36,10 @@ _SPECTRUM_WEIGHT = 5.0
 _SAME_BODY, _GATE_POWER = 0.14, 5
 """The square distance of isometry vectors at which they count for half. Poses of one body mostly lie within 0.05, and
 unrelated shapes beyond 0.15."""
+_POSES, _SURELY_SAME_BODY = 3, 0.05
+"""The mutual rank and the square distance within which two shapes are taken for poses of one body."""
+_POSE_FLOOR, _PRIOR_PAIRS = 3e-4, 20
+"""A variance among poses below the first is not turned down. The second keeps a few pairs from counting for much."""
 _ISOMETRY_GAIN = 2.0
 """Brings that distance to the scale of the fused one."""
 _POSE_WEIGHT = 0.003
@@ -127,21 +131,31 @@ def _find_relatives(joined: Array, channels: Channels) -> tuple[Array, ...]:
 
 
 class IsometryProjection:
-    """F and Shape-DNA in their principal axes, and at their own scale: a distance means the same in any collection."""
+    """F and Shape-DNA in their principal axes, and at their own scale: a distance means the same in any collection.
+
+    Posing and remeshing move them a little, in a few directions. Those are learned from poses, and turned down.
+    """
 
     mean: Array
     axes: Array
+    mixing: Array
 
     def fit(self, channels: Channels) -> Self:
         rows = _intrinsic_rows(channels)
         self.mean = rows.mean(axis=0)
         self.axes = principal_axes(rows - self.mean, ISOMETRY_SIZE - 1)
+        coordinates = matmul(rows - self.mean, self.axes).astype(float)
+        squares = square_distances(coordinates, coordinates)
+        first, second = np.nonzero(np.triu((neighbor_ranks(squares) <= _POSES) & (squares < _SURELY_SAME_BODY), 1))
+        spreads, turns = eigh(gram(coordinates[first] - coordinates[second]) / (len(first) + _PRIOR_PAIRS))
+        self.mixing = turns / np.sqrt(1 + np.abs(spreads) / _POSE_FLOOR)
         return self
 
     def transform(self, channels: Channels) -> Array:
         """(n, ISOMETRY_SIZE): the length of what the axes leave out, then the coordinates."""
         coordinates, rest = split_along(_intrinsic_rows(channels) - self.mean, self.axes)
-        return np.pad(np.column_stack([rest, coordinates]), ((0, 0), (0, ISOMETRY_SIZE - 1 - self.axes.shape[1])))
+        rows = np.column_stack([rest, matmul(coordinates, self.mixing)])
+        return np.pad(rows, ((0, 0), (0, ISOMETRY_SIZE - rows.shape[1])))
 
 
 def _intrinsic_rows(channels: Channels) -> Array:
