@@ -84,12 +84,12 @@ def _unwrapped(cells: int) -> Iterator[Arguments]:
 def _parts(cells: int) -> Iterator[Arguments]:
     for vertices, faces, polygons in _shapes(cells):
         labels = (vertices[faces[:, 0]] > vertices.mean(axis=0)) @ [0, 1, 2]
-        yield {"surface": import_module(__package__).Surface(vertices, faces, polygons), "labels": labels}
+        yield {"surface": Surface(vertices, faces, polygons), "labels": labels}
 
 
 def _picks(cells: int) -> Iterator[Arguments]:
     for vertices, faces, polygons in _shapes(cells):
-        surface = import_module(__package__).Surface(vertices, faces, polygons)
+        surface = Surface(vertices, faces, polygons)
         yield {"surface": surface, "labels": np.zeros(len(faces), np.int32), "picks": [0, len(faces) - 1]}
 
 

@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 from bpy.types import Context, Image
 
-from ...core.drawing.colors import color_labels
+from ...core.drawing.colors import label_palette
 from ...core.errors import InputError
 from ...core.options import Options, option
 from ...core.results import counted
@@ -36,8 +36,8 @@ def read(image: Image, request: Request) -> Job[SegmentedImage]:
 
 def write(image: Image, result: SegmentedImage, request: Request) -> str:
     assert result.overlay is not None
-    colors = np.column_stack([color_labels(np.arange(result.parts)), np.ones(result.parts)])
-    labels = store_image(image, "labels", np.round(255 * colors).astype(np.uint8).take(result.labels, axis=0))
+    colors = np.column_stack([label_palette(result.parts), np.full(result.parts, 255, np.uint8)])
+    labels = store_image(image, "labels", colors.take(result.labels, axis=0))
     overlay = store_image(image, "overlay", result.overlay)
     if isinstance(editor := bpy.context.space_data, bpy.types.SpaceImageEditor):
         editor.image = overlay

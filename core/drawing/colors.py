@@ -119,3 +119,8 @@ def color_labels(labels: ArrayLike) -> Array:
     lightness = _LABEL_LIGHTNESS[distinct.astype(np.intp) % len(_LABEL_LIGHTNESS)] + jitter
     chroma = np.where(distinct < 0, 0, _LABEL_CHROMA)
     return _from_oklch(lightness, chroma, _FIRST_HUE + 360 * _GOLDEN * distinct)[index]
+
+
+def label_palette(count: int) -> Array:
+    """(count, 3) uint8 sRGB colours for the labels from 0."""
+    return np.round(255 * color_labels(np.arange(count))).astype(np.uint8)

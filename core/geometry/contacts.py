@@ -6,7 +6,8 @@ import numpy as np
 
 from ..arrays import Array
 from ..kernels import inline, kernel, over_range
-from ..vec3 import Index, Vec3, cross, dot, minus, plus, row, scaled, set_row
+from ..vec3 import Index, Vec3, minus, row, set_row
+from .closest import closest_in_triangle, projected_barycentric
 from .rays import DEEPEST, TriangleTree
 from .surface import Surface
 
@@ -63,32 +64,6 @@ def _squared_box_distance(boxes: Array, node: Index, point: Vec3) -> float:
     return total
 
 
-@inline
-def _along_segment(start: Vec3, end: Vec3) -> tuple[float, float]:
-    """The squared distance from the origin to a segment, and how far along it that is reached."""
-    step = minus(end, start)
-    share = min(max(-dot(start, step) / dot(step, step), 0.0), 1.0)
-    closest = plus(start, scaled(step, share))
-    return dot(closest, closest), share
-
-
-@inline
-def _closest_in_triangle(a: Vec3, b: Vec3, c: Vec3) -> tuple[float, Vec3]:
-    """The squared distance from the origin to a triangle, and the barycentric coordinates of the closest place."""
-    normal = cross(minus(b, a), minus(c, a))
-    u, v, w = dot(cross(b, c), normal), dot(cross(c, a), normal), dot(cross(a, b), normal)
-    if min(min(u, v), w) > 0:
-        return dot(a, normal) ** 2 / dot(normal, normal), scaled((u, v, w), 1 / (u + v + w))
-    on_ab, along_ab = _along_segment(a, b)
-    on_bc, along_bc = _along_segment(b, c)
-    on_ca, along_ca = _along_segment(c, a)
-    if on_ab <= min(on_bc, on_ca):
-        return on_ab, (1 - along_ab, along_ab, 0.0)
-    if on_bc <= on_ca:
-        return on_bc, (0.0, 1 - along_bc, along_bc)
-    return on_ca, (along_ca, 0.0, 1 - along_ca)
-
-
 @kernel
 def _search(
     start: int,
@@ -126,7 +101,7 @@ def _search(
                 a = minus(row(corners, 3 * triangle), point)
                 b = minus(row(corners, 3 * triangle + 1), point)
                 c = minus(row(corners, 3 * triangle + 2), point)
-                squared, place = _closest_in_triangle(a, b, c)
+                place, squared = closest_in_triangle(a, b, c, projected_barycentric(a, b, c))
                 if squared < nearest:
                     nearest, hits[index] = squared, triangle
                     set_row(barycentric, index, place)

@@ -6,8 +6,9 @@ Unlike a search of the whole mesh, a walk stays on its own side of a thin wall, 
 import numpy as np
 
 from ..arrays import Array
-from ..kernels import fast_kernel, inline, over_range
-from ..vec3 import Vec3, cross, dot, minus, plus, row, scaled, set_row
+from ..kernels import fast_kernel, over_range
+from ..vec3 import minus, row, set_row
+from .closest import closest_in_triangle, projected_barycentric
 
 _PATIENCE = 8  # Steps that get no closer: enough to go round a vertex.
 
@@ -27,33 +28,6 @@ def interpolate(values: Array, corners: Array, weights: Array) -> Array:
     return np.einsum("kc,kcd->kd", weights, values.take(corners, axis=0))
 
 
-@inline
-def _barycentric(a: Vec3, b: Vec3, c: Vec3) -> Vec3:
-    """Of the origin's projection on the plane. A triangle with no area gives NaN."""
-    normal = cross(minus(b, a), minus(c, a))
-    areas = dot(cross(b, c), normal), dot(cross(c, a), normal), dot(cross(a, b), normal)
-    return scaled(areas, 1 / dot(normal, normal))
-
-
-@inline
-def _on_segment(start: Vec3, end: Vec3) -> tuple[float, float]:
-    """The share of the way to the point closest to the origin, and its squared distance."""
-    along = minus(end, start)
-    share = min(max(-dot(start, along) / max(dot(along, along), 1e-300), 0.0), 1.0)
-    closest = plus(start, scaled(along, share))
-    return share, dot(closest, closest)
-
-
-@inline
-def _on_outline(a: Vec3, b: Vec3, c: Vec3) -> tuple[Vec3, float]:
-    (u, to_bc), (v, to_ca), (w, to_ab) = _on_segment(b, c), _on_segment(c, a), _on_segment(a, b)
-    if to_bc <= min(to_ca, to_ab):
-        return (0.0, 1 - u, u), to_bc
-    if to_ca <= to_ab:
-        return (v, 0.0, 1 - v), to_ca
-    return (1 - w, w, 0.0), to_ab
-
-
 @fast_kernel
 def _walk(
     start: int, stop: int, points: Array, triangles: Array, twins: Array, targets: Array, found: Array, weights: Array
@@ -66,12 +40,8 @@ def _walk(
             a = minus(row(points, triangles[triangle, 0]), target)
             b = minus(row(points, triangles[triangle, 1]), target)
             c = minus(row(points, triangles[triangle, 2]), target)
-            inside = _barycentric(a, b, c)
-            if inside[0] >= 0 and inside[1] >= 0 and inside[2] >= 0:
-                closest = plus(plus(scaled(a, inside[0]), scaled(b, inside[1])), scaled(c, inside[2]))
-                here, squared = inside, dot(closest, closest)
-            else:
-                here, squared = _on_outline(a, b, c)
+            inside = projected_barycentric(a, b, c)
+            here, squared = closest_in_triangle(a, b, c, inside)
             patience -= 1
             if squared < best:
                 best, patience = squared, _PATIENCE

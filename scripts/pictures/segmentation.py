@@ -7,8 +7,8 @@ from scipy.ndimage import gaussian_filter
 
 from eigenmesh import core as em
 from eigenmesh.core.arrays import Array
+from eigenmesh.core.drawing.colors import label_palette
 from eigenmesh.core.geometry import samples
-from eigenmesh.core.segmentation.image.pixels import label_colors
 
 IMAGES = Path(__file__).resolve().parents[2] / "docs" / "images"
 
@@ -47,7 +47,7 @@ def main() -> None:
     tiles = [
         em.Tile(pixels, "Picture"),
         em.Tile(cut.overlay, "Overlay"),
-        em.Tile(label_colors(cut.parts)[cut.labels], "Labels"),
+        em.Tile(label_palette(cut.parts)[cut.labels], "Labels"),
     ]
     em.save_sheet(IMAGES / "segment-image.png", tiles, columns=3, compact=True)
 

@@ -8,6 +8,7 @@ import bpy
 import numpy as np
 
 from .... import core
+from ....core.drawing.colors import label_palette
 from ....core.errors import InputError
 from ....core.results import counted
 from ....core.segmentation.options import ImageOptions
@@ -23,13 +24,11 @@ SEGMENT = tool_command("segment", example="eigenmesh segment creature.obj --part
 def segment_picture(work: Work) -> None:
     from PIL import Image
 
-    from ....core.segmentation.image.pixels import label_colors
-
     arguments = {**_read(work.source), **asdict(work.options(ImageOptions))}
     result = core.segment_image(**arguments, overlay=True)
     assert result.overlay is not None
     labels, overlay = Image.fromarray(result.labels.astype(np.uint8)), Image.fromarray(result.overlay)
-    labels.putpalette(label_colors(result.parts).tobytes())
+    labels.putpalette(label_palette(result.parts).tobytes())
     labels.save(work.output(".png"))
     overlay.save(work.output(".overlay.png"), compress_level=1)
     overlay.thumbnail((512, 512))

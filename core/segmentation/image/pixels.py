@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from ...arrays import Array
-from ...drawing.colors import color_labels, to_linear
+from ...drawing.colors import label_palette, to_linear
 from ...errors import InputError
 from ...kernels import fast_kernel, over_range
 from ...linalg.dense import matmul
@@ -141,14 +141,9 @@ def _upsample_labels(start: int, stop: int, labels: Array, small: Array, rgba: A
             large[y, x] = label
 
 
-def label_colors(count: int) -> Array:
-    """(count, 3) uint8 sRGB."""
-    return np.round(255 * color_labels(np.arange(count))).astype(np.uint8)
-
-
 def draw_overlay(rgba: Array, labels: Array) -> Array:
     """(h, w, 4) uint8: the picture tinted by its parts, with white lines between them."""
-    tints = np.column_stack([label_colors(labels.max() + 1), np.zeros(labels.max() + 1, np.uint8)])
+    tints = np.column_stack([label_palette(labels.max() + 1), np.zeros(labels.max() + 1, np.uint8)])
     overlay = (rgba >> 1) + (tints >> 1).take(labels, axis=0)
     overlay[..., 3] = rgba[..., 3]
     width = 1 + min(labels.shape) // _PIXELS_PER_LINE
