@@ -14,8 +14,8 @@ from ..vectors import row_lengths, row_products
 _SWEEP = np.array([0.5121, 0.6733, 0.5332]) / np.linalg.norm([0.5121, 0.6733, 0.5332])
 """No model is aligned with this direction, so only points that are close in space tend to be close along it."""
 _LEVERAGE = 8
-"""A turn that is taken from two points alone may miss the others by this many tolerances."""
-_MOST_TURNS = 2000
+"""A rotation that is taken from two points alone may miss the others by this many tolerances."""
+_MOST_ROTATIONS = 2000
 """The symmetries that are tried: all those of a cylinder of 500 sides."""
 _FLAT = 1e-9
 """Of the greatest singular value. Below it the points lie in a plane, and fit as well without a reflection."""
@@ -46,12 +46,12 @@ class PointSet:
 
     @cached_property
     def inertias(self) -> Array:
-        """(n,) a second number that no turn changes. It tells the latitudes of a sphere apart."""
+        """(n,) a second number that no rotation changes. It tells the latitudes of a sphere apart."""
         return row_products(self.points @ (self.points.T @ self.points / len(self.points)), self.points)
 
     @cached_property
     def anchors(self) -> tuple[int, int]:
-        """Two points that fix a turn well: the farthest, and the farthest from its line through the centre."""
+        """Two points that fix a rotation well: the farthest, and the farthest from its line through the centre."""
         first = int(self.radii.argmax())
         return first, int(row_lengths(np.cross(self.points, self.points[first])).argmax())
 
@@ -65,7 +65,7 @@ def find_alignments(first: PointSet, second: PointSet, tolerance: float) -> Iter
     """Each way of laying distinct points onto as many others in any order, to within `tolerance` radii.
 
     A symmetric shape has several. Two anchors of the first set are tried on all pairs of the second that are placed
-    alike, and most such turns fail at their first point.
+    alike, and most such rotations fail at their first point.
     """
     if len(first.points) != len(second.points):
         return
@@ -87,9 +87,9 @@ def find_alignments(first: PointSet, second: PointSet, tolerance: float) -> Iter
     firsts, seconds = (second.points[chosen] for chosen in candidates)
     frames = np.empty((2, 3, 3))
     trial = 0
-    for _ in range(_MOST_TURNS):
+    for _ in range(_MOST_ROTATIONS):
         found = np.empty(len(order), np.int64)
-        trial = _next_turn(first.points, anchors, firsts, seconds, swept, along, tolerance, trial, found, frames)
+        trial = _next_rotation(first.points, anchors, firsts, seconds, swept, along, tolerance, trial, found, frames)
         if trial < 0:
             return
         is_one_to_one = np.bincount(found).max() == 1
@@ -109,18 +109,18 @@ def _fit(
         is_mirrored = is_reflection and bool(strengths[2] > _FLAT * strengths[0])
     if is_reflection != is_mirrored:
         left[:, 2] *= -1
-    turn = left @ right
-    misses = first.points @ turn.T - wanted
+    rotation = left @ right
+    misses = first.points @ rotation.T - wanted
     if row_products(misses, misses).max() > tolerance**2:
         return None
     matrix = np.eye(4)
-    matrix[:3, :3] = turn * (second.size / first.size)
+    matrix[:3, :3] = rotation * (second.size / first.size)
     matrix[:3, 3] = second.centre - matrix[:3, :3] @ first.centre
     return Alignment(matrix, targets, is_mirrored)
 
 
 @kernel
-def _next_turn(
+def _next_rotation(
     points: Array,
     anchors: Array,
     firsts: Array,
@@ -170,7 +170,7 @@ def _set_frame(firsts: Array, i: int, seconds: Array, j: int, handedness: float,
 
 @inline
 def _find_targets(points: Array, frames: Array, swept: Array, along: Array, radius: float, found: Array) -> bool:
-    """Fill `found` with the nearest of `swept` to each turned point. Stops at one that has none within `radius`."""
+    """Fill `found` with the nearest of `swept` to each rotated point. Stops at one that has none within `radius`."""
     for point in range(len(points)):
         x = y = z = 0.0
         for row in range(3):

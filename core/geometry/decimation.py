@@ -10,6 +10,7 @@ from .halfedges import connect
 from .measures import measure_triangles, sum_by
 
 _FLAT_COST = 0.15  # Added to the squared change of normal along an edge, so that flat regions go by length.
+_SURPLUS, _SPARE_SHARE = 1.5, 0.05  # Not every edge can collapse, so a round offers more than it needs.
 _QUANTILE_SAMPLE = 20_000
 _SORT_BELOW = 30_000  # Points. Above, going through the cheap edges in memory order is several times faster.
 _STALLED = 0.02  # A round that removes less than this share of the points has met the limits of the topology.
@@ -30,8 +31,7 @@ def decimate(points: Array, triangles: Array, count: int) -> tuple[Array, Array]
         costs, starts = np.empty(len(edges), np.float32), np.zeros(len(points) + 2, np.int32)
         around = np.empty(triangles.size, np.int32)
         _prepare(points, triangles, edges, point_normals, costs, starts, around)
-        # Not every candidate can collapse, so a round offers half as many again as it needs, and a few more.
-        share = min(0.5, 1.5 * (1 - count / len(points)) + 0.05)
+        share = min(0.5, _SURPLUS * (1 - count / len(points)) + _SPARE_SHARE)
         cheap = np.flatnonzero(costs <= np.quantile(costs[:: len(costs) // _QUANTILE_SAMPLE + 1], share))
         if len(points) < _SORT_BELOW:
             cheap = cheap[np.argsort(costs[cheap])]

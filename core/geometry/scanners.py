@@ -186,8 +186,8 @@ def photogrammetry(scan: Scan, noise: float, wavelength: float, *, patchiness: f
     `noise` is a length along the normal. Its logarithm varies by `patchiness`, as it does with a surface's texture.
     """
     random = default_rng(seed)
-    octaves = [smooth_field(random, scan.truth, wavelength / 2**octave) / 2**octave for octave in range(3)]
-    strength = noise * np.exp(patchiness * smooth_field(random, scan.truth, 10 * wavelength))
+    octaves = [random_field(random, scan.truth, wavelength / 2**octave) / 2**octave for octave in range(3)]
+    strength = noise * np.exp(patchiness * random_field(random, scan.truth, 10 * wavelength))
     heights = strength * np.sum(octaves, axis=0) / np.sqrt(1 + 1 / 4 + 1 / 16)
     return replace(scan, points=scan.points + heights[:, None] * scan.normals)
 
@@ -225,7 +225,7 @@ def with_strays(scan: Scan, share: float, distance: float, seed: Seed = 0) -> Sc
     return replace(scan, points=scan.points + stray * throws, normals=scan.normals * ~stray)
 
 
-def smooth_field(random: Generator, points: Array, wavelength: float) -> Array:
+def random_field(random: Generator, points: Array, wavelength: float) -> Array:
     """(n,) a random field of unit variance, whose waves are about `wavelength` long."""
     frequencies = random.normal(0, 2 * np.pi / wavelength / np.sqrt(3), (3, _WAVES))
     phases = (points - points[0]) @ frequencies + random.uniform(0, 2 * np.pi, _WAVES)

@@ -11,7 +11,7 @@ from ..arrays import Array
 from ..vectors import unit_rows
 from . import samples
 from .samples import Mesh
-from .scanners import Seed, smooth_field
+from .scanners import Seed, random_field
 
 _LEAVES = 250  # A crown of so many lets about a third of the rays through.
 
@@ -50,7 +50,7 @@ def terrain(size: float = 150.0, relief: float = 6.0, *, houses: int = 8, trees:
     random = default_rng(seed)
     vertices, faces = samples.sheet(60, 60, size, size, int(random.integers(99)))
     vertices[:, :2] -= size / 2
-    vertices[:, 2] = relief * sum(smooth_field(random, vertices, size / 3**octave) / 4**octave for octave in range(3))
+    vertices[:, 2] = relief * sum(random_field(random, vertices, size / 3**octave) / 4**octave for octave in range(3))
     distances = np.hypot(vertices[:, 0], vertices[:, 1])
     vertices[:, 2] -= vertices[distances.argmin(), 2]
     sites = vertices[random.choice(np.flatnonzero(distances > 0.08 * size), houses + trees)]

@@ -15,7 +15,7 @@ from ..smoothing.region import Region
 from ..vectors import row_lengths, row_products, unit_rows
 from .loops import Loops, find_loops
 from .options import HoleOptions
-from .patches import Patches
+from .patches import HolePatches
 from .results import Filled
 from .spanning import edge_keys
 
@@ -130,7 +130,7 @@ def _are_cut_square(surface: Surface, loops: Loops) -> Array:
     return (heights < _PLANAR * _radii(surface, loops)) & (cosines < _SQUARE)
 
 
-def _make_patches(surface: Surface, loops: Loops) -> Patches:
+def _make_patches(surface: Surface, loops: Loops) -> HolePatches:
     positions = surface.points[loops.points]
     on_rim = np.zeros(len(surface.points), bool)
     on_rim[loops.points] = True
@@ -142,10 +142,12 @@ def _make_patches(surface: Surface, loops: Loops) -> Patches:
     along = row_lengths(positions[loops.following] - positions)
     wanted = np.minimum(around[:, 0] / around[:, 1], _COARSEST * np.maximum(along, loops.means(along)[loops.owners]))
     rim_normals = surface.triangle_normals[loops.halfedges // 3]
-    return Patches(positions, rim_normals, loops.points, loops.starts, taken, wanted)
+    return HolePatches(positions, rim_normals, loops.points, loops.starts, taken, wanted)
 
 
-def _shape(surface: Surface, loops: Loops, patches: Patches, is_curved: Array, continuity: str) -> tuple[Array, Array]:
+def _shape(
+    surface: Surface, loops: Loops, patches: HolePatches, is_curved: Array, continuity: str
+) -> tuple[Array, Array]:
     """Fair the curved patches, refine what that stretched, and return the `blends`."""
     if is_curved[patches.owners[patches.rim_count :]].any():
         near = np.zeros(len(surface.points), bool)
@@ -162,7 +164,7 @@ def _shape(surface: Surface, loops: Loops, patches: Patches, is_curved: Array, c
     return patches.blends()
 
 
-def _fair(patches: Patches, points: Array, triangles: Array, rim: Array, is_curved: Array, continuity: str) -> None:
+def _fair(patches: HolePatches, points: Array, triangles: Array, rim: Array, is_curved: Array, continuity: str) -> None:
     """Within the mesh of `points` and `triangles`, where the patches' entries are the points `rim`."""
     inner = slice(patches.rim_count, None)
     numbers = np.concatenate([rim, np.arange(len(points), len(points) + len(patches.positions[inner]))])

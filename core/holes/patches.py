@@ -18,7 +18,7 @@ _STRAIGHT = np.pi + 1e-6  # With a margin, or the diagonal of a rectangle would 
 _FLIPS_PER_TRIANGLE = 50  # Flips end by themselves, but for rounding.
 
 
-class Patches:
+class HolePatches:
     """A disc of `triangles` over each loop. `positions` are the loops' entries, and then the points inside.
 
     The arguments are those of `span_loops`, and the wanted edge length (b,) at each entry. `spans` may stand in
@@ -134,15 +134,15 @@ class Patches:
 
 
 @inline
-def _turned(halfedge: Index, steps: int) -> int:
+def _next_by(halfedge: Index, steps: int) -> int:
     """The halfedge, or corner, that many places on in the same triangle."""
     return int(halfedge - halfedge % 3 + (halfedge + steps) % 3)
 
 
 @inline
 def _opposite_angle(positions: Array, corners: Array, halfedge: Index) -> float:
-    u = edge_vector(positions, corners[halfedge], corners[_turned(halfedge, 1)])
-    v = edge_vector(positions, corners[halfedge], corners[_turned(halfedge, 2)])
+    u = edge_vector(positions, corners[halfedge], corners[_next_by(halfedge, 1)])
+    v = edge_vector(positions, corners[halfedge], corners[_next_by(halfedge, 2)])
     return float(np.arctan2(length(cross(u, v)), dot(u, v)))
 
 
@@ -152,12 +152,12 @@ def _is_neighbor(corners: Array, twins: Array, corner: Index, point: Index) -> b
     for way in range(1, 3):
         here = int(corner)
         while True:
-            if corners[_turned(here, 1)] == point or corners[_turned(here, 2)] == point:
+            if corners[_next_by(here, 1)] == point or corners[_next_by(here, 2)] == point:
                 return True
-            twin = twins[_turned(here, way)]
+            twin = twins[_next_by(here, way)]
             if twin < 0:
                 break
-            here = _turned(twin, way)
+            here = _next_by(twin, way)
             if here == corner:
                 return False
     return False
@@ -187,14 +187,14 @@ def _flip_all(
             continue
         angles = _opposite_angle(positions, corners, halfedge) + _opposite_angle(positions, corners, twin)
         apex, far = corners[halfedge], corners[twin]
-        tail, head = corners[_turned(halfedge, 1)], corners[_turned(halfedge, 2)]
+        tail, head = corners[_next_by(halfedge, 1)], corners[_next_by(halfedge, 2)]
         clashes = max(tail, head) < len(names) and has_edge(taken, names[tail], names[head])
         if (angles <= _STRAIGHT and not clashes) or _is_neighbor(corners, twins, halfedge, far):
             continue
         if max(apex, far) < len(names) and (not may_join_rims or has_edge(taken, names[apex], names[far])):
             continue
-        diagonal, twin_diagonal = _turned(halfedge, 1), _turned(twin, 1)
-        corners[_turned(halfedge, 2)], corners[_turned(twin, 2)] = far, apex
+        diagonal, twin_diagonal = _next_by(halfedge, 1), _next_by(twin, 1)
+        corners[_next_by(halfedge, 2)], corners[_next_by(twin, 2)] = far, apex
         outer, twin_outer = twins[diagonal], twins[twin_diagonal]
         _link(twins, halfedge, twin_outer)
         _link(twins, twin, outer)
@@ -202,5 +202,5 @@ def _flip_all(
         flips_left -= 1
         if depth + 4 <= len(stack):
             stack[depth], stack[depth + 1] = halfedge, twin
-            stack[depth + 2], stack[depth + 3] = _turned(halfedge, 2), _turned(twin, 2)
+            stack[depth + 2], stack[depth + 3] = _next_by(halfedge, 2), _next_by(twin, 2)
             depth += 4

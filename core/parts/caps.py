@@ -11,7 +11,7 @@ from ..geometry.halfedges import connect
 from ..geometry.measures import measure_triangles
 from ..geometry.rays import RayCaster
 from ..geometry.subdivision import split_edges
-from ..holes.patches import Patches
+from ..holes.patches import HolePatches
 from ..vectors import row_lengths, row_products, unit_rows
 from .harmonic import interpolate_harmonically
 from .outlines import Outline, edge_lengths, vector_area
@@ -79,7 +79,7 @@ def _span(points: Array, outline: Outline, holes: list[Array], coarseness: float
     spans = span_flat(positions, vector_area(points[outline.points])) if is_seen_flat else None
     starts, taken = np.array([0, len(ring)], np.int32), np.empty(0, np.int64)
     names = np.arange(len(ring), dtype=np.int32)
-    patches = Patches(positions, np.zeros_like(positions), names, starts, taken, coarseness * wanted, spans)
+    patches = HolePatches(positions, np.zeros_like(positions), names, starts, taken, coarseness * wanted, spans)
     patches.refine()
     patches.split_chords()  # One may be an edge of the surface or of another cap, and none could be pushed in.
     rim, entries = np.unique(ring, return_inverse=True)

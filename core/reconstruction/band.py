@@ -9,8 +9,8 @@ import numpy as np
 from ..arrays import Array
 from ..kernels import fast_kernel, inline, over_range
 from ..vec3 import Vec3, length, row
-from .bricks import AROUND, CELLS, OCTET, SIDE, Field, distinct, locate, locate_steps, prolong, to_indices, to_keys
-from .samples import Samples
+from .bricks import AROUND, CELLS, OCTET, SIDE, GridField, distinct, locate, locate_steps, prolong, to_indices, to_keys
+from .cell_samples import CellSamples
 
 _STEPS = 9  # Twice as many move the surface by under a hundredth of a cell.
 _LARGEST_AREA = 8.0  # In square cells. A sample for a wider area would be a spike on this level.
@@ -18,7 +18,7 @@ _FACES = np.array([4, 22, 10, 16, 12, 14])  # The entries of `AROUND` below and 
 _BRICK_GRAIN = 4000
 
 
-def solve_band(samples: Samples, resolved: Array, screening: float, coarser: Field) -> tuple[Array, Array]:
+def solve_band(samples: CellSamples, resolved: Array, screening: float, coarser: GridField) -> tuple[Array, Array]:
     """The sorted keys (n,) of the bricks near the `resolved` samples, and their values (n, 64)."""
     # The two bricks along each axis that lie nearest to a sample leave at least two cells on each side of it.
     first = distinct(to_keys(np.floor(samples.positions[resolved] / SIDE - 0.5)))
@@ -34,7 +34,13 @@ def solve_band(samples: Samples, resolved: Array, screening: float, coarser: Fie
     for _ in range(_STEPS):
         if product <= 0:
             break
-        over_range(_turn, values.size, product / previous, *_flat(system.scales, residual, direction), grain=1 << 18)
+        over_range(
+            _update_direction,
+            values.size,
+            product / previous,
+            *_flat(system.scales, residual, direction),
+            grain=1 << 18,
+        )
         stride = product / system.apply(direction, image)
         previous, product = product, system.step(stride, direction, image, values, residual)
     return keys, values
@@ -43,7 +49,7 @@ def solve_band(samples: Samples, resolved: Array, screening: float, coarser: Fie
 class _System:
     """The Laplacian of the bricks plus the screening of the samples in them, with a Jacobi preconditioner."""
 
-    def __init__(self, keys: Array, samples: Samples, screening: float) -> None:
+    def __init__(self, keys: Array, samples: CellSamples, screening: float) -> None:
         around = locate_steps(keys, keys, AROUND)
         self.faces = np.ascontiguousarray(around[:, _FACES])
         homes = locate(keys, to_keys(np.floor(samples.positions / SIDE)))
@@ -193,7 +199,7 @@ def _add_screening(corners: Array, stencils: Array, vector: Array, image: Array)
 
 
 @fast_kernel
-def _turn(start: int, stop: int, share: float, scales: Array, residual: Array, direction: Array) -> None:
+def _update_direction(start: int, stop: int, share: float, scales: Array, residual: Array, direction: Array) -> None:
     for cell in range(np.uint64(start), np.uint64(stop)):
         direction[cell] = scales[cell] * residual[cell] + np.float32(share) * direction[cell]
 

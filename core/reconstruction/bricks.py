@@ -66,7 +66,7 @@ def locate_steps(keys: Array, starts: Array, steps: Array) -> Array:
     return np.ascontiguousarray(locate(keys, steps[:, None] + starts).T)
 
 
-class Field(Protocol):
+class GridField(Protocol):
     def bricks(self, keys: Array) -> Array:
         """(n, 64) float32: the values in any bricks."""
 
@@ -91,7 +91,7 @@ class BandField:
     """(n,) sorted."""
     values: Array
     """(n, 64) float32."""
-    coarser: Field
+    coarser: GridField
 
     def bricks(self, keys: Array) -> Array:
         slots = locate(self.keys, keys)
@@ -109,12 +109,12 @@ _LINEAR = np.array([[1, 0, 0, 0], [3, 3, 1, 0], [0, 1, 3, 3], [0, 0, 0, 1]], np.
 _TRILINEAR = np.kron(_LINEAR, np.kron(_LINEAR, _LINEAR))
 
 
-def prolong(coarser: Field, keys: Array) -> Array:
+def prolong(coarser: GridField, keys: Array) -> Array:
     """(n, 64) the values in bricks of the next finer level, by trilinear interpolation."""
     return matmul(read_windows(coarser, SIDE // 2 * to_indices(keys) - 1, SIDE).reshape(-1, CELLS), _TRILINEAR)
 
 
-def read_windows(field: Field, corners: Array, side: int) -> Array:
+def read_windows(field: GridField, corners: Array, side: int) -> Array:
     """(n, side, side, side) the values in cubes that start at the cells `corners` (n, 3), within two bricks an axis."""
     first = to_keys(corners // SIDE)
     needed = distinct(distinct(first)[:, None] + OCTET)

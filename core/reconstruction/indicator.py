@@ -12,21 +12,22 @@ from ..linalg.multigrid import Multigrid
 from ..results import report_progress
 from ..vectors import row_lengths
 from .band import solve_band
-from .bricks import BandField, DenseField, Field
-from .samples import Samples
+from .bricks import BandField, DenseField, GridField
+from .cell_samples import CellSamples
 
 _ROOT_SIDE = 16  # Cells across the samples on the dense grid, at most.
 _ROOT_MARGIN = 4  # Cells around them, so that the sides of the grid do not draw a closed surface open.
+_ROOT_TOLERANCE = 1e-3  # The finer levels correct what is left.
 _RESOLVED = 5.0
 """A level is solved around the samples whose k-NN radius is under this many cells. Sparser ones would show as bumps."""
 
 
-def solve_indicator(samples: Samples, screening: float) -> Field:
+def solve_indicator(samples: CellSamples, screening: float) -> GridField:
     """`screening` is how firmly the samples hold the surface, for each square cell of their area."""
     levels = [samples, samples.coarsened()]
     while np.ptp(levels[-1].positions, axis=0).max() > _ROOT_SIDE:
         levels.append(levels[-1].coarsened())
-    field: Field = _solve_root(levels.pop(), screening)
+    field: GridField = _solve_root(levels.pop(), screening)
     while levels:
         level = levels.pop()
         report_progress("Solving for the surface", len(level.areas) / len(samples.areas) / 2)
@@ -34,7 +35,7 @@ def solve_indicator(samples: Samples, screening: float) -> Field:
     return field
 
 
-def _solve_root(samples: Samples, screening: float) -> DenseField:
+def _solve_root(samples: CellSamples, screening: float) -> DenseField:
     """With Neumann sides, and each sample moved to the centre of its cell."""
     cells = np.floor(samples.positions).astype(np.int64)
     corner = cells.min(axis=0) - _ROOT_MARGIN
@@ -48,7 +49,7 @@ def _solve_root(samples: Samples, screening: float) -> DenseField:
     for axis in range(3):
         right -= np.gradient(np.bincount(homes, samples.fluxes[:, axis], count).reshape(shape), axis=axis)
     system = Multigrid(_grid_laplacian(shape)).shifted(np.bincount(homes, weights, count))
-    return DenseField(system.solve(right.ravel(), 1e-3).real.astype(np.float32).reshape(shape), corner)
+    return DenseField(system.solve(right.ravel(), _ROOT_TOLERANCE).real.astype(np.float32).reshape(shape), corner)
 
 
 def _grid_laplacian(shape: tuple[int, ...]) -> sparse.csr_array:

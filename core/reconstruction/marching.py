@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Array
 from ..kernels import inline, kernel, over_range
 from ..results import report_progress
-from .bricks import CELLS, OCTET, SIDE, Field, distinct, locate, locate_steps, read_windows, to_indices, to_keys
+from .bricks import CELLS, OCTET, SIDE, GridField, distinct, locate, locate_steps, read_windows, to_indices, to_keys
 from .cube_cases import cube_cases
 
 _LEAST_SHARE = 0.005  # Of an edge, between a vertex and its end. It keeps faces from vanishing in single precision.
@@ -16,7 +16,7 @@ _GRAIN = 2000
 
 
 def follow_surface(
-    field: Field, positions: Array, is_supported: Callable[[Array], Array], unsupported_share: float
+    field: GridField, positions: Array, is_supported: Callable[[Array], Array], unsupported_share: float
 ) -> tuple[Array, Array]:
     """The sorted keys of the bricks that the zero set crosses, and their (n, 5, 5, 5) windows.
 

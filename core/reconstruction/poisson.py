@@ -13,13 +13,13 @@ from ..options import expand_options
 from ..results import counted, report_progress
 from ..vectors import row_products
 from .bricks import REACH
+from .cell_samples import NEIGHBORS, merge_points
 from .indicator import solve_indicator
 from .marching import follow_surface, march
 from .options import ReconstructOptions
 from .probing import Probe, probe_cloud
 from .results import Reconstruction
-from .samples import NEIGHBORS, merge_points
-from .trimming import MOST_UNSEEN, Support, trim
+from .trimming import MOST_UNSEEN, Support, trim_surface
 
 MOST_CELLS = 8_000_000
 """The greatest area, in square cells. It gives about twelve million vertices."""
@@ -75,7 +75,7 @@ def reconstruct(
     area = samples.areas.sum()
     del samples, field
     report_progress("Trimming the surface")
-    vertices, faces, nearest, is_closed = trim(*mesh, support, settings.close_gaps)
+    vertices, faces, nearest, is_closed = trim_surface(*mesh, support, settings.close_gaps)
     if not len(faces):
         raise InputError(f"no surface passes through the points at a cell size of {cell_size:.3g}; try a smaller one")
     if len(vertices) < _LEAST_COVERED * area:  # A surface has at least one vertex for each square cell.

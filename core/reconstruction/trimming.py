@@ -9,19 +9,20 @@ from ..geometry.halfedges import Connectivity, connect
 from ..geometry.subdivision import split_edges
 from ..kernels import THREADS
 from .bricks import SIDE
-from .samples import NEIGHBORS, Samples
+from .cell_samples import NEIGHBORS, CellSamples
 
 MOST_UNSEEN = 0.25
 """A closed surface is a whole object if less than this share of it lacks samples. A capped hemisphere lacks a third."""
 _RIM = 0.6  # In k-NN radii from the nearest sample: about one spacing. Open scans end here.
 _GAP = 1.5  # In the same unit. Chance leaves no wider gaps, so narrower ones are not cut open.
+_LEAST_SHARE = 0.1  # Of an edge, between a cut and its end, so that no sliver is left.
 _BRICK_RADIUS = SIDE * 3**0.5 / 2
 
 
 class Support:
     """How far places are from the samples."""
 
-    def __init__(self, samples: Samples) -> None:
+    def __init__(self, samples: CellSamples) -> None:
         self._tree = KDTree(samples.positions, balanced_tree=False, compact_nodes=False)
         self._radii = samples.radii
 
@@ -35,7 +36,9 @@ class Support:
         return distances < _GAP + _BRICK_RADIUS / self._radii[nearest]
 
 
-def trim(vertices: Array, triangles: Array, support: Support, close_gaps: bool) -> tuple[Array, Array, Array, bool]:
+def trim_surface(
+    vertices: Array, triangles: Array, support: Support, close_gaps: bool
+) -> tuple[Array, Array, Array, bool]:
     """The vertices and triangles that the samples bear out, each vertex's nearest sample, and whether all is closed."""
     connectivity = connect(triangles, len(vertices))
     edges, _, _, uses = connectivity
@@ -73,7 +76,7 @@ def _cut_along_rim(
     first, second = connectivity.edges[crossed].T
     inner, outer = np.where(is_cut[first], [second, first], [first, second])
     rises = np.maximum(distances[outer] - distances[inner], np.finfo(float).eps)
-    shares = ((_RIM - distances[inner]) / rises).clip(0.1, 0.9)  # No slivers.
+    shares = ((_RIM - distances[inner]) / rises).clip(_LEAST_SHARE, 1 - _LEAST_SHARE)
     shares = np.where(is_cut[first], 1 - shares, shares)
     vertices, triangles, _ = split_edges(vertices, triangles, connectivity, crossed, shares)
     cut_corners = np.pad(is_cut, (0, len(crossed)))[triangles]

@@ -17,13 +17,13 @@ _OVER_RELAXATION = 1.8  # The averaging of residuals has eigenvalues up to 1, so
 
 
 class _Polygons(NamedTuple):
-    """A polygon mesh by its sides, in no order: Catmull-Clark's rules need none."""
+    """A polygon mesh by its halfedges, in no order: Catmull-Clark's rules need none."""
 
-    sides: Array
+    halfedges: Array
     """(s, 2) points, in the polygon's direction."""
     owners: Array
-    """(s,) the polygon of each side."""
-    side_edges: Array
+    """(s,) the polygon of each halfedge."""
+    halfedge_edges: Array
     """(s,)."""
     edges: Array
     """(e, 2)."""
@@ -33,10 +33,10 @@ class _Polygons(NamedTuple):
     @classmethod
     def of(cls, surface: Surface, is_sharp: Array) -> Self:
         triangles, k = np.nonzero(surface.real_edges[surface.triangle_edges])
-        sides = np.column_stack([surface.triangles[triangles, (k + step) % 3] for step in (1, 2)])
+        halfedges = np.column_stack([surface.triangles[triangles, (k + step) % 3] for step in (1, 2)])
         owners = np.unique(surface.triangle_polygons[triangles], return_inverse=True)[1]
-        edges, side_edges = np.unique(surface.triangle_edges[triangles, k], return_inverse=True)
-        return cls(sides, owners, side_edges, surface.edges[edges], is_sharp[edges])
+        edges, halfedge_edges = np.unique(surface.triangle_edges[triangles, k], return_inverse=True)
+        return cls(halfedges, owners, halfedge_edges, surface.edges[edges], is_sharp[edges])
 
 
 class LimitSurface:
@@ -91,12 +91,12 @@ def _scaled(factors: Array, matrix: csr_array) -> csr_array:
 
 def _subdivide(polygons: _Polygons, count: int) -> tuple[csr_array, Array, _Polygons]:
     """The matrix from `count` points to those of the next level; its triangles; and its quads."""
-    sides, owners, side_edges, edges, is_sharp = polygons
+    halfedges, owners, halfedge_edges, edges, is_sharp = polygons
     edge_count, face_count = len(edges), int(owners.max()) + 1
-    corners = _incidence(owners, sides[:, 0], (face_count, count))
+    corners = _incidence(owners, halfedges[:, 0], (face_count, count))
     ends = _incidence(np.arange(edge_count).repeat(2), edges.ravel(), (edge_count, count))
     face_points, midpoints = _row_means(corners), ends / 2
-    beside = _row_means(_incidence(side_edges, owners, (edge_count, face_count))) @ face_points
+    beside = _row_means(_incidence(halfedge_edges, owners, (edge_count, face_count))) @ face_points
     edge_points = midpoints + _scaled(~is_sharp / 2, beside - midpoints)
     own = csr_array(eye_array(count))
     valences, creases = ends.sum(axis=0), ends.T @ is_sharp
@@ -109,20 +109,20 @@ def _subdivide(polygons: _Polygons, count: int) -> tuple[csr_array, Array, _Poly
 
 
 def _split_polygons(polygons: _Polygons, count: int) -> tuple[Array, _Polygons]:
-    """Each side gives two triangles. The two at one corner of a polygon are a quad."""
-    sides, owners, side_edges, edges, is_sharp = polygons
-    tails, heads = sides.T
-    middles, centers = count + side_edges, count + len(edges) + owners
+    """Each halfedge gives two triangles. The two at one corner of a polygon are a quad."""
+    halfedges, owners, halfedge_edges, edges, is_sharp = polygons
+    tails, heads = halfedges.T
+    middles, centers = count + halfedge_edges, count + len(edges) + owners
     triangles = np.vstack([np.column_stack([tails, middles, centers]), np.column_stack([middles, heads, centers])])
-    quads = np.unique(np.tile(owners, 2).astype(np.int64) * count + sides.T.ravel(), return_inverse=True)[1]
+    quads = np.unique(np.tile(owners, 2).astype(np.int64) * count + halfedges.T.ravel(), return_inverse=True)[1]
     halves = np.column_stack([edges.ravel(), count + np.arange(len(edges)).repeat(2)])
-    spokes = 2 * len(edges) + np.arange(len(sides))
-    is_backward = tails != edges[side_edges, 0]
-    new_sides = [(tails, middles), (middles, heads), (middles, centers), (centers, middles)]
+    spokes = 2 * len(edges) + np.arange(len(halfedges))
+    is_backward = tails != edges[halfedge_edges, 0]
+    new_halfedges = [(tails, middles), (middles, heads), (middles, centers), (centers, middles)]
     return triangles.astype(np.int32), _Polygons(
-        np.vstack([np.column_stack(side) for side in new_sides]),
+        np.vstack([np.column_stack(halfedge) for halfedge in new_halfedges]),
         np.tile(quads, 2),
-        np.concatenate([2 * side_edges + is_backward, 2 * side_edges + ~is_backward, spokes, spokes]),
+        np.concatenate([2 * halfedge_edges + is_backward, 2 * halfedge_edges + ~is_backward, spokes, spokes]),
         np.vstack([halves, np.column_stack([middles, centers])]),
-        np.concatenate([is_sharp.repeat(2), np.zeros(len(sides), bool)]),
+        np.concatenate([is_sharp.repeat(2), np.zeros(len(halfedges), bool)]),
     )

@@ -18,7 +18,7 @@ _STEEPEST = 0.3  # Mean sine of the neighbours' elevation: 0 in a sheet, and 0.5
 _WIDEST = 8.0  # In usual k-NN radii. Sparser points would be joined by wide sheets that no data bears out.
 
 
-class Samples(NamedTuple):
+class CellSamples(NamedTuple):
     """All lengths are in cells of the samples' own level."""
 
     positions: Array
@@ -30,16 +30,16 @@ class Samples(NamedTuple):
     radii: Array
     """(m,) the k-NN radius among the finest samples."""
 
-    def coarsened(self) -> "Samples":
+    def coarsened(self) -> "CellSamples":
         """The samples for cells of twice the size."""
         groups, sources = _group_by_cell(self.positions / 2)
         areas = sum_by(groups, self.areas, len(sources))
         positions = sum_by(groups, self.positions * self.areas[:, None], len(sources)) / areas[:, None]
         radii = sum_by(groups, self.radii * self.areas, len(sources)) / areas
-        return Samples(positions / 2, sum_by(groups, self.fluxes, len(sources)) / 4, areas / 4, radii / 2)
+        return CellSamples(positions / 2, sum_by(groups, self.fluxes, len(sources)) / 4, areas / 4, radii / 2)
 
 
-def merge_points(points: Array, normals: Array) -> tuple[Samples, Array, int]:
+def merge_points(points: Array, normals: Array) -> tuple[CellSamples, Array, int]:
     """The finest samples of (n, 3) points in cells; one of the points behind each; and how many points were strays."""
     groups, sources = _group_by_cell(points)
     counts = np.bincount(groups).astype(float)
@@ -48,7 +48,7 @@ def merge_points(points: Array, normals: Array) -> tuple[Samples, Array, int]:
     point_areas, radii = _measure_density(positions, normal_sums, counts)
     kept = np.flatnonzero(point_areas)
     fluxes = normal_sums.take(kept, axis=0) * point_areas[kept, None]
-    samples = Samples(positions.take(kept, axis=0), fluxes, (point_areas * counts)[kept], radii[kept])
+    samples = CellSamples(positions.take(kept, axis=0), fluxes, (point_areas * counts)[kept], radii[kept])
     return samples, sources[kept], len(points) - int(counts[kept].sum())
 
 
