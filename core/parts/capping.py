@@ -66,7 +66,7 @@ def _groups(caps: list[Cap]) -> list[Array]:
     """The numbers of the caps that hang together by their rims."""
     rims = np.unique(np.concatenate([cap.rim for cap in caps]), return_inverse=True)[1]
     owners = np.arange(len(caps)).repeat([len(cap.rim) for cap in caps])
-    groups = components(np.column_stack([owners, rims + len(caps)]), len(caps) + rims.max() + 1)[: len(caps)]
+    groups = components(np.column_stack([owners, rims + len(caps)]), len(caps) + int(rims.max()) + 1)[: len(caps)]
     return [np.flatnonzero(groups == group) for group in range(groups.max() + 1)]
 
 
