@@ -14,6 +14,7 @@ from ..errors import InputError
 from ..vectors import sum_rows, unit_rows
 from .atomic import Staging, staged
 from .catalog import LIST_SUFFIXES, SCENE_SUFFIXES, check_counts, check_holds, check_readable, holds, suffix_of
+from .crs import in_declared_units, in_one_unit
 from .layout import Layout, Written
 from .scans import put_back_no_returns, set_aside_no_returns
 from .shape import Shape
@@ -45,15 +46,16 @@ def _load(name: str) -> ModuleType:
 def read_shape(path: str | Path, keep_source: bool = True, columns: str = "") -> Shape:
     """Read a mesh (OBJ, PLY, STL, OFF), a scan (LAS, LAZ, E57, PTX, PCD) or a list of points (XYZ, PTS, PWN, CSV).
 
-    The shape has the file's own order, frame and units. With `keep_source`, it remembers the rest of the file, so that
-    `write_shape` changes only what has changed. `columns` names a list's columns in order, such as "id,y,x,z".
+    The shape has the file's own order and frame, and the unit of its x and y. With `keep_source`, it remembers the rest
+    of the file, so that `write_shape` changes only what has changed.
+    `columns` names a list's columns in order, such as "id,y,x,z".
     """
     check_readable(path)
     path, suffix = Path(path), suffix_of(path)
     reader = _load(_modules(suffix)[0])
     with np.errstate(all="ignore"):
         shape: Shape = reader.read(path, columns) if suffix in LIST_SUFFIXES else reader.read(path)
-        shape = _checked(set_aside_no_returns(shape))
+        shape = in_one_unit(_checked(set_aside_no_returns(shape)))
     layout = shape.layout | Layout(columns=list(shape.columns), folder=str(path.parent))
     if not keep_source or shape.source is None:
         return replace(shape, layout=layout, source=None)
@@ -124,6 +126,8 @@ def stage_shape(shape: Shape, staging: Staging) -> tuple[str, ...]:
     if suffix not in (".obj", ".stl", ".off") and shape.corner_normals is not None and shape.normals is None:
         sums = sum_rows(shape.corners, shape.corner_normals, len(shape.vertices))
         shape = shape.with_normals(unit_rows(sums).astype(np.float32))
+    if _keeps_crs(shape, suffix):
+        shape = in_declared_units(shape)
     with np.errstate(all="ignore"):
         written: Written = writer.write(put_back_no_returns(shape), staging.path)
     return (
@@ -163,6 +167,10 @@ def _without_stale_parts(shape: Shape, is_own_format: bool) -> tuple[Shape, list
     return shape, stale
 
 
+def _keeps_crs(shape: Shape, suffix: str) -> bool:
+    return suffix in _WITH_CRS and (suffix != ".e57" or bool(shape.layout.get("crs")))
+
+
 def _left_out(shape: Shape, suffix: str, columns: list[str]) -> list[str]:
     """What the shape has and the format cannot hold, in words."""
     lost = []
@@ -175,6 +183,6 @@ def _left_out(shape: Shape, suffix: str, columns: list[str]) -> list[str]:
     if shape.materials and suffix != ".obj" and not shape.layout_for(suffix[1:]):
         lost.append("materials")
     has_crs = shape.layout.get("crs") or shape.layout.get("geokeys")
-    if has_crs and (suffix not in _WITH_CRS or (suffix == ".e57" and not shape.layout.get("crs"))):
+    if has_crs and not _keeps_crs(shape, suffix):
         lost.append("the coordinate system")
     return lost

@@ -12,7 +12,8 @@ from ..errors import InputError
 from .catalog import check_counts
 from .crs import looks_like_degrees, refuse_degrees
 from .failures import library_reading, library_writing
-from .las_crs import crs_records, geographic_system, read_crs, unit_notes
+from .intensities import with_counted_intensities
+from .las_crs import crs_records, geographic_system, read_crs
 from .layout import Layout, Written
 from .names import standard_names
 from .shape import COLOR, Shape, bulk_bounds, bulk_size, colors_of, free_name, unstack
@@ -52,10 +53,10 @@ def read(path: Path) -> Shape:
         has_finer_xy = header.scales[0] < header.scales[2]
         undeclared = "(not named in the header)" if has_finer_xy and looks_like_degrees(vertices) else None
         refuse_degrees(vertices, geographic_system(header) or undeclared)
-        layout, notes = read_crs(header) | Layout(format="las", header=_pack(header)), unit_notes(header)
+        layout = read_crs(header) | Layout(format="las", header=_pack(header))
     names = standard_names(list(spelled), axes=False)
     layout["spelling"] = dict(zip(names, spelled, strict=True))
-    return Shape(vertices, columns=dict(zip(names, spelled.values(), strict=True)), layout=layout, notes=notes)
+    return Shape(vertices, columns=dict(zip(names, spelled.values(), strict=True)), layout=layout)
 
 
 def _check_header(path: Path) -> None:
@@ -164,6 +165,9 @@ def write(shape: Shape, path: Path) -> Written:
     minor_version = _make_writable(header)
     notes = _make_room(header, shape.vertices)
     columns = {layout.get("spelling", {}).get(name, name): column for name, column in shape.columns.items()}
+    if not layout:
+        columns, intensity_notes = with_counted_intensities(columns)
+        notes += intensity_notes
     colors = colors_of(columns)
     if colors is not None and not (layout and columns[COLOR[0]].dtype == np.uint16):
         columns |= unstack(np.rint(colors[:, :3] * 65535).astype(np.uint16), COLOR)

@@ -7,18 +7,14 @@ from contextlib import suppress
 import laspy
 import numpy as np
 
-from .crs import geographic_name
+from .crs import geographic_name, geotiff_keys, height_scale
 from .layout import Layout
 
 _PROJECTION = "LASF_Projection"
 _WKT, _KEY_DIRECTORY, _KEY_DOUBLES, _KEY_TEXTS = 2112, 34735, 34736, 34737
 _GEOTIFF_RECORDS = (_KEY_DIRECTORY, _KEY_DOUBLES, _KEY_TEXTS)
-_MODEL, _GEOGRAPHIC_CODE, _PROJECTED_CODE, _LENGTH_UNIT = 1024, 2048, 3072, 3076
-_VERTICAL_CODE, _HEIGHT_UNIT = 4096, 4099
+_MODEL, _GEOGRAPHIC_CODE, _PROJECTED_CODE, _VERTICAL_CODE = 1024, 2048, 3072, 4096
 _PROJECTED_MODEL, _GEOGRAPHIC_MODEL, _USER_DEFINED = 1, 2, 32767
-_METRES = {9001: 1.0, 9002: 0.3048, 9003: 1200 / 3937}
-"""For each EPSG unit of length."""
-_WKT_UNIT = re.compile(r'\b(?:LENGTH)?UNIT\s*\[\s*"[^"]*"\s*,\s*(\d+\.?\d*)')
 
 
 def _records(header: laspy.LasHeader) -> dict[int, bytes]:
@@ -38,9 +34,7 @@ def _wkt(header: laspy.LasHeader) -> str:
 
 
 def _keys(header: laspy.LasHeader) -> dict[int, int]:
-    directory = _records(header).get(_KEY_DIRECTORY, b"")
-    entries = np.frombuffer(directory, "<u2", len(directory) // 8 * 4).reshape(-1, 4)[1:]
-    return {key: value for key, location, _, value in entries.tolist() if location == 0}
+    return geotiff_keys(_records(header).get(_KEY_DIRECTORY, b""))
 
 
 def geographic_system(header: laspy.LasHeader) -> str | None:
@@ -54,23 +48,12 @@ def geographic_system(header: laspy.LasHeader) -> str | None:
     return None
 
 
-def unit_notes(header: laspy.LasHeader) -> tuple[str, ...]:
-    """A note if heights have another unit than x and y."""
-    keys = _keys(header)
-    length, height = _METRES.get(keys.get(_LENGTH_UNIT, 0)), _METRES.get(keys.get(_HEIGHT_UNIT, 0))
-    units = [_WKT_UNIT.findall(part) for part in re.split(r"\b(?:VERT_CS|VERTCRS)\b", _wkt(header), maxsplit=1)]
-    if len(units) == 2 and all(units):
-        length, height = float(units[0][-1]), float(units[1][0])
-    if not length or not height or np.isclose(length, height, rtol=1e-3):
-        return ()
-    return (f"The unit of x and y is {length:.4g} m, and that of z is {height:.4g} m. Neither was converted.",)
-
-
 def read_crs(header: laspy.LasHeader) -> Layout:
     """The system, in a form that other formats can carry."""
-    if wkt := _wkt(header):
-        return Layout(crs=wkt)
     keys, records = _keys(header), _records(header)
+    if wkt := _wkt(header):
+        scale = height_scale(wkt, keys)
+        return Layout(crs=wkt) if scale == 1 else Layout(crs=wkt, height_scale=scale)
     if not keys:
         return Layout()
     layout = Layout(geokeys=",".join(base64.b64encode(records.get(id, b"")).decode() for id in _GEOTIFF_RECORDS))

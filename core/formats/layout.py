@@ -19,6 +19,8 @@ class Layout(TypedDict, total=False):
     """The coordinate reference system, as WKT or an EPSG code."""
     geokeys: str
     """The same as GeoTIFF records, where that is all that a LAS file gave."""
+    height_scale: float
+    """What the file's z was multiplied by, to have the unit of x and y."""
     order: list[str]
     """The file's columns in order, with x, y and z, under our names."""
     spelling: dict[str, str]

@@ -11,7 +11,7 @@ from ..errors import InputError
 from .catalog import check_counts
 from .layout import FileSource, Written
 from .names import are_normals
-from .shape import COLOR, NORMAL, Shape, color_bytes, colors_of, runs, starts_of, unstack
+from .shape import COLOR, NORMAL, Shape, color_bytes, colors_of, runs, starts_of, unstack, with_color_bytes
 from .text import Field, cells, coordinate_columns, glue, quote, ragged_table, read_text, table
 
 _RGBA = (*COLOR, "alpha")
@@ -142,7 +142,8 @@ def _colors_to_write(columns: dict[str, Array], is_own_format: bool) -> dict[str
         return {}
     if is_own_format:
         return {name: _with_decimal_point(columns[name]) for name in _RGBA[: colors.shape[1]]}
-    result = color_bytes(colors)
+    narrowed = with_color_bytes(columns)[0]
+    result = {name: narrowed[name] for name in _RGBA[: colors.shape[1]]}
     return result | {"alpha": result.get("alpha", np.full(len(colors), 255, np.uint8))}
 
 
@@ -183,4 +184,5 @@ def write(shape: Shape, path: Path) -> Written:
         stream.write(table([*coordinate_columns(shape.vertices), *columns.values()]))
         stream.write(faces)
     lost = [name for name in shape.columns if name not in columns]
-    return Written(lost + [name for name in shape.face_columns if name not in face_columns])
+    notes = () if own else with_color_bytes(shape.columns)[1] or with_color_bytes(shape.face_columns)[1]
+    return Written(lost + [name for name in shape.face_columns if name not in face_columns], notes)

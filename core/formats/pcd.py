@@ -20,7 +20,19 @@ from .failures import library_reading, library_writing
 from .layout import FileSource, Layout, Written
 from .names import decode, standard_names
 from .scans import is_within_range, scanner_columns, scanner_position
-from .shape import AXES, COLOR, NORMAL, TO_SCANNER, Shape, color_bytes, colors_of, fits_float32, free_name, unstack
+from .shape import (
+    AXES,
+    COLOR,
+    NORMAL,
+    TO_SCANNER,
+    Shape,
+    fits_float32,
+    free_name,
+    has_deep_colors,
+    stack,
+    unstack,
+    with_color_bytes,
+)
 from .text import table
 
 _HEADER_BYTES = 100_000
@@ -62,9 +74,12 @@ def read(path: Path) -> Shape:
     vertices = np.stack([columns.pop(axis) for axis in AXES], axis=1, dtype=np.float64)
     vertices[~np.isfinite(vertices).all(axis=1)] = np.nan
     for name in "rgb", "rgba":
-        if name in columns and declared[name].itemsize == 4 and COLOR[0] not in columns:
-            colors, high_byte = _unpack_colors(columns.pop(name), ~np.isnan(vertices[:, 0]))
-            columns |= colors
+        if name in columns and declared[name].itemsize == 4:
+            colors, high_byte = _unpack_colors(columns[name], ~np.isnan(vertices[:, 0]))
+            if COLOR[0] in columns and not _are_same_colors(columns, colors):
+                continue
+            del columns[name]
+            columns |= {channel: values for channel, values in colors.items() if channel not in columns}
             layout["packed_color"] = name, declared[name].kind, high_byte
     position = np.array(header.viewpoint[:3])
     # Writers that do not know the viewpoint put zeros, but a cloud with rows was taken from there.
@@ -157,9 +172,16 @@ def _unpack_colors(packed: Array, returned: Array) -> tuple[dict[str, Array], in
     return columns, high_byte
 
 
-def _pack_colors(colors: Array, high_byte: int) -> Array:
-    channels = {"alpha": np.full(len(colors), high_byte)} | color_bytes(colors)
-    packed = np.zeros(len(colors), np.uint32)
+def _are_same_colors(columns: dict[str, Array], unpacked: dict[str, Array]) -> bool:
+    """Whether the packed colour only repeats, for viewers, the channels that have fields of their own."""
+    narrowed = with_color_bytes(columns)[0]
+    return all(np.array_equal(narrowed.get(name, ()), unpacked[name]) for name in COLOR)
+
+
+def _pack_colors(columns: dict[str, Array], high_byte: int) -> Array:
+    count = len(columns[COLOR[0]])
+    channels = {"alpha": np.full(count, high_byte)} | with_color_bytes(columns)[0]
+    packed = np.zeros(count, np.uint32)
     for name, shift in _COLOR_SHIFTS.items():
         packed |= channels[name].astype(np.uint32) << shift
     return packed
@@ -205,10 +227,11 @@ def _fields_to_write(shape: Shape, layout: Layout, is_text: bool) -> dict[str, A
     own_order = layout.get("order", [])
     if isinstance(shape.source, PcdSource) and TO_SCANNER[0] not in own_order:
         columns = {name: column for name, column in columns.items() if name not in TO_SCANNER}
-    if COLOR[0] not in own_order and (colors := colors_of(columns)) is not None:
+    if stack(columns, COLOR) is not None and (COLOR[0] not in own_order or "packed_color" in layout):
         field, kind, high_byte = layout.get("packed_color", ("rgba", "u", 0) if "alpha" in columns else ("rgb", "f", 0))
-        columns = {name: column for name, column in columns.items() if name not in _COLOR_SHIFTS}
-        columns[field] = _pack_colors(colors, high_byte).view("u4" if is_text else f"{kind}4")  # Some bits spell NaN.
+        columns[field] = _pack_colors(columns, high_byte).view("u4" if is_text else f"{kind}4")  # Some bits spell NaN.
+        if COLOR[0] not in own_order and not has_deep_colors(columns):
+            columns = {name: column for name, column in columns.items() if name not in _COLOR_SHIFTS}
     spelling = _PCL_NAMES | layout.get("spelling", {})
     fields: dict[str, Array] = {}
     for name in dict.fromkeys([*own_order, *columns]):

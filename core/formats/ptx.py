@@ -12,9 +12,10 @@ import numpy as np
 from ..arrays import Array
 from ..errors import InputError
 from .catalog import check_counts
+from .intensities import with_unit_intensities
 from .layout import FileSource, Written
 from .scans import SCAN_NUMBER, is_within_range, join_scans, scanner_columns, scanner_position, split_scans, take_points
-from .shape import COLOR, NORMAL, TO_SCANNER, Shape, color_bytes, colors_of, tidy, unstack
+from .shape import COLOR, NORMAL, TO_SCANNER, Shape, stack, tidy, unstack, with_color_bytes
 from .text import quote, read_text, table
 
 _HEADER_WIDTHS = [1, 1, 3, 3, 3, 3, 4, 4, 4, 4]
@@ -132,6 +133,11 @@ def _read_uneven_rows(lines: list[bytes], scan: str) -> Array:
 
 def write(shape: Shape, path: Path) -> Written:
     written = {"intensity", *COLOR}
+    notes: tuple[str, ...] = ()
+    if not shape.layout_for("ptx"):
+        columns, color_notes = with_color_bytes(shape.columns)
+        columns, intensity_notes = with_unit_intensities(columns)
+        shape, notes = replace(shape, columns=columns), color_notes + intensity_notes
     with path.open("wb") as stream:
         if isinstance(shape.source, PtxSource):
             start = 0
@@ -150,7 +156,7 @@ def write(shape: Shape, path: Path) -> Written:
                     written.add(SCAN_NUMBER)
                 if position is not None and position.any():
                     written |= set(TO_SCANNER)
-    return Written([name for name in shape.columns if name not in written] + list(shape.face_columns))
+    return Written([name for name in shape.columns if name not in written] + list(shape.face_columns), notes)
 
 
 def _moved(station: Station, vertices: Array) -> Station:
@@ -176,23 +182,14 @@ def _new_station(scan: Shape, position: Array | None) -> Station:
 
 def _rows(scan: Shape, station: Station, newline: bytes) -> bytes:
     columns = list(station.points.T)
-    colors = colors_of(scan.columns)
+    colors = stack(scan.columns, COLOR)
     has_colors = colors is not None and (station.width > 4 or bool(colors.any()))
     if station.width > 3 or has_colors:
-        columns.append(_intensities(scan))
-    if colors is not None and has_colors:
-        columns += color_bytes(colors[:, :3]).values()
+        intensities = stack(scan.columns, ["intensity"])
+        columns.append(np.full(len(scan.vertices), _NEUTRAL_INTENSITY) if intensities is None else intensities[:, 0])
+    if has_colors:
+        columns += [scan.columns[name] for name in COLOR]
         if station.width == _ROW_WIDTHS[-1] and scan.normals is not None:
             local = np.nan_to_num(scan.normals) @ np.linalg.inv(station.matrix[:3, :3])
             columns += list(local.round(7).T)
     return table(columns, end=newline)
-
-
-def _intensities(scan: Shape) -> Array:
-    """From 0 to 1, as PTX has them. Whole numbers are taken for 16 bits, or for 8 if they fit."""
-    values = scan.columns.get("intensity")
-    if values is None or values.dtype.kind == "S":
-        return np.full(len(scan.vertices), _NEUTRAL_INTENSITY)
-    if values.dtype.kind == "f":
-        return values
-    return np.round(values / (255 if values.max(initial=0) <= 255 else 65535), 6)

@@ -17,6 +17,8 @@ COLOR = ("red", "green", "blue")
 TO_SCANNER = ("scanner_x", "scanner_y", "scanner_z")
 """The vector from each point to the scanner that saw it, or zero where that is unknown."""
 UV_NAMES = (("s", "t"), ("u", "v"), ("texture_u", "texture_v"))
+_DEEP = 65535
+"""Full brightness in 16 bits."""
 _OVERSHOOT = 2
 """How far above full brightness filters and exposure push the typical float colour, at most."""
 
@@ -229,9 +231,9 @@ def _full_scale(values: Array) -> int:
     if largest <= 1:
         return 1
     if values.dtype.kind != "f" or not (values % 1 > 0).any():
-        return 255 if largest <= 255 else 65535
+        return 255 if largest <= 255 else _DEEP
     typical = np.median(values[values > 0])
-    return next((full for full in (1, 255) if typical <= _OVERSHOOT * full), 65535)
+    return next((full for full in (1, 255) if typical <= _OVERSHOOT * full), _DEEP)
 
 
 def color_bytes(colors: Array) -> dict[str, Array]:
@@ -239,15 +241,23 @@ def color_bytes(colors: Array) -> dict[str, Array]:
     return unstack(np.rint(np.clip(colors, 0, 1) * 255).astype(np.uint8), (*COLOR, "alpha"))
 
 
+def has_deep_colors(columns: Mapping[str, Array]) -> bool:
+    """Whether the colours use 16 bits, and are not bytes that were widened by a factor of 256 or of 257."""
+    colors = stack(columns, COLOR)
+    if colors is None or _full_scale(colors) != _DEEP:
+        return False
+    return bool((colors % 256).any() and (colors % 257).any())
+
+
 def with_color_bytes(columns: Mapping[str, Array]) -> tuple[dict[str, Array], tuple[str, ...]]:
     """The columns with 8-bit colours, the only kind that every program reads, and a note if they had 16."""
-    colors = colors_of(columns)
-    if colors is None:
+    colors, stored = colors_of(columns), stack(columns, COLOR)
+    if colors is None or stored is None:
         return dict(columns), ()
-    red = columns[COLOR[0]]
-    # Bytes are widened by a factor of 256 or of 257.
-    is_deep = red.dtype.kind in "iu" and red.max() > 255 and (red % 256).any() and (red % 257).any()
-    return {**columns, **color_bytes(colors)}, (("The 16-bit colours were rounded to 8 bits.",) if is_deep else ())
+    if _full_scale(stored) == _DEEP and not (stored % 256).any():
+        colors[:, :3] = stored / (255 * 256)
+    notes = ("The 16-bit colours were rounded to 8 bits.",) if has_deep_colors(columns) else ()
+    return {**columns, **color_bytes(colors)}, notes
 
 
 def bulk_bounds(vertices: Array) -> tuple[Array, Array]:

@@ -285,3 +285,36 @@ def test_a_rust_panic_is_a_damaged_file_but_an_interrupt_is_not():
         raise panic("index out of bounds")
     with pytest.raises(KeyboardInterrupt), library_reading("LAS"):
         raise KeyboardInterrupt
+
+
+def test_deep_colors_are_kept_or_their_rounding_is_named(tmp_path):
+    las = write_survey_las(tmp_path / "a.las")
+    scan = em.read_shape(tmp_path / "a.las")
+    kept = again(again(scan, tmp_path / "b.pcd"), tmp_path / "c.pcd")
+    np.testing.assert_array_equal(kept.columns["green"], las.green)
+    assert "rgb" not in kept.columns and b" rgb\n" in (tmp_path / "c.pcd").read_bytes()
+    widened = replace(scan, columns={name: scan.columns[name] >> 8 << 8 for name in ("red", "green", "blue")})
+    for suffix in ".ptx", ".off", ".ply":
+        assert "16-bit" in " ".join(em.write_shape(scan, tmp_path / f"b{suffix}"))
+        assert "16-bit" not in " ".join(em.write_shape(widened, tmp_path / f"c{suffix}"))
+        np.testing.assert_array_equal(em.read_shape(tmp_path / f"c{suffix}").columns["green"], las.green >> 8)
+
+
+def test_intensities_come_back_from_ptx(tmp_path):
+    las = write_survey_las(tmp_path / "a.las")
+    assert "divided by 65535" in " ".join(em.write_shape(em.read_shape(tmp_path / "a.las"), tmp_path / "b.ptx"))
+    em.write_shape(em.read_shape(tmp_path / "b.ptx"), tmp_path / "c.las")
+    np.testing.assert_array_equal(laspy.read(tmp_path / "c.las").intensity, las.intensity)
+
+
+def test_heights_in_another_unit_match_x_and_y_until_they_are_written(tmp_path):
+    las = write_survey_las(tmp_path / "a.las")
+    wkt = 'COMPD_CS["Site",PROJCS["Grid",UNIT["metre",1]],VERT_CS["Height",UNIT["foot",0.3048]]]'
+    las.header.vlrs.append(laspy.vlrs.known.WktCoordinateSystemVlr(wkt))
+    las.write(tmp_path / "a.las")
+    scan = em.read_shape(tmp_path / "a.las")
+    np.testing.assert_allclose(scan.vertices[:, 2], np.asarray(las.z) * 0.3048)
+    for suffix in ".las", ".ply", ".pcd", ".e57", ".xyz":
+        np.testing.assert_allclose(again(scan, tmp_path / f"b{suffix}").vertices, scan.vertices, rtol=0, atol=1e-8)
+    np.testing.assert_array_equal(laspy.read(tmp_path / "b.las").Z, las.Z)
+    np.testing.assert_allclose(plyfile.PlyData.read(tmp_path / "b.ply")["vertex"]["z"], np.asarray(las.z))
