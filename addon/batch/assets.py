@@ -46,11 +46,11 @@ class FileAssets(TypedDict):
     links: list[Link]
 
 
-def index_file(source: Path) -> FileAssets:
+def index_file(source: Path, columns: str) -> FileAssets:
     """The task of `index`."""
     up = "y" if suffix_of(source) == ".obj" else "z"
     digest = digest_of(source)
-    assets, error = _each(source, lambda found: prepare_asset(Surface(**found.read()), *found[1:], up))
+    assets, error = _each(source, columns, lambda found: prepare_asset(Surface(**found.read()), *found[1:], up))
     is_loaded = Path(bpy.data.filepath) == source or (bool(assets) and suffix_of(source) in USD_SUFFIXES)
     links = [record_link(source, path) for path in _shape_sources(source)] if is_loaded else []
     return FileAssets(digest=digest, assets=assets, error=error, links=links)
@@ -64,7 +64,7 @@ def _shape_sources(source: Path) -> list[Path]:
     return sorted({path for path in linked_files(source) if path.suffix.lower() not in ignored} - {source})
 
 
-def measure_file(source: Path, turn: bool) -> tuple[list[tuple[str, bytes]], str]:
+def measure_file(source: Path, columns: str, turn: bool) -> tuple[list[tuple[str, bytes]], str]:
     """The task of a query: the name and features of each asset, and any error."""
 
     def measure(found: Found) -> tuple[str, bytes]:
@@ -76,23 +76,23 @@ def measure_file(source: Path, turn: bool) -> tuple[list[tuple[str, bytes]], str
             shape = shape | {"vertices": rotation.apply(shape["vertices"])}
         return found.name, extract_features(Surface(**shape)).to_bytes()
 
-    return _each(source, measure)
+    return _each(source, columns, measure)
 
 
-def read_exactly(source: Path, wanted: set[AssetName]) -> dict[AssetName, ExactShape]:
+def read_exactly(source: Path, columns: str, wanted: set[AssetName]) -> dict[AssetName, ExactShape]:
     """The task of checking duplicates."""
     return {
         (found.name, found.kind): ExactShape(Surface(**found.read()))
-        for found in _find_assets(source)
+        for found in _find_assets(source, columns)
         if (found.name, found.kind) in wanted
     }
 
 
-def _each(source: Path, describe: Callable[[Found], T]) -> tuple[list[T], str]:
+def _each(source: Path, columns: str, describe: Callable[[Found], T]) -> tuple[list[T], str]:
     """One bad asset does not cost the others in its file."""
     assets, errors = [], []
     try:
-        for found in _find_assets(source):
+        for found in _find_assets(source, columns):
             try:
                 assets.append(describe(found))
             except InputError as error:
@@ -106,9 +106,9 @@ def _each(source: Path, describe: Callable[[Found], T]) -> tuple[list[T], str]:
     return assets, "; ".join(errors)
 
 
-def _find_assets(source: Path) -> Iterator[Found]:
+def _find_assets(source: Path, columns: str) -> Iterator[Found]:
     if suffix_of(source) not in SCENE_SUFFIXES:
-        shape = read_shape(source, keep_source=False)
+        shape = read_shape(source, keep_source=False, columns=columns)
         if shape.sizes.max(initial=0) <= 4:  # A larger polygon may be concave, which takes Blender to split.
             yield Found(lambda: {"vertices": shape.vertices, "faces": shape.triangles})
             return

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from ...core.errors import InputError
-from ...core.formats.catalog import READ
+from ...core.formats.catalog import LIST_SUFFIXES, READ
 from ...core.retrieval.checking import DuplicateCheck
 from ...core.retrieval.library import Library
 from ...core.retrieval.options import IndexOptions
@@ -29,9 +29,17 @@ def update_in_background(path: str, folders: Sequence[str], settings: IndexOptio
 
 
 def update_library(
-    path: str, folders: Sequence[str], settings: IndexOptions, running: RunOptions, complain: Callable[[str], None]
+    path: str,
+    folders: Sequence[str],
+    settings: IndexOptions,
+    running: RunOptions,
+    complain: Callable[[str], None],
+    columns: str = "",
 ) -> str:
-    """Return a line that sums it up. `complain` hears of each problem as it is found."""
+    """Return a line that sums it up. `complain` hears of each problem as it is found.
+
+    With `columns`, all point lists are read again, since they may have been taken otherwise before.
+    """
     start = time.monotonic()
     library = Library(path)
     known = known_folders(library.path) if library.exists or not folders else []
@@ -39,11 +47,11 @@ def update_library(
         raise InputError("a folder has an empty name")
     found = {root: _walk(root, known, complain) for root in map(absolute, folders or known)}
     library.create()
-    changes = survey(library.path, found, settings.retry, settings.prune)
-    files, assets, failed = _read_files(library, changes.to_read, running, complain)
+    changes = survey(library.path, found, settings.retry, settings.prune, LIST_SUFFIXES if columns else ())
+    files, assets, failed = _read_files(library, changes.to_read, columns, running, complain)
     if settings.refit or library.is_stale():
         library.refit()
-    _check_duplicates(library, running)
+    _check_duplicates(library, columns, running)
     earlier = [
         f"{file}: {error} (unchanged; --retry reads it again)"
         for file, error in library.failures().items()
@@ -62,10 +70,10 @@ def update_library(
     )
 
 
-def _check_duplicates(library: Library, running: RunOptions) -> None:
+def _check_duplicates(library: Library, columns: str, running: RunOptions) -> None:
     """A file that fails now leaves its sets unchecked, which the list of duplicates then says."""
     check = DuplicateCheck(library)
-    tasks = {path: partial(read_exactly, path, wanted) for path, wanted in check.files.items()}
+    tasks = {path: partial(read_exactly, path, columns, wanted) for path, wanted in check.files.items()}
     with closing(run_tasks(tasks, running)) as attempts:
         for path, attempt in attempts:
             check.receive(path, attempt.answer.value or {})
@@ -90,12 +98,12 @@ def _walk(root: Path, known: list[Path], complain: Callable[[str], None]) -> lis
 
 
 def _read_files(
-    library: Library, sources: list[Source], running: RunOptions, complain: Callable[[str], None]
+    library: Library, sources: list[Source], columns: str, running: RunOptions, complain: Callable[[str], None]
 ) -> tuple[int, int, set[Path]]:
     """Store each file as it comes from the children. Returns the numbers of files and assets, and the failed paths."""
     by_path = {source.path: source for source in sources}
     files, assets, failed = 0, 0, set()
-    with closing(run_tasks({path: partial(index_file, path) for path in by_path}, running)) as attempts:
+    with closing(run_tasks({path: partial(index_file, path, columns) for path in by_path}, running)) as attempts:
         for path, attempt in attempts:
             found = attempt.answer.value or FileAssets(digest="", assets=[], error=attempt.answer.error, links=[])
             if found["error"]:

@@ -27,12 +27,16 @@ class RunOptions(Options):
 
 
 @dataclass(frozen=True)
-class BatchOptions(Options):
-    format: str = option(
-        "", "Suffix of the files written into an output folder, such as ply. By default each input's own"
-    )
+class ReadOptions(Options):
     columns: str = option(
         "", "Names for the columns of XYZ, PTS, PWN and CSV inputs, in order, such as id,y,x,z. _ leaves one unnamed"
+    )
+
+
+@dataclass(frozen=True)
+class BatchOptions(ReadOptions):
+    format: str = option(
+        "", "Suffix of the files written into an output folder, such as ply. By default each input's own"
     )
     overwrite: bool = option(False, "Replace existing files that this command did not write. Inputs are never replaced")
     copy_outside: bool = option(False, "Also copy or embed the pictures and buffers outside the inputs' folders")

@@ -93,11 +93,17 @@ def find_folders(database: sqlite3.Connection, library: Path) -> dict[int, Path]
     return folders
 
 
-def survey(library: Path, found: Mapping[Path, Collection[Path]], retry: bool = False, prune: bool = False) -> Changes:
+def survey(
+    library: Path,
+    found: Mapping[Path, Collection[Path]],
+    retry: bool = False,
+    prune: bool = False,
+    reread: Collection[str] = (),
+) -> Changes:
     """Record moves and deletions, and say what must be read. `found` lists the files now in each absolute folder.
 
     The entries of a folder in which nothing was found stay, since a drive that is not mounted looks just like that.
-    `prune` removes them too. `retry` reads files again that failed before.
+    `prune` removes them too. `retry` reads files again that failed before, and `reread` all with those suffixes.
     """
     with storage.writing(library) as database:
         folders = _add_folders(database, library, [root for root, paths in found.items() if paths])
@@ -109,7 +115,7 @@ def survey(library: Path, found: Mapping[Path, Collection[Path]], retry: bool = 
             with suppress(OSError):
                 present.setdefault(path, _look_at(path, root, numbers[root]))
     absent = {path: record for path, record in known.items() if path not in present}
-    changes, updates = _compare(present, known, absent, retry)
+    changes, updates = _compare(present, known, absent, retry, reread)
     gone = []
     for path, record in absent.items():
         roots = [root for root in found if path.is_relative_to(root)]
@@ -152,7 +158,11 @@ def _read_known(database: sqlite3.Connection, folders: Mapping[int, Path]) -> di
 
 
 def _compare(
-    present: dict[Path, Source], known: dict[Path, _Known], absent: dict[Path, _Known], retry: bool
+    present: dict[Path, Source],
+    known: dict[Path, _Known],
+    absent: dict[Path, _Known],
+    retry: bool,
+    reread: Collection[str],
 ) -> tuple[Changes, list[Source]]:
     """What to read, and the records that need a new place or date. Moved files are taken out of `absent`."""
     changes = Changes()
@@ -170,7 +180,7 @@ def _compare(
             continue
         source = source._replace(replaces=old.id)
         is_moved = path not in known
-        is_edited = not is_moved and _is_edited(source, old)
+        is_edited = path.suffix.lower() in reread or (not is_moved and _is_edited(source, old))
         if is_edited or (retry and old.error) or any(checker.has_changed(path, link) for link in old.links):
             changes.to_read.append(source)
             continue

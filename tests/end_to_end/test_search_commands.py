@@ -153,3 +153,13 @@ def test_describe_writes_codewords_and_the_descriptor(assets, tmp_path):
         48,
         50,
     ]
+
+
+def test_columns_name_the_lists_of_an_index_and_a_query(assets, tmp_path):
+    rows = [f"{number * 37 % 1000},{x},{y},{z}\n" for number, (x, y, z) in enumerate(member("egg")[0])]
+    (assets / "survey.csv").write_text("".join(rows))
+    assert run("index", "assets", "--library", "shapes.db") == 1
+    assert run("index", "assets", "--library", "shapes.db", "--columns", "id,x,y,z") == 0
+    query = "search", assets / "survey.csv", "--library", "shapes.db", "--columns", "id,x,y,z", "--json", "found.json"
+    assert run(*query) == 0
+    assert json.loads((tmp_path / "found.json").read_text())[0]["matches"][0]["path"] == str(assets / "survey.csv")

@@ -3,7 +3,7 @@
 import argparse
 
 from ....core.retrieval.options import IndexOptions
-from ...batch.options import RunOptions
+from ...batch.options import ReadOptions, RunOptions
 from ...batch.progress import say
 from ..command import LibraryCommand
 
@@ -27,7 +27,7 @@ def _index(arguments: argparse.Namespace) -> int:
         say(problem, error=True)
 
     settings, running = IndexOptions.among(arguments), RunOptions.among(arguments)
-    say(update_library(arguments.library, arguments.folders, settings, running, complain))
+    say(update_library(arguments.library, arguments.folders, settings, running, complain, arguments.columns))
     return int(bool(problems))
 
 
@@ -37,7 +37,7 @@ INDEX = LibraryCommand(
     "Only new and changed files are read; moves and deletions are noticed. It can be interrupted at any moment, and "
     "the library can be searched meanwhile. With no FOLDER, the folders that the library already holds are updated.",
     example="eigenmesh index assets --library assets.db",
-    options=(IndexOptions, RunOptions),
+    options=(IndexOptions, ReadOptions, RunOptions),
     add_arguments=_add_arguments,
     run=_index,
 )

@@ -14,7 +14,7 @@ from ....core.formats.catalog import READ
 from ....core.retrieval.options import EvaluateOptions, GroupOptions, SearchOptions
 from ....core.retrieval.results import Matches
 from ...batch.inputs import Input, absolute, find_inputs
-from ...batch.options import RunOptions
+from ...batch.options import ReadOptions, RunOptions
 from ...batch.progress import say
 from ...batch.runner import run_tasks
 from ...batch.work import Work
@@ -71,12 +71,12 @@ def _ask(question: _Question, arguments: argparse.Namespace) -> int:
 
 
 def _measure(
-    inputs: Sequence[Input], running: RunOptions, problems: list[str], turn: bool = False
+    inputs: Sequence[Input], columns: str, running: RunOptions, problems: list[str], turn: bool = False
 ) -> Iterator[tuple[Input, str, "core.ShapeFeatures"]]:
     """The name and features of each asset in the files, in the inputs' order."""
     from ...batch.assets import measure_file
 
-    tasks = {item.path: partial(measure_file, item.path, turn) for item in inputs if not item.problem}
+    tasks = {item.path: partial(measure_file, item.path, columns, turn) for item in inputs if not item.problem}
     attempts = dict(run_tasks(tasks, running))
     for item in inputs:
         if item.problem:
@@ -106,7 +106,7 @@ def _search(arguments: argparse.Namespace, problems: list[str]) -> _Rows:
     inputs = find_inputs(arguments.inputs, READ)
     contents = filled_contents(arguments.library)
     rows: _Rows = []
-    for item, name, features in _measure(inputs, running, problems):
+    for item, name, features in _measure(inputs, arguments.columns, running, problems):
         result = search_contents(contents, features, settings)
         matches = result.matches
         rows.append({"query": str(item.path), "object": name or None, "matches": matches, "notes": list(result.notes)})
@@ -124,7 +124,7 @@ SEARCH = LibraryCommand(
     help="List the assets of a library that are shaped like each input.\n\n"
     "An input is one shape, except that each asset in a .blend file is a query of its own.",
     example="eigenmesh search chair.obj --library assets.db --top 5 --json matches.json",
-    options=(SearchOptions, RunOptions),
+    options=(SearchOptions, ReadOptions, RunOptions),
     add_arguments=_add_search_arguments,
     run=partial(_ask, _search),
 )
@@ -180,7 +180,7 @@ def _evaluate(arguments: argparse.Namespace, problems: list[str]) -> _Rows:
     inputs = [item for item in inputs if len(item.relative.parts) > 1]
     if len({item.relative.parts[0] for item in inputs}) < 2:
         raise InputError(f"{arguments.folder} must hold at least two class folders with shapes in them")
-    shapes = list(_measure(inputs, RunOptions.among(arguments), problems, arguments.turn))
+    shapes = list(_measure(inputs, arguments.columns, RunOptions.among(arguments), problems, arguments.turn))
     classes = [item.relative.parts[0] for item, _, _ in shapes]
     results = core.evaluate_retrieval([features for _, _, features in shapes], classes)
     say(" ".join([f"{len(shapes):,} shapes in {len(set(classes)):,} classes.", *results["default"].notes]))
@@ -196,7 +196,7 @@ EVALUATE = LibraryCommand(
     "Every shape is a query against all the others. The scores are nearest neighbour (NN), first and second tier (FT, "
     "ST), E-measure and discounted cumulative gain (DCG), for the default search and for each descriptor alone.",
     example="eigenmesh evaluate classes --json scores.json",
-    options=(EvaluateOptions, RunOptions),
+    options=(EvaluateOptions, ReadOptions, RunOptions),
     add_arguments=_add_evaluate_arguments,
     run=partial(_ask, _evaluate),
 )
