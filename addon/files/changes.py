@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 
-from bpy.types import ID, Mesh, Object, bpy_struct
+from bpy.types import ID, Mesh, Object
 from mathutils import Vector
 
 from ...core.arrays import Array
@@ -10,7 +10,7 @@ from ...core.formats.shape import free_name
 from ..bridge.attributes import read_attribute, write_attribute
 
 
-def change(undo: ExitStack, owner: bpy_struct, name: str, value: object) -> None:
+def change(undo: ExitStack, owner: object, name: str, value: object) -> None:
     """Set a property until `undo` closes."""
     before = getattr(owner, name)
     undo.callback(setattr, owner, name, before.copy() if isinstance(before, Vector) else before)

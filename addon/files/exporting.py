@@ -20,8 +20,10 @@ from ..bridge.display import COLOR
 from ..bridge.points import is_cloud, normal_name
 from .building import OFFSET, build_objects
 from .changes import change, change_attribute, hide_color, hide_property, unlink
+from .clips import find_players, stash_idle_actions
 from .columns import NORMAL_ATTRIBUTE, RECORD, read_record, result_names
 from .documents import GLTF_SUFFIXES
+from .fbx.takes import export_actions_as_takes
 from .frames import Frame
 from .gathering import gather
 from .inventory import Inventory
@@ -46,12 +48,14 @@ def export_scene(staging: Staging, frame: Frame, turn: bool, origin: str) -> Inv
         withhold_outside_images(undo, staging)
         staging.scope = staging.scope.including(path.parent)
         if suffix in GLTF_SUFFIXES:
+            if origin == ".fbx":
+                stash_idle_actions(undo, find_players(scene_of().objects))
             _export_gltf(undo, path, turn, from_gltf=origin in GLTF_SUFFIXES)
             return _stage_gltf(path, staging)
         if suffix in USD_SUFFIXES:
             _export_usd(undo, path, frame, turn, whole_actions=origin not in (".blend", *USD_SUFFIXES))
             return _stage_usd(path, staging, declares_y_up=frame.up == "Y" and not turn)
-        _export_fbx(undo, path, frame, turn)
+        _export_fbx(undo, path, frame, turn, origin)
         return _stage_fbx(path, staging)
 
 
@@ -159,8 +163,11 @@ def _expose_results(undo: ExitStack, obj: Object, turn_y_up: bool) -> None:
         change_attribute(undo, mesh, "_normal", normals[:, [0, 2, 1]] * [1, 1, -1] if turn_y_up else normals, "POINT")
 
 
-def _export_fbx(undo: ExitStack, path: Path, frame: Frame, turn: bool) -> None:
+def _export_fbx(undo: ExitStack, path: Path, frame: Frame, turn: bool, origin: str) -> None:
     require("io_scene_fbx")
+    has_one_timeline = origin in USD_SUFFIXES
+    if not has_one_timeline:
+        export_actions_as_takes(undo, were_clips=origin != ".blend")
     if any(is_cloud(obj) and normal_name(obj) for obj in mesh_objects()):
         raise InputError("FBX holds normals only on faces, and this is a cloud with normals; write .ply or .glb")
     units = scene_of().unit_settings
@@ -178,6 +185,9 @@ def _export_fbx(undo: ExitStack, path: Path, frame: Frame, turn: bool) -> None:
         apply_scale_options="FBX_SCALE_UNITS",
         use_mesh_modifiers=_needs_modifiers(),
         add_leaf_bones=False,
+        bake_anim=not has_one_timeline or bool(bpy.data.actions),
+        bake_anim_use_all_actions=False,
+        bake_anim_use_nla_strips=False,
         bake_anim_simplify_factor=0,
         path_mode="COPY",
         **dict.fromkeys(("embed_textures", "use_custom_props", "use_mesh_edges"), True),

@@ -1,11 +1,10 @@
 """The inventories of Blender's own scene and of a `Shape`."""
 
 import re
-from collections.abc import Iterator
 
 import bpy
 import numpy as np
-from bpy.types import Action, FCurve, Mesh, Object
+from bpy.types import Mesh, Object
 
 from ...core.formats.shape import COLOR as COLOR_COLUMNS
 from ...core.formats.shape import NORMAL, Shape
@@ -15,6 +14,7 @@ from ..bridge.display import COLOR
 from ..bridge.groups import read_memberships
 from ..bridge.points import normal_name
 from . import inventory as kinds
+from .clips import curves_of
 from .columns import BLENDERS_OWN, result_names
 from .inventory import Inventory
 
@@ -90,16 +90,9 @@ def _list_mesh(obj: Object, mesh: Mesh, found: Inventory) -> None:
             found.features[kinds.ATTRIBUTES].add(attribute.name)
 
 
-def _curves(action: Action) -> Iterator[FCurve]:
-    for layer in action.layers:
-        for strip in layer.strips:
-            for bag in getattr(strip, "channelbags", ()):
-                yield from bag.fcurves
-
-
 def _list_actions(found: Inventory, frame_rate: float) -> None:
     for action in bpy.data.actions:
-        for curve in _curves(action):
+        for curve in curves_of(action):
             name = curve.data_path.rpartition(".")[2]
             if _TRANSFORM_PATH.fullmatch(name):
                 name = kinds.TRANSFORMS

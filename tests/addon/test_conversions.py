@@ -53,3 +53,24 @@ def test_an_object_that_a_tool_hid_is_not_exported(tmp_path):
     loaded.objects[0].hide_set(True)
     result = Gltf(save(loaded, tmp_path / "b.glb").paths[0])
     assert [node["name"] for node in result.json["nodes"] if "mesh" in node] == ["New"]
+
+
+def test_fbx_gets_one_take_for_each_clip_with_its_morph_animation(tmp_path):
+    gltf = Gltf(character(tmp_path / "a.gltf"))
+    times = gltf.add(np.float32([0, 1]))
+    samplers = [{"input": times, "output": gltf.add(np.float32(ends))} for ends in ([0, 1], [[0, 0, 0], [2, 0, 0]])]
+    morph = {"sampler": 0, "target": {"node": 0, "path": "weights"}}
+    slide = {"sampler": 1, "target": {"node": 2, "path": "translation"}}
+    gltf.json["animations"] += [
+        {"name": "Swell", "samplers": samplers, "channels": [morph]},
+        {"name": "Both", "samplers": samplers, "channels": [morph, slide]},
+    ]
+    notes = convert(gltf.write(tmp_path / "clips.gltf"), tmp_path / "b.fbx")
+    notes += convert(tmp_path / "b.fbx", tmp_path / "c.fbx")
+    assert "clips" not in notes and "morph" not in notes
+    convert(tmp_path / "c.fbx", tmp_path / "d.gltf")
+    result, moving = Gltf(tmp_path / "d.gltf"), {}
+    for clip in result.json["animations"]:
+        spans = [np.ptp(result.read(sampler["output"]), axis=0).max() for sampler in clip["samplers"]]
+        moving[clip["name"]] = {c["target"]["path"] for c in clip["channels"] if spans[c["sampler"]] > 0.5}
+    assert moving == {"Jolt": {"translation"}, "Swell": {"weights"}, "Both": {"translation", "weights"}}

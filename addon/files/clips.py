@@ -1,0 +1,105 @@
+"""Actions as clips: which objects, cameras and shape keys each one animates, whether or not it plays now."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import ExitStack
+
+import bpy
+from bpy.types import ID, Action, ActionSlot, AnimData, FCurve, Key, Object, PoseBone, ShapeKey
+from mathutils import Matrix
+
+from .changes import change
+
+Players = dict[ID, AnimData]
+Cast = dict[ID, ActionSlot]
+"""The data-blocks that an action animates, each with its slot."""
+
+
+def curves_of(action: Action, slot: ActionSlot | None = None) -> list[FCurve]:
+    bags = (bag for layer in action.layers for strip in layer.strips for bag in getattr(strip, "channelbags", ()))
+    return [curve for bag in bags if slot in (None, bag.slot) for curve in bag.fcurves]
+
+
+def find_players(objects: Iterable[Object]) -> Players:
+    """The objects, and their cameras and shape keys, that are animated."""
+    blocks: list[ID | Key | None] = []
+    for obj in objects:
+        blocks += obj, obj.data if obj.type == "CAMERA" else getattr(obj.data, "shape_keys", None)
+    return {block: data for block in blocks if block and (data := getattr(block, "animation_data", None))}
+
+
+def find_casts(players: Players) -> dict[Action, Cast]:
+    casts: defaultdict[Action, Cast] = defaultdict(dict)
+    for block, data in players.items():
+        for action, slot in _in_use(data):
+            casts[action][block] = slot
+    for action in bpy.data.actions:
+        for slot in action.slots:
+            if slot not in casts[action].values():
+                casts[action] = dict.fromkeys(_suiting(action, slot, list(players)), slot) | casts[action]
+    return {action: casts[action] for action in bpy.data.actions if casts[action]}
+
+
+def _in_use(data: AnimData) -> list[tuple[Action, ActionSlot]]:
+    uses = [(strip.action, strip.action_slot) for track in data.nla_tracks for strip in track.strips]
+    return [(action, slot) for action, slot in [*uses, (data.action, data.action_slot)] if action and slot]
+
+
+def _suiting(action: Action, slot: ActionSlot, blocks: list[ID]) -> list[ID]:
+    """For a slot that nothing plays now: the block that it is named after, or else those that have all its paths."""
+    blocks = [block for block in blocks if slot.target_id_type in (block.id_type, "UNSPECIFIED")]
+    paths = {curve.data_path for curve in curves_of(action, slot)}
+    named = [block for block in blocks if block.name == slot.name_display]
+    return named or [block for block in blocks if paths and all(_has_path(block, path) for path in paths)]
+
+
+def _has_path(block: ID, path: str) -> bool:
+    try:
+        block.path_resolve(path)
+    except ValueError:
+        return False
+    return True
+
+
+def stash_idle_actions(undo: ExitStack, players: Players) -> None:
+    """Give each action that nothing plays a muted track until `undo` closes. The glTF exporter writes no others."""
+    for action, cast in find_casts(players).items():
+        for block, slot in cast.items():
+            if (action, slot) not in _in_use(data := players[block]):
+                track = data.nla_tracks.new()
+                undo.callback(data.nla_tracks.remove, track)
+                track.name, track.mute = action.name, True
+                track.strips.new(action.name, int(action.frame_range[0]), action).action_slot = slot
+
+
+def rest(undo: ExitStack, block: ID, data: AnimData) -> None:
+    """Stop a block's action until `undo` closes, and put the bones and shape keys that it moved at rest."""
+    posed = {owner for owner, _ in _animated_properties(block, data.action, data.action_slot)}
+    play(undo, block, data, None, None)
+    for owner in posed:
+        if isinstance(owner, PoseBone):
+            undo.callback(setattr, owner, "matrix_basis", owner.matrix_basis.copy())
+            owner.matrix_basis = Matrix()
+        elif isinstance(owner, ShapeKey):
+            change(undo, owner, "value", 0)
+
+
+def play(undo: ExitStack, block: ID, data: AnimData, action: Action | None, slot: ActionSlot | None) -> None:
+    """Let a block play nothing but this action until `undo` closes, and then take back what that did to it."""
+    for owner, name in _animated_properties(block, action, slot):
+        value = getattr(owner, name)
+        is_array = hasattr(value, "__len__") and not isinstance(value, str)
+        undo.callback(setattr, owner, name, tuple(value) if is_array else value)
+    change(undo, data, "use_tweak_mode", False)
+    change(undo, data, "use_nla", False)
+    if data.action_slot:
+        undo.callback(setattr, data, "action_slot", data.action_slot)
+    change(undo, data, "action", action)
+    if slot:
+        data.action_slot = slot
+
+
+def _animated_properties(block: ID, action: Action | None, slot: ActionSlot | None) -> list[tuple[object, str]]:
+    paths = {curve.data_path for curve in curves_of(action, slot)} if action and slot else set()
+    parts = (path.rpartition(".") for path in paths if _has_path(block, path))
+    return [(block.path_resolve(owner) if owner else block, name) for owner, _, name in parts if name.isidentifier()]
