@@ -2,7 +2,7 @@
 
 import math
 import pickle
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -23,7 +23,7 @@ from ..bridge.objects import chosen, one_for_each_mesh
 from ..files.loading import Loaded, empty_scene, load
 from ..files.saving import save
 from ..files.stored import NeedsWholeScene
-from ..run import press
+from ..run import Outcome, press
 from ..tools.catalog import command_tools
 from ..tools.tool import Chosen, Settings
 from .dependencies import linked_files
@@ -156,7 +156,7 @@ class Work:
         done = [outcome for outcome in outcomes if not outcome.error]
         self.messages += _shortened([f"{outcome.name}: {outcome.message}" for outcome in done])
         self.notes += _shortened([f"Skipped {outcome.name}: {outcome.error}" for outcome in outcomes if outcome.error])
-        self.notes += _shortened(list(dict.fromkeys(note for outcome in done for note in outcome.notes)))
+        self.notes += _shortened(_notes_with_names(done))
         if len(done) == 1 and done[0].results:
             self.figures |= _plain_fields(done[0].results[0])
 
@@ -165,6 +165,19 @@ class Work:
         assert self.loaded
         self._staging.mkdir(parents=True, exist_ok=True)
         self.notes += save(self.loaded, self.destination, staging=self._staging, scope=self._scope).notes
+
+
+def _notes_with_names(outcomes: list[Outcome]) -> list[str]:
+    """Each note once. One that holds for only some objects says which."""
+    names = defaultdict(list)
+    for outcome in outcomes:
+        for note in dict.fromkeys(outcome.notes):
+            names[note].append(outcome.name)
+    lines = []
+    for note, (first, *others) in names.items():
+        whose = f"{first} and {len(others):,} more: " if others else f"{first}: "
+        lines.append(note if len(others) + 1 == len(outcomes) else whose + note)
+    return lines
 
 
 def _shortened(lines: list[str]) -> list[str]:
