@@ -49,7 +49,7 @@ def _bake_takes(were_clips: bool, exported: _Exported) -> tuple[list[object], se
             for block, slot in cast.items():
                 play(undo, block, players[block], action, slot)
             baked = {each for each in wrappers if each.bdata in cast or (each.bdata in players and each.bdata.pose)}
-            first, last = action.frame_range
+            first, last = action.frame_range[:]
             takes.append(fbx_animations_do(exported, action, first, last, not were_clips, baked, force_keep=True))
     scene_of().frame_set(scene_of().frame_current)
     takes = [take for take in takes if take]
