@@ -43,6 +43,8 @@ REBUILDING = {"fair"}
 """Tools that replace their region. Its faces may end up pointing any way, but must not fold onto one another."""
 PATCHING = {"fill_holes"}
 """Tools that append vertices and faces. What was there must stay as it was."""
+DELETING = {"thin"}
+"""Tools that delete points. The others must keep their places and values."""
 REARRANGING = {"parts_to_objects", "make_instances"}
 """Tools that deal the faces out among meshes anew. Every face must stay where it was in the scene."""
 
@@ -147,9 +149,9 @@ def compare(tool: AnyTool, name: str, before: Snapshot, after: Snapshot) -> Chan
         if gone := [each for each in before.arrays if each not in after.arrays and each.startswith(_NAMED_BY_USERS)]:
             violations["user's data"] = ", ".join(f"{each} is gone" for each in gone)
         return Change(name, before, after, violations=violations)
-    if lost := list(
-        _altered(before, _without_additions(before, after) if tool.name in PATCHING else after, editable, may_remesh)
-    ):
+    old = _without_deleted(before, after) if tool.name in DELETING else before
+    new = _without_additions(before, after) if tool.name in PATCHING else after
+    if lost := list(_altered(old, new, editable, may_remesh)):
         violations["user's data"] = ", ".join(lost)
     if tool.name in PATCHING and len(after.vertices) > len(before.vertices) and "not finite" not in violations:
         bulge = _bulge(before.vertices, after.vertices[len(before.vertices) :])
@@ -181,6 +183,18 @@ def _without_additions(before: Snapshot, after: Snapshot) -> Snapshot:
     if "attribute custom_normal" in arrays:
         recoded += ["attribute custom_normal", "attribute sharp_edge"]
     return replace(after, arrays=arrays | {name: before.arrays[name] for name in recoded if name in before.arrays})
+
+
+def _without_deleted(before: Snapshot, after: Snapshot) -> Snapshot:
+    """`before`, less the points that are gone. A point is known by its position and its paint."""
+    columns = "attribute position", f"attribute {PAINT}"
+    old, new = (
+        np.column_stack([each.arrays[name] for name in columns]).view("V16").ravel() for each in (before, after)
+    )
+    kept = np.isin(old, new)
+    arrays = {name: values[kept] if len(values) == len(kept) else values for name, values in before.arrays.items()}
+    sampled = [name for name in arrays if name.startswith("vertex group ") and len(before.arrays[name]) < len(kept)]
+    return replace(before, arrays=arrays | {name: after.arrays[name] for name in sampled if name in after.arrays})
 
 
 def _bulge(old: Array, added: Array) -> float:
@@ -278,5 +292,8 @@ def _folded(before: Snapshot, old_normals: Array, new_normals: Array) -> Array:
     twins = connect(np.ascontiguousarray(triangles), int(triangles.max()) + 1).twins.ravel()
     halfedges = np.flatnonzero(twins >= 0)
     here, there = halfedges // 3, twins[halfedges] // 3
-    agreed = row_products(old_normals[here], old_normals[there]) > 0
-    return np.unique(here[agreed & (row_products(new_normals[here], new_normals[there]) < _FOLDED)])
+    # Neighbours that wind against each other have opposite normals where they lie flat.
+    starts = np.roll(triangles, -1, axis=1).ravel()
+    signs = np.where(starts[halfedges] == starts[twins[halfedges]], -1, 1)
+    agreed = signs * row_products(old_normals[here], old_normals[there]) > 0
+    return np.unique(here[agreed & (signs * row_products(new_normals[here], new_normals[there]) < _FOLDED)])
