@@ -1,5 +1,6 @@
 """Actions as clips: which objects, cameras and shape keys each one animates, whether or not it plays now."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -13,6 +14,8 @@ from .changes import change
 Players = dict[ID, AnimData]
 Cast = dict[ID, ActionSlot]
 """The data-blocks that an action animates, each with its slot."""
+_ON_FRAME = 0.01
+"""How far from a whole frame rounding may put a key."""
 
 
 def curves_of(action: Action, slot: ActionSlot | None = None) -> list[FCurve]:
@@ -59,6 +62,15 @@ def _has_path(block: ID, path: str) -> bool:
     except ValueError:
         return False
     return True
+
+
+def span_whole_frames(undo: ExitStack) -> None:
+    """Until `undo` closes. The exporters cut a range's fraction off, so a last key at 62.99999 would be lost."""
+    for action in bpy.data.actions:
+        first, last = action.frame_range[:]
+        if (first % 1 or last % 1) and not (action.use_frame_range or action.library):
+            change(undo, action, "use_frame_range", True)
+            action.frame_range = math.floor(first + _ON_FRAME), math.ceil(last - _ON_FRAME)
 
 
 def stash_idle_actions(undo: ExitStack, players: Players) -> None:

@@ -20,7 +20,7 @@ from ..bridge.display import COLOR
 from ..bridge.points import is_cloud, normal_name
 from .building import OFFSET, build_objects
 from .changes import change, change_attribute, hide_color, hide_property, unlink
-from .clips import find_players, stash_idle_actions
+from .clips import find_players, span_whole_frames, stash_idle_actions
 from .columns import NORMAL_ATTRIBUTE, RECORD, read_record, result_names
 from .documents import GLTF_SUFFIXES
 from .fbx.takes import export_actions_as_takes
@@ -31,9 +31,6 @@ from .linked_files import withhold_outside_images
 from .scene_reading import call_operator, require
 from .scene_writing import mesh_objects, shade_by_normals
 from .stored import Domain, Edit, Field, StoredMesh
-
-_ON_FRAME = 0.01
-"""How far past a whole frame rounding may put a key."""
 
 
 def export_scene(staging: Staging, frame: Frame, turn: bool, origin: str) -> Inventory:
@@ -73,6 +70,7 @@ def _prepare_export(undo: ExitStack) -> None:
         if any(anchor):
             change(undo, obj, "location", obj.location + Vector(anchor))
     shade_by_normals(undo)
+    span_whole_frames(undo)
     hide_property(undo, scene_of(), OFFSET)
     for obj in mesh_objects():
         hide_property(undo, mesh_of(obj), RECORD)
@@ -222,7 +220,7 @@ def _export_usd(undo: ExitStack, path: Path, frame: Frame, turn: bool, whole_act
     scene, ends = scene_of(), [action.frame_range[1] for action in bpy.data.actions]
     if ends and whole_actions:
         change(undo, scene, "frame_start", 0)
-        change(undo, scene, "frame_end", math.ceil(max(ends) - _ON_FRAME))
+        change(undo, scene, "frame_end", math.ceil(max(ends)))
     _scale_to_metres(undo)
     call_operator(
         bpy.ops.wm.usd_export,

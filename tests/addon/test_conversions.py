@@ -74,3 +74,15 @@ def test_fbx_gets_one_take_for_each_clip_with_its_morph_animation(tmp_path):
         spans = [np.ptp(result.read(sampler["output"]), axis=0).max() for sampler in clip["samplers"]]
         moving[clip["name"]] = {c["target"]["path"] for c in clip["channels"] if spans[c["sampler"]] > 0.5}
     assert moving == {"Jolt": {"translation"}, "Swell": {"weights"}, "Both": {"translation", "weights"}}
+
+
+@pytest.mark.parametrize("between", [".glb", ".fbx"])
+def test_a_last_key_that_rounds_below_its_frame_is_kept(tmp_path, between):
+    gltf = Gltf(character(tmp_path / "a.gltf"))
+    ends = np.float32([[0, 0, 0], [2, 0, 0]])
+    gltf.json["animations"][0]["samplers"] = [{"input": gltf.add(np.float32([0, 2.1])), "output": gltf.add(ends)}]
+    convert(gltf.write(tmp_path / "clip.gltf"), tmp_path / f"b{between}")
+    convert(tmp_path / f"b{between}", tmp_path / "c.gltf")
+    result = Gltf(tmp_path / "c.gltf")
+    times = [result.read(sampler["input"]).max() for sampler in result.json["animations"][0]["samplers"]]
+    assert max(times) == pytest.approx(2.1)
