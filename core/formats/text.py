@@ -30,6 +30,8 @@ Field = tuple[Array, Array | None]
 def read_text(path: Path) -> bytes:
     """The bytes of a text file, without a byte-order mark and with line feeds at the ends of its lines."""
     text = path.read_bytes().removeprefix(b"\xef\xbb\xbf").rstrip(b"\x1a")
+    if text.endswith((b"\n\0", b"\n\0\n", b"\n\0\r\n")):  # ZBrush ends so. More zeros would be a write that failed.
+        text = text[: text.rindex(b"\0")]
     if b"\0" in text:
         raise InputError(f"the file holds binary data, not the text of a {path.suffix} file")
     return text if b"\n" in text[:-2] else text.replace(b"\r", b"\n")

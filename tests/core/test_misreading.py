@@ -249,3 +249,13 @@ def test_a_random_shape_reads_back_and_a_second_trip_changes_nothing(tmp_path, s
     np.testing.assert_equal(
         (second.vertices, second.corners, second.columns), (first.vertices, first.corners, first.columns)
     )
+
+
+@pytest.mark.parametrize("ending", [b"\0", b"\0\n"])
+def test_the_zero_byte_that_ends_an_obj_of_zbrush_is_no_damage(tmp_path, ending):
+    path, text = tmp_path / "a.obj", b"v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n\n"
+    path.write_bytes(text + ending)
+    assert em.read_shape(path).triangles.tolist() == [[0, 1, 2]]
+    path.write_bytes(text + bytes(64))
+    with pytest.raises(em.InputError, match="binary data"):
+        em.read_shape(path)
