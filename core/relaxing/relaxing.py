@@ -61,10 +61,12 @@ def relax(
         settings.iterations, local_tolerances if subdivided else np.minimum(tolerances, local_tolerances)
     )
     tangents *= settings.strength * region.influence[:, None]
+    tangents[_find_folded(surface)] = 0
     fit: Fit = partial(_check_edges, surface, tolerances)
     if subdivided:
         fit = partial(LimitSurface(surface, is_crease).fit, influence=region.influence)
-    displacements = stop_short(surface, _keep_shape(fit, slider, tangents, tolerances), _find_folded(surface))
+    may_unfold = np.zeros(len(tangents), bool)  # On a thin wing, that would carry a triangle round the edge.
+    displacements = stop_short(surface, _keep_shape(fit, slider, tangents, tolerances), may_unfold)
     for normal, points in region.mirrored(mirrors).seams:
         displacements[points] -= np.outer(displacements[points] @ normal, normal)
     moved = report_move(surface, displacements, "the vertices are as even as the shape, its creases and seams allow")
@@ -82,7 +84,7 @@ def _as_mask(surface: Surface, edges: Array) -> Array:
 
 
 def _find_folded(surface: Surface) -> Array:
-    """(N,) the corners of triangles that face against the surface. No other may turn over, as round a wing's edge."""
+    """(N,) the corners of triangles that face against the surface. There is no one surface there to slide on."""
     first, second, third = (surface.normals.take(corners, axis=0) for corners in surface.triangles.T)
     is_folded = np.zeros(len(surface.points), bool)
     is_folded[surface.triangles[row_products(surface.triangle_normals, first + second + third) < 0]] = True

@@ -55,6 +55,13 @@ def test_no_triangle_is_carried_round_the_edge_of_a_thin_wing():
     assert relaxed.mean_distance > 0.01 and (np.sum(before * after, axis=1) > 0).all()
 
 
+def test_a_strip_that_is_covered_twice_keeps_its_corners():
+    """As some exporters write a chamfer: the third triangle lies on the other two."""
+    strip = np.array([[0, 0, 0], [1, 0, 0], [1, 0.01, 0], [0, 0.01, 0]])
+    faces = np.array([[0, 1, 3], [2, 3, 1], [3, 2, 0]])
+    assert not em.relax(em.Surface(strip, faces)).greatest_distance
+
+
 def test_a_selected_loop_is_spaced_evenly_and_nothing_else_moves():
     vertices, faces = samples.box(8)
     loop = (vertices[:, 2] == 1) & (vertices[:, 1] == 0)
