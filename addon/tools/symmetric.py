@@ -49,6 +49,8 @@ class MirroredMove(Mirrored[M]):
     rebuilds: bool
 
     def _compute(self, job: Job[M], pairs: Array) -> Generator[Progress, None, M]:
+        if "uvs" in job.arguments:  # They are resampled where the vertices end, so the job must know that place.
+            return (yield from job.with_arguments(reflections=self.reflections, pairs=pairs).steps())
         moved = yield from job.steps()
         arguments = self._on_shape() | {"moved": moved.vertices, "pairs": pairs, "rebuilds": self.rebuilds}
         even = yield from Job(remote.symmetrize_move, arguments).steps()

@@ -15,6 +15,7 @@ from ..results import report_progress
 from ..smoothing.backstop import report_move
 from ..smoothing.creases import find_creases
 from ..smoothing.inversions import stop_short
+from ..smoothing.mirroring import Symmetry
 from ..smoothing.region import Region
 from ..vectors import row_lengths, row_products
 from .corner_fields import CornerField
@@ -40,13 +41,16 @@ def relax(
     mirrors: ArrayLike | None = None,
     uvs: ArrayLike | None = None,
     subdivided: bool = False,
+    reflections: ArrayLike | None = None,
+    pairs: ArrayLike | None = None,
     settings: RelaxOptions,
 ) -> Relaxed:
     """Even out the vertices by sliding them on the surface as it is.
 
     `influence`, `creases` and `mirrors` are as for `smooth`. Vertices on creases, boundaries and the seams of `uvs`
     slide along those. `uvs` (m, 3, c) are any values on the faces' corners, and come back resampled. If the mesh is the
-    cage of a `subdivided` one, it is the Catmull-Clark surface that stays in place.
+    cage of a `subdivided` one, it is the Catmull-Clark surface that stays in place. `reflections` and `pairs` make the
+    move symmetric, as for `symmetrize_move`.
     """
     region = Region.of(surface, influence, creases)
     if surface.is_cloud:
@@ -54,7 +58,9 @@ def relax(
     report_progress("Relaxing")
     is_crease = _as_mask(surface, find_creases(region, search=not subdivided).edges)
     field = None if uvs is None else CornerField(surface, uvs)
-    slider = Slider(surface, is_crease if field is None else is_crease | field.seams(), region.selected)
+    symmetry = Symmetry(surface, reflections, pairs)
+    lines = _with_images(surface, is_crease if field is None else is_crease | field.seams(), symmetry)
+    slider = Slider(surface, lines, region.selected)
     tolerances = settings.tolerance * region.extents[surface.islands]
     local_tolerances = _EDGE_TOLERANCE * slider.mean_edge_lengths()
     tangents = slider.slide(
@@ -67,10 +73,20 @@ def relax(
         fit = partial(LimitSurface(surface, is_crease).fit, influence=region.influence)
     may_unfold = np.zeros(len(tangents), bool)  # On a thin wing, that would carry a triangle round the edge.
     displacements = stop_short(surface, _keep_shape(fit, slider, tangents, tolerances), may_unfold)
+    displacements = symmetry.mean(displacements)
     for normal, points in region.mirrored(mirrors).seams:
         displacements[points] -= np.outer(displacements[points] @ normal, normal)
     moved = report_move(surface, displacements, "the vertices are as even as the shape, its creases and seams allow")
-    return Relaxed(**vars(moved), uvs=None if field is None else field.resampled(displacements, slider.twins))
+    made = (moved.vertices - surface.vertices)[surface.point_sources] / surface.scale
+    return Relaxed(**vars(moved), uvs=None if field is None else field.resampled(made, slider.twins))
+
+
+def _with_images(surface: Surface, lines: Array, symmetry: Symmetry) -> Array:
+    """The mask (E,) and its mirror images. A free point would otherwise pull its image off a seam."""
+    for images in symmetry.images:
+        mirrored = np.sort(images[surface.edges[lines]], axis=1)
+        lines = lines | _as_mask(surface, mirrored[mirrored[:, 0] >= 0])
+    return lines
 
 
 def _as_mask(surface: Surface, edges: Array) -> Array:
