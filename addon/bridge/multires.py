@@ -27,7 +27,7 @@ def sculpted_level(obj: Object, mode: str) -> int:
 def level_as_object(obj: Object, level: int, with_mask: bool = False) -> Iterator[Object]:
     """A scratch copy whose mesh is that level, and which keeps the modifiers below Multires."""
     with scratch_copy(obj) as copy, _at_level(copy, level) as modifier:
-        grids = multires_grids.read_mask_grids(mesh_of(copy)) if with_mask else None
+        grids = multires_grids.read_mask_grids(copy) if with_mask else None
         if grids is not None:
             multires_grids.label_grids(mesh_of(copy))
         apply_modifiers(copy, copy.modifiers.find(modifier.name) + 1)

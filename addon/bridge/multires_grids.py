@@ -4,6 +4,7 @@ Python has no access to the grids, so they are read from a .blend file that hold
 is its face's centre. Along a row it runs to the middle of the corner's next edge, and down a column to the previous.
 """
 
+import math
 import struct
 import tempfile
 from collections.abc import Iterator
@@ -12,10 +13,14 @@ from typing import NamedTuple
 
 import bpy
 import numpy as np
-from bpy.types import Mesh
+from bpy.types import Mesh, Object
 
 from ...core.arrays import Array
+from ...core.errors import InputError
 from .attributes import read_attribute, write_attribute
+from .blender import mesh_of
+from .copies import scratch_copy
+from .layers import MASK
 from .meshes import on_corners, polygon_sizes, polygon_starts
 
 _MASK_RECORD = np.dtype({"names": ["values", "level"], "formats": ["<u8", "<u4"], "offsets": [0, 8], "itemsize": 16})
@@ -23,27 +28,47 @@ _MASK_RECORD = np.dtype({"names": ["values", "level"], "formats": ["<u8", "<u4"]
 _PLACE, _FACE = "eigenmesh_grid_place", "eigenmesh_grid_face"
 
 
-def read_mask_grids(mesh: Mesh) -> Array | None:
+def read_mask_grids(copy: Object) -> Array | None:
     """(corners, side, side), or none if nothing was ever masked.
 
-    It empties the material slots, whose packed images would be written too, so give it a copy.
+    It empties the material slots, whose packed images would be written too, so give it a scratch copy.
     """
+    if not _has_mask_grids(copy):
+        return None
+    mesh = mesh_of(copy)
     mesh.materials.clear()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "grids.blend")
         bpy.data.libraries.write(str(path), {mesh}, compress=False)
-        content = memoryview(path.read_bytes())
-    blocks = list(_blocks(content))
+        grids = _find_grids(list(_blocks(memoryview(path.read_bytes()))), len(mesh.loops))
+    if grids is None:
+        raise InputError(
+            f"its Multires mask cannot be read in Blender {bpy.app.version_string}, so masked parts would move: "
+            "update Eigenmesh, or use Object Mode, where no mask applies"
+        )
+    return grids
+
+
+def _has_mask_grids(obj: Object) -> bool:
+    """Blender offers to clear a mask if there is one, on the vertices or on the grids."""
+    with scratch_copy(obj) as copy, bpy.context.temp_override(object=copy, active_object=copy):
+        attributes = mesh_of(copy).attributes
+        if MASK in attributes:
+            attributes.remove(attributes[MASK])
+        return bool(bpy.ops.mesh.customdata_mask_clear.poll())  # type: ignore[call-arg]
+
+
+def _find_grids(blocks: list["_Block"], corner_count: int) -> Array | None:
+    """The mask is the one array with a record for each corner that points to a block of its level's size."""
     at_address = {block.address: block.content for block in blocks}
-    # The mask is the one array with such a record for each corner whose entries point to other blocks.
     for block in blocks:
-        if block.count == len(mesh.loops) and len(block.content) == block.count * _MASK_RECORD.itemsize:
+        if block.count == corner_count and len(block.content) == block.count * _MASK_RECORD.itemsize:
             records = np.frombuffer(block.content, _MASK_RECORD)
-            addresses = records["values"].tolist()
-            if all(address in at_address for address in addresses):
-                side = 2 ** (int(records["level"][0]) - 1) + 1
-                values = b"".join(at_address[address] for address in addresses)
-                return np.frombuffer(values, "<f4").reshape(-1, side, side)
+            grids = [at_address.get(address, b"") for address in records["values"].tolist()]
+            side = math.isqrt(len(grids[0]) // 4)
+            is_of_level = (records["level"] == (side - 1).bit_length()).all()
+            if side > 1 and is_of_level and all(len(grid) == 4 * side**2 for grid in grids):
+                return np.frombuffer(b"".join(grids), "<f4").reshape(-1, side, side)
     return None
 
 
@@ -94,6 +119,8 @@ def _blocks(content: memoryview) -> Iterator[_Block]:
     while start + header.size <= len(content):
         code, second, address, fourth, count = header.unpack_from(content, start)
         end = start + header.size + (fourth if is_wide else second)
+        if end < start + header.size:  # Not the header that is known here.
+            return
         if code == b"DATA":
             yield _Block(address, count, content[start + header.size : end])
         start = end

@@ -138,6 +138,29 @@ def test_each_vertex_of_a_multires_level_gets_its_own_mask():
         assert np.abs(scenes.attribute(copy, MASK) - interpolated).max() < 1e-5
 
 
+def test_a_multires_mask_that_cannot_be_read_is_an_error(monkeypatch):
+    obj, _ = add_sculpt(2, sculpted=2)
+    before = level(obj, 2)
+    longer = np.dtype([("values", "<u8"), ("level", "<u4"), ("added", "V12")])
+    monkeypatch.setattr("eigenmesh.addon.bridge.multires_grids._MASK_RECORD", longer)
+    bpy.ops.object.mode_set(mode="SCULPT")
+    with pytest.raises(RuntimeError, match="mask cannot be read"):
+        ops.smooth()
+    bpy.ops.object.mode_set(mode="OBJECT")
+    assert np.array_equal(level(obj, 2), before)
+
+
+def test_a_multires_sculpt_that_was_never_masked_is_smoothed():
+    obj = scenes.add_suzanne()
+    obj.modifiers.new("Multires", "MULTIRES")
+    bpy.ops.object.multires_subdivide(modifier="Multires")
+    before = level(obj, 1)
+    bpy.ops.object.mode_set(mode="SCULPT")
+    ops.smooth(method="laplacian")
+    bpy.ops.object.mode_set(mode="OBJECT")
+    assert np.abs(level(obj, 1) - before).max() > 0.01
+
+
 def test_hidden_parts_of_a_multires_level_stay():
     obj, _ = add_sculpt(3, sculpted=3)
     before = level(obj, 3)
