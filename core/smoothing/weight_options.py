@@ -14,6 +14,11 @@ class WeightOptions(Options):
     )
     max_bones: int = option(4, "The most bones that may move one vertex, locked ones included", low=1, high=256)
     join_pieces: bool = option(True, "Smooth across from one piece to another that touches it, as from skin to clothes")
+    keep_rigid: bool = option(
+        True,
+        "A piece with one bone of its own, such as an eye or a sword, is not blended with what it touches",
+        when={"join_pieces": (True,)},
+    )
     gap: float = option(
         float(AUTO),
         "Pieces closer than this touch",

@@ -13,7 +13,7 @@ from scipy.sparse import csc_array, csr_array, diags_array
 
 from ..arrays import Array, as_indices
 from ..errors import InputError
-from ..geometry.contacts import find_contacts
+from ..geometry.contacts import Contacts, find_contacts
 from ..geometry.surface import Surface
 from ..laplacian.matrices import weak_laplacian
 from ..laplacian.options import LaplacianOptions
@@ -23,6 +23,7 @@ from ..options import expand_options
 from ..results import counted, report_progress
 from .diffusion import time_of
 from .region import Region
+from .rigid_islands import find_joints
 from .weight_options import SmoothedWeights, WeightOptions
 from .weight_tables import Table
 
@@ -47,6 +48,12 @@ differ, as on a rig whose names do not tell left from right."""
 class _Mirror(NamedTuple):
     vertices: Array
     bones: Array
+
+
+class _Ties(NamedTuple):
+    contacts: Contacts
+    closeness: Array
+    """(c,) from 0 at the gap to 1 at no distance."""
 
 
 @expand_options()
@@ -85,9 +92,13 @@ def smooth_weights(
     size, gap = settings.size or _AUTO_SIZE * root_area, settings.gap or _AUTO_GAP * root_area
     width = min(settings.max_bones, bone_count) + 1
     time = float(time_of(np.clip(size / surface.scale, *_USABLE_SIZES)))
-    contact_gap = gap / surface.scale if settings.join_pieces else 0
+    at_points = _point_means(surface) @ free
+    ties: _Ties | None = None
+    notes: tuple[str, ...] = ()
+    if settings.join_pieces:
+        ties, notes = _find_ties(surface, at_points, gap / surface.scale, settings.keep_rigid)
     is_all_weighted = bool(((np.diff(free.indptr) > 0) | (budgets == 0)).all())
-    table = _diffuse(surface, free, selected > 0, time, contact_gap, width, is_all_weighted)
+    table = _diffuse(surface, at_points, selected > 0, time, ties, width, is_all_weighted)
 
     shares = np.ones(len(budgets)) if influence is None else np.asarray(influence, np.float64)
     changed = np.where(surface.vertex_map < 0, shares, selected[surface.vertex_map]) > 0
@@ -104,7 +115,7 @@ def smooth_weights(
     smoothed = _rows_scaled(table.matrix(bone_count), budgets * changed) + held
     if not changed.all():
         smoothed += _rows_scaled(given - held, ~changed * 1.0)
-    notes = _describe_leftovers(smoothed, changed, settings.max_bones)
+    notes += _describe_leftovers(smoothed, changed, settings.max_bones)
     if bones is None:
         return SmoothedWeights(smoothed.toarray(), None, changed, float(size), float(gap), notes=notes)
     table = Table.of(smoothed)
@@ -127,15 +138,31 @@ def _agreement(differences: Array, totals: Array) -> Array:
     return np.clip((_UNLIKE - _ratio(differences, totals)) / (_UNLIKE - _ALIKE), 0, 1)
 
 
+def _find_ties(surface: Surface, weights: csr_array, gap: float, keep_rigid: bool) -> tuple[_Ties, tuple[str, ...]]:
+    """The contacts across which the (N, bones) `weights` flow, and a note on any others."""
+    contacts, notes = find_contacts(surface, gap), []
+    if keep_rigid and len(contacts.points):
+        is_joint = find_joints(surface, contacts, weights > _LEAST_WEIGHT)
+        contacts = Contacts(*(column[~is_joint] for column in contacts))
+        if is_joint.any():
+            notes.append("Pieces with a bone of their own stayed rigid; turn off Keep Rigid to blend them in.")
+    return _Ties(contacts, 1 - contacts.distances / gap), tuple(notes)
+
+
 def _diffuse(
-    surface: Surface, weights: csr_array, free: Array, time: float, gap: float, width: int, is_all_weighted: bool
+    surface: Surface,
+    at_points: csr_array,
+    free: Array,
+    time: float,
+    ties: _Ties | None,
+    width: int,
+    is_all_weighted: bool,
 ) -> Table:
     """The greatest weights of each point, not normalised. Points that are not `free` hold theirs, and get none."""
     stiffness, masses = weak_laplacian(surface, LaplacianOptions())
     system = diags_array(masses) + time * stiffness
-    if gap:
-        system += _contact_energy(surface, gap, np.maximum(masses, time))
-    at_points = _point_means(surface) @ weights
+    if ties:
+        system += _contact_energy(surface, ties, np.maximum(masses, time))
     sources = _rows_scaled(at_points, masses)
     if not free.all():
         system = system[free]
@@ -161,17 +188,17 @@ def _solve_by_factor(system: csr_array, sources: csc_array, width: int) -> Table
     return solved
 
 
-def _contact_energy(surface: Surface, gap: float, firmness: Array) -> csr_array:
+def _contact_energy(surface: Surface, ties: _Ties, firmness: Array) -> csr_array:
     """Ties each point that touches another island to the weights interpolated there.
 
     Edges to the triangle's corners would do so too, but would also smear those corners over a coarse triangle.
     """
-    contacts = find_contacts(surface, gap)
+    contacts = ties.contacts
     count = len(contacts.points)
     ends = np.column_stack([contacts.points, surface.triangles[contacts.triangles]])
     signs = np.column_stack([np.ones(count), -contacts.barycentric])
     differences = csr_array((signs.ravel(), ends.ravel(), 4 * np.arange(count + 1)), shape=(count, len(firmness)))
-    strengths = _CONTACT_STIFFNESS * firmness[contacts.points] * (1 - contacts.distances / gap)
+    strengths = _CONTACT_STIFFNESS * firmness[contacts.points] * ties.closeness
     return differences.T @ _rows_scaled(differences, strengths)
 
 

@@ -92,6 +92,24 @@ def test_clothes_without_weights_take_those_of_the_skin_that_they_touch(radius, 
         assert not clothes.any() and "1,400 points" in result.notes[0]
 
 
+@pytest.mark.parametrize(("bone", "keep_rigid", "blends"), [(2, True, False), (2, False, True), (1, True, True)])
+def test_a_piece_with_a_bone_of_its_own_stays_rigid(bone, keep_rigid, blends):
+    surface = em.Surface(np.vstack([BALL[0], BALL[0] / 2 + [0, 0, 1.4]]), np.vstack([BALL[1], BALL[1] + 900]))
+    weights = np.vstack([np.pad(halves(BALL[0]), [(0, 0), (0, 1)]), np.eye(3)[[bone] * 900]])
+    result = em.smooth_weights(surface, weights, keep_rigid=keep_rigid)
+    assert (result.weights[900:, bone].min() < 0.99) == blends == (not result.notes)
+    assert blends or not result.weights[:900, bone].any()
+
+
+def test_a_rigid_piece_is_blended_where_its_border_meets_another():
+    vertices, faces = samples.sheet(20)
+    vertices = vertices - vertices.mean(axis=0)
+    beside = vertices + np.array([1.001 * np.ptp(vertices[:, 0]), 0, 0])
+    surface = em.Surface(np.vstack([vertices, beside]), np.vstack([faces, faces + len(vertices)]))
+    weights = np.vstack([np.pad(halves(vertices), [(0, 0), (0, 1)]), np.eye(3)[[2] * len(vertices)]])
+    assert em.smooth_weights(surface, weights).weights[len(vertices) :, 2].min() < 0.7
+
+
 def test_a_contact_is_the_closest_place_on_another_island():
     surface = em.Surface(
         [[0, 0, 0], [4, 0, 0], [0, 4, 0], [1, 1, 0.1], [2, -0.1, 0.1], [9, 9, 9]], [[0, 1, 2], [3, 4, 5]]
