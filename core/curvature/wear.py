@@ -11,6 +11,7 @@ from ..geometry.graph import components
 from ..geometry.measures import sum_by
 from ..geometry.surface import Surface
 from ..options import expand_options
+from ..vectors import row_lengths
 from .bending import FLAT, BendingField, Hinges
 from .wear_options import Wear, WearOptions
 
@@ -23,8 +24,12 @@ _BRIGHTEST = 0.02
 """The share of the area that the automatic full angle makes white."""
 _SAMPLES_PER_SIZE = 2
 _MOST_SAMPLES_A_SIDE = 16
-_RESOLVED = 0.25
-"""Where a face and its vertex differ by this much, the mesh is too coarse to blend them, and the face keeps its own."""
+_SMALL_FACET = 2.0, 4.0
+"""A facet starts to part from its neighbours when they have the first multiple of its area, and has by the second."""
+_OPPOSED = 0.5
+"""A facet keeps its own value where its cavity times its neighbours' edge wear, or the reverse, reaches this."""
+_MOST_WARP = np.radians(30)
+"""Two triangles that meet at more were not one quad."""
 _MUCH_OVERLAP = 0.05
 
 
@@ -51,9 +56,7 @@ def compute_wear(
     facet_means = sum_by(facets[triangles], samples * areas[:, None], count)
     facet_means /= np.bincount(facets, surface.areas)[:, None]
     means = facet_means[facets].clip(0, 1)
-    at_points = _point_means(surface, facets, means)
-    vertices = surface.to_vertices(at_points)
-    corners = _corner_values(surface, facets, means, vertices)
+    vertices, corners = _spread_to_corners(surface, facets, means)
 
     lost = np.maximum(samples - means[triangles], 0).sum(axis=1) @ areas
     missed = float(lost / max(samples.sum(axis=1) @ areas, np.finfo(np.float64).tiny))
@@ -113,33 +116,60 @@ def _centers_of_parts(side: int) -> Array:
 
 
 def _find_facets(surface: Surface, hinges: Hinges) -> Array:
-    """(M,) the polygon of each triangle, also where a flat one arrives cut into triangles, as from glTF or STL."""
+    """(M,) the polygon of each triangle, also where a flat one or a quad arrives as triangles, as from glTF or STL."""
     is_flat = np.abs(hinges.angles) < FLAT
     on_outline = surface.boundary.copy()
     on_outline[hinges.ends[~is_flat]] = True
     polygons = surface.triangle_polygons[hinges.triangles]
     is_inner = (polygons[:, 0] == polygons[:, 1]) | (is_flat & on_outline[hinges.ends].all(axis=1))
+    is_alone = np.bincount(hinges.triangles[is_inner].ravel(), minlength=len(surface.triangles)) == 0
+    is_inner |= _are_diagonals(surface, hinges) & is_alone[hinges.triangles].all(axis=1)
     return components(hinges.triangles[is_inner], len(surface.triangles))
 
 
-def _point_means(surface: Surface, facets: Array, means: Array) -> Array:
-    """(N, 2) Each facet counts by its area and by its angle at the point, neither of which depends on its triangles."""
+def _are_diagonals(surface: Surface, hinges: Hinges) -> Array:
+    """(h,) the hinges that cut a curved quad in two: gently bent, and the longest side of both its triangles."""
+    lengths = row_lengths(surface.points[hinges.ends[:, 0]] - surface.points[hinges.ends[:, 1]])
+    is_longest = np.isclose(lengths[:, None], surface.halfedge_lengths.max(axis=1)[hinges.triangles], atol=0)
+    return is_longest.all(axis=1) & (np.abs(hinges.angles) < _MOST_WARP)
+
+
+def _corner_weights(surface: Surface, facet_areas: Array) -> Array:
+    """(M, 3) Each facet counts by its area and by its angle at a point, neither of which depends on its triangles."""
     lengths = surface.halfedge_lengths**2
     cotangents = (lengths.sum(axis=1, keepdims=True) - 2 * lengths) / (4 * surface.areas[:, None])
-    weights = (np.pi / 2 - np.arctan(cotangents)) * np.bincount(facets, surface.areas)[facets, None]
+    return (np.pi / 2 - np.arctan(cotangents)) * facet_areas[:, None]
+
+
+def _point_means(surface: Surface, values: Array, weights: Array) -> Array:
+    """(N, c) from the triangles' (M, c) `values`, by the (M, 3) `weights` of their corners."""
     points, weights = surface.triangles.ravel(), weights.ravel()
-    sums = sum_by(points, means.repeat(3, axis=0) * weights[:, None], len(surface.points))
+    sums = sum_by(points, values.repeat(3, axis=0) * weights[:, None], len(surface.points))
     return sums / np.maximum(np.bincount(points, weights), np.finfo(np.float64).tiny)[:, None]
 
 
-def _corner_values(surface: Surface, facets: Array, means: Array, vertices: Array) -> Array:
-    """An n-gon has one value all over, since any difference between its corners would show its triangles."""
-    at_vertices = vertices[surface.faces]
-    own = np.where(surface.face_map[:, None, None] < 0, at_vertices, means[surface.face_map, None])
-    is_ngon = (np.bincount(facets) > 2)[facets][surface.face_map]
-    keeps_own = np.minimum(np.abs(own - at_vertices) / _RESOLVED, 1)
-    keeps_own[is_ngon] = 1
-    return at_vertices + keeps_own * (own - at_vertices)
+def _spread_to_corners(surface: Surface, facets: Array, means: Array) -> tuple[Array, Array]:
+    """The triangles' (M, 2) `means` at the caller's vertices (n, 2), and at the corners of their faces (m, 3, 2).
+
+    At each point the far smaller facets, as of a bevel, share one value and the others another, so the mask is
+    continuous elsewhere. An n-gon has one value all over, since any difference would show its triangles.
+    """
+    areas = np.bincount(facets, surface.areas)[facets]
+    weights = _corner_weights(surface, areas)
+    vertices = surface.to_vertices(_point_means(surface, means, weights))
+    typical_areas = _point_means(surface, areas[:, None], weights)[:, 0]
+    smallness = np.interp(typical_areas[surface.triangles] / areas[:, None], _SMALL_FACET, (0, 1))
+    small = surface.to_vertices(_point_means(surface, means, weights * smallness))
+    large = surface.to_vertices(_point_means(surface, means, weights * (1 - smallness)))
+
+    ratios = surface.to_vertices(typical_areas)[surface.faces] / areas[surface.face_map, None]
+    is_kept = surface.face_map >= 0
+    shares = np.interp(ratios, _SMALL_FACET, (0, 1))[..., None] * is_kept[:, None, None]
+    corners = shares * small[surface.faces] + (1 - shares) * large[surface.faces]
+    own = means[surface.face_map, None]
+    keeps_own = np.minimum((own[..., ::-1] * corners).sum(axis=2, keepdims=True) / _OPPOSED, 1)
+    keeps_own[(np.bincount(facets) > 2)[facets][surface.face_map]] = 1
+    return vertices, corners + is_kept[:, None, None] * keeps_own * (own - corners)
 
 
 def _bake(

@@ -8,7 +8,7 @@ from eigenmesh.addon.bridge.attributes import read_attribute, write_attribute
 from eigenmesh.addon.bridge.groups import read_group
 from eigenmesh.addon.bridge.images import read_pixels
 from eigenmesh.addon.bridge.layers import MASK
-from eigenmesh.addon.bridge.meshes import on_corners
+from eigenmesh.addon.bridge.meshes import on_corners, read_shape
 from eigenmesh.core.geometry import samples
 
 ops = bpy.ops.eigenmesh
@@ -126,3 +126,12 @@ def test_what_cannot_be_done_is_named_and_leaves_nothing(options, cause):
     with pytest.raises(RuntimeError, match=cause):
         ops.wear_mask(**options)
     assert not obj.data.keys() and len(bpy.data.meshes) == 1
+
+
+def test_a_coarse_curved_mesh_shows_none_of_its_triangles():
+    bpy.ops.mesh.primitive_torus_add(major_segments=14, minor_segments=8, minor_radius=0.4)
+    shape = read_shape(bpy.context.object)
+    vertices = shape["vertices"] + np.random.default_rng(0).normal(0, 0.005, shape["vertices"].shape)
+    wear = em.compute_wear(em.Surface(vertices, shape["faces"]))
+    steps = np.abs(wear.corners - wear.vertices[shape["faces"]])
+    assert np.ptp(wear.vertices[:, 0]) > 0.05 and steps.max() < 0.01
