@@ -10,6 +10,7 @@ from ..smoothing.options import strength_option
 class RelaxOptions(Options):
     iterations: int = option(20, "How many steps to take. More even out wider areas", low=1, high=1000)
     strength: float = strength_option()
+    keep_facets: bool = option(True, "On hard-surface parts, keep flat polygons flat, holes round and bevels even")
     tolerance: float = option(
         0.003,
         "How far the shape may change where it is curved, as a share of its piece's size",

@@ -16,6 +16,7 @@ from ..smoothing.backstop import report_move
 from ..smoothing.creases import find_creases
 from ..smoothing.inversions import stop_short
 from ..smoothing.mirroring import Symmetry
+from ..smoothing.modelling import find_modelling
 from ..smoothing.region import Region
 from ..vectors import row_lengths, row_products
 from .corner_fields import CornerField
@@ -28,6 +29,7 @@ Fit = Callable[[Array], tuple[Array, Array]]
 """From displacements (N, 3) to better ones, and how far (N,) those leave the shape near each point."""
 
 _EDGE_TOLERANCE = 0.15  # Of the edges at a point. It keeps the tips and ridges that are small beside their island.
+_FACET_TOLERANCE = 1e-3  # Of the tolerance. It allows for rounding, so that points still slide in planes and on lines.
 _FITTING_ROUNDS = 6
 _RETREAT = 0.8  # A slide is cut to this share of what its error would allow, since its neighbours' slides count too.
 
@@ -62,6 +64,8 @@ def relax(
     lines = _with_images(surface, is_crease if field is None else is_crease | field.seams(), symmetry)
     slider = Slider(surface, lines, region.selected)
     tolerances = settings.tolerance * region.extents[surface.islands]
+    if settings.keep_facets and not subdivided:
+        tolerances[find_modelling(surface).rigid & slider.in_patch] *= _FACET_TOLERANCE
     local_tolerances = _EDGE_TOLERANCE * slider.mean_edge_lengths()
     tangents = slider.slide(
         settings.iterations, local_tolerances if subdivided else np.minimum(tolerances, local_tolerances)
@@ -76,7 +80,7 @@ def relax(
     displacements = symmetry.mean(displacements)
     for normal, points in region.mirrored(mirrors).seams:
         displacements[points] -= np.outer(displacements[points] @ normal, normal)
-    moved = report_move(surface, displacements, "the vertices are as even as the shape, its creases and seams allow")
+    moved = report_move(surface, displacements, "the vertices are as even as the shape, its lines and facets allow")
     made = (moved.vertices - surface.vertices)[surface.point_sources] / surface.scale
     return Relaxed(**vars(moved), uvs=None if field is None else field.resampled(made, slider.twins))
 

@@ -29,7 +29,10 @@ class Slider:
         """As the surface's, but -1 across lines."""
         self._edges = surface.edges if surface.polygons is None else surface.edges[surface.real_edges]
         self._valences = np.bincount(self._edges.ravel(), minlength=count).clip(1)
-        line, loop = _chains(surface.edges[lines], count), _chains(_selected_loops(surface, selected), count)
+        self.in_patch = _in_selected_polygons(surface, selected)
+        """(N,) the corners of the polygons that are selected whole. The rest of the selection is loops."""
+        line = _chains(surface.edges[lines], count)
+        loop = _chains(_sides_among(surface, selected & ~self.in_patch), count)
         on_line = np.flatnonzero(line.degrees == 2)
         before, after = (unit_rows(points[line.ends[on_line, end]] - points[on_line]) for end in range(2))
         self._kinds = np.where(line.degrees, _FIXED, np.where(loop.degrees == 2, _ON_LOOP, _FREE)).astype(np.int8)
@@ -90,15 +93,20 @@ def _chains(edges: Array, count: int) -> _Chains:
     return _Chains(np.bincount(tails, minlength=count), ends)
 
 
-def _selected_loops(surface: Surface, selected: Array) -> Array:
-    """The selected edges, less those of polygons that are selected whole."""
+def _in_selected_polygons(surface: Surface, selected: Array) -> Array:
     if selected.all():
-        return surface.edges[:0]
+        return selected
     owners = surface.triangle_polygons
     is_whole = np.bincount(owners, ~selected[surface.triangles].all(axis=1)) == 0
     in_patch = np.zeros(len(selected), bool)
     in_patch[surface.triangles[is_whole[owners]]] = True
-    return surface.edges[(selected & ~in_patch)[surface.edges].all(axis=1) & surface.real_edges]
+    return in_patch
+
+
+def _sides_among(surface: Surface, chosen: Array) -> Array:
+    if not chosen.any():
+        return surface.edges[:0]
+    return surface.edges[chosen[surface.edges].all(axis=1) & surface.real_edges]
 
 
 def _outer(vectors: Array) -> Array:

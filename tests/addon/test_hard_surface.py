@@ -39,6 +39,17 @@ def test_a_bevelled_part_keeps_every_vertex(blender, segments, options):
     assert np.array_equal(scenes.positions(obj), before) and "Find Creases" in scenes.last_line()
 
 
+@pytest.mark.parametrize("segments", [1, 3])
+def test_relax_keeps_a_bevelled_part_flat_and_its_hole_round(blender, segments):
+    obj = add_plate(blender, 0.3)
+    apply(blender, "BEVEL", width=0.04, segments=segments)
+    before = scenes.positions(obj)
+    blender.ops.eigenmesh.relax()
+    after, in_hole = scenes.positions(obj), np.hypot(*before[:, :2].T) < 0.5
+    assert np.abs(after - before)[np.abs(before[:, 2]) > 0.4999, 2].max() < 1e-4
+    assert np.abs(after - before)[in_hole].max() < 1e-3
+
+
 def test_hard_surface_gives_a_remeshed_part_flat_faces_and_a_round_rim(blender):
     obj = add_plate(blender, 0.5)
     apply(blender, "REMESH", mode="VOXEL", voxel_size=0.07)

@@ -1,5 +1,6 @@
 """Relax and Fill Holes through their operators."""
 
+import awkward
 import bpy
 import dirt
 import numpy as np
@@ -43,6 +44,15 @@ def test_relax_into_a_shape_key_leaves_the_uvs_of_the_basis():
     add_planar_uvs(obj)
     bpy.ops.eigenmesh.relax(shape_key=True)
     assert not uv_errors(obj).any() and "textures slide" in scenes.last_line()
+
+
+def test_relax_spaces_the_loops_of_a_cylinder_along_it():
+    heights = np.array([0, 0.2, 0.4, 3, 6])
+    obj = scenes.add_mesh(*awkward.lathe(32, [(0, 0), *((1, height) for height in heights), (0, 6)]))
+    before = scenes.positions(obj)
+    bpy.ops.eigenmesh.relax()
+    after = scenes.positions(obj)
+    assert np.allclose(after[:, :2], before[:, :2], atol=1e-3) and after[np.isclose(before[:, 2], 0.4), 2].min() > 0.7
 
 
 def test_relax_keeps_the_subdivided_shape_of_a_cage():
