@@ -614,19 +614,24 @@ def relax(
     mirrors: ArrayLike | None = None,
     uvs: ArrayLike | None = None,
     subdivided: bool = False,
+    reflections: ArrayLike | None = None,
+    pairs: ArrayLike | None = None,
     iterations: int = 20,
     strength: float = 1.0,
+    keep_facets: bool = True,
     tolerance: float = 0.003,
 ) -> Relaxed:
     """Even out the vertices by sliding them on the surface as it is.
 
     `influence`, `creases` and `mirrors` are as for `smooth`. Vertices on creases, boundaries and the seams of `uvs`
     slide along those. `uvs` (m, 3, c) are any values on the faces' corners, and come back resampled. If the mesh is the
-    cage of a `subdivided` one, it is the Catmull-Clark surface that stays in place.
+    cage of a `subdivided` one, it is the Catmull-Clark surface that stays in place. `reflections` and `pairs` make the
+    move symmetric, as for `symmetrize_move`.
 
     Options:
         iterations: How many steps to take. More even out wider areas.
         strength: How much of the way to the result each vertex goes.
+        keep_facets: On hard-surface parts, keep flat polygons flat, holes round and bevels even.
         tolerance: How far the shape may change where it is curved, as a share of its piece's size.
     """
 
@@ -770,6 +775,7 @@ def smooth_weights(
     size: float = 0.0,
     max_bones: int = 4,
     join_pieces: bool = True,
+    keep_rigid: bool = True,
     gap: float = 0.0,
 ) -> SmoothedWeights:
     """Smooth the (n, bones) `weights` of a skin, across seams and between pieces that touch. Each row then sums to 1.
@@ -785,6 +791,8 @@ def smooth_weights(
         size: About how wide a hard border between two bones becomes. 0 is automatic.
         max_bones: The most bones that may move one vertex, locked ones included.
         join_pieces: Smooth across from one piece to another that touches it, as from skin to clothes.
+        keep_rigid: A piece with one bone of its own, such as an eye or a sword, is not blended with
+            what it touches.
         gap: Pieces closer than this touch. 0 is automatic.
     """
 

@@ -26,6 +26,8 @@ from .stairs import find_stairs
 _SMOOTH = 1 - np.cos(np.radians(8))  # The greatest variance of the normals around a smooth point, on a clean mesh.
 _PLANAR, _SHOULDER_RINGS = 1 - np.cos(np.radians(2.5)), 2  # Above this, points so near to a band are its shoulder.
 _OVER_NOISE = 3.0  # On a noisy one, it is this many times the median.
+_TIGHTEST = 1 - np.cos(np.radians(20))  # A greater variance is an edge whatever surrounds it, as on a thin rib.
+_NEARBY_ROUNDS = 6  # Of averaging with the neighbours: enough to reach past a blunt edge's band.
 _EXACT = 1e-5  # Variances below this count as equally good.
 _ROUGHEST = 1 - np.cos(np.radians(15))  # With a greater median variance, an island is low-poly or too noisy.
 _FEWEST_POINTS = 500  # So is one with fewer points.
@@ -80,12 +82,13 @@ def _may_be_blunt(surface: Surface, variances: Array) -> Array:
 
 
 def _find_smooth_points(surface: Surface) -> tuple[Array, Array]:
-    """The variance (N,) of the normals around each point, and whether that is no more than noise explains."""
+    """The variance (N,) of the normals around each point, and whether noise or an even curve explains it."""
     count = len(surface.points)
     vectors = sum_by(surface.triangles, surface.triangle_normals * surface.areas[:, None], count)
     variances = np.maximum(1 - row_lengths(vectors) / sum_by(surface.triangles, surface.areas, count), 0)
     noise = _OVER_NOISE * float(np.median(variances))
-    is_rough = variances > max(_SMOOTH, noise)
+    curving = np.minimum(_OVER_NOISE * _typical_nearby(surface, variances), _TIGHTEST)
+    is_rough = variances > np.maximum(curving, max(_SMOOTH, noise))
     is_bent = variances > max(_PLANAR, noise)
     for _ in range(_SHOULDER_RINGS):
         is_near = np.zeros(count, bool)
@@ -93,6 +96,14 @@ def _find_smooth_points(surface: Surface) -> tuple[Array, Array]:
         is_rough |= is_near & is_bent
     patches = components(surface.edges[~is_rough[surface.edges].any(axis=1)], count)
     return variances, np.bincount(patches)[patches] >= _SMALLEST_FACE
+
+
+def _typical_nearby(surface: Surface, variances: Array) -> Array:
+    """(N,) A blunt edge stands out from this, and the wall of a narrow hole does not."""
+    means, spreads = Neighbors.uniform(surface).means(np.arange(len(variances))), np.sqrt(variances)
+    for _ in range(_NEARBY_ROUNDS):
+        spreads = means @ spreads
+    return spreads**2
 
 
 def _tangent_planes(surface: Surface, variances: Array, is_smooth: Array) -> Array:

@@ -71,6 +71,15 @@ def test_hard_surface_gives_a_remeshed_part_flat_faces_and_a_round_rim(blender):
     assert rim.sum() > 60 and radii[rim].std() < 0.15 * 0.07
 
 
+def test_hard_surface_keeps_a_hole_of_a_few_voxels_round(blender):
+    obj = add_plate(blender, 0.24)
+    apply(blender, "REMESH", mode="VOXEL", voxel_size=0.06)
+    before = scenes.positions(obj)
+    wall = (np.hypot(*before[:, :2].T) < 0.3) & (np.abs(before[:, 2]) < 0.3)
+    blender.ops.eigenmesh.smooth(**HARD_SURFACE)
+    assert np.hypot(*scenes.positions(obj)[wall, :2].T).std() < np.hypot(*before[wall, :2].T).std()
+
+
 def test_the_equal_shoulders_of_a_remeshed_shaft_are_no_stairs(blender):
     half = [(radius, 0.3 * (step + rise) + 0.2) for step, radius in enumerate([1, 0.75, 0.5, 0.25]) for rise in (0, 1)]
     profile = [*half, (0, 1.4)]
