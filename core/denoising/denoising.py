@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array
-from ..errors import InputError
 from ..geometry.surface import Surface
 from ..options import expand_options
 from ..results import report_progress
@@ -14,6 +13,7 @@ from ..smoothing.inversions import stop_short
 from ..smoothing.region import Region
 from ..smoothing.sheets import find_sheets, tie_sides
 from .cascade import remove_noise
+from .clouds import remove_cloud_noise
 from .flaps import mend_folds
 from .halfedge_features import DualGraph
 from .noise_estimator import estimate_noise
@@ -22,6 +22,7 @@ from .results import Denoised
 
 _MARGIN = 12  # The spacings around a small selection that have a say in it.
 _NOTED_SHARE = 0.05  # Less of a surface left alone than this is not worth a note.
+_NO_NOISE = "no noise was found; set Noise to remove detail of a given depth, or use Smooth"
 _LEVELS = 1e-4, 2.0  # The least and greatest noise, in spacings, that mean anything to the networks.
 
 
@@ -34,7 +35,7 @@ def denoise(
     mirrors: ArrayLike | None = None,
     settings: DenoiseOptions,
 ) -> Denoised:
-    """Remove noise from a mesh, and mend the triangles that it folded. Clean parts stay put.
+    """Remove noise from a mesh or a cloud, and mend the triangles that it folded. Clean parts stay put.
 
     `influence` (n,), `creases` (k, 2) and `mirrors` (k, 2, 3) are as for `smooth`. Sharp edges need no marks.
 
@@ -43,7 +44,7 @@ def denoise(
     """
     region = Region.of(surface, influence, creases)
     if surface.is_cloud:
-        raise InputError("Denoise needs faces, and this is a point cloud: use Smooth, or make a mesh of it first")
+        return _denoise_cloud(region, settings)
     if region.is_small:
         region = region.cropped(_MARGIN * region.spacing)
     region = region.mirrored(mirrors).ordered()
@@ -66,9 +67,21 @@ def denoise(
     elif noise:
         why_still = "the surface has no detail as fine as that noise"
     else:
-        why_still = "no noise was found; set Noise to remove detail of a given depth, or use Smooth"
+        why_still = _NO_NOISE
     moved = report_move(surface, region.displacements_of_whole(displacements), why_still, notes)
     return Denoised(**vars(moved), noise=settings.noise or noise * region.unit)
+
+
+def _denoise_cloud(region: Region, settings: DenoiseOptions) -> Denoised:
+    surface = region.surface
+    displacements, normals, noise = remove_cloud_noise(surface.points, settings.noise / region.unit)
+    displacements *= settings.strength * region.influence[:, None]
+    if settings.borders == "hold":
+        displacements[surface.boundary] = 0
+    if settings.max_distance:
+        displacements = limited(displacements, settings.max_distance / region.unit)
+    moved = report_move(surface, displacements, _NO_NOISE if settings.strength else "Strength is 0")
+    return Denoised(**vars(moved) | {"normals": surface.to_vertices(normals)}, noise=noise * region.unit)
 
 
 def _without_noise(

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from ..arrays import Array, as_directions, as_points
 from ..bulk import bulk_box
 from ..errors import InputError
+from ..geometry.probing import Probe, probe_cloud
 from ..normals.estimate import estimate_normals
 from ..options import expand_options
 from ..results import counted, report_progress
@@ -17,7 +18,6 @@ from .cell_samples import NEIGHBORS, merge_points
 from .indicator import solve_indicator
 from .marching import follow_surface, march
 from .options import ReconstructOptions
-from .probing import Probe, probe_cloud
 from .results import Reconstruction
 from .trimming import MOST_UNSEEN, Support, trim_surface
 

@@ -2,6 +2,8 @@
 
     python scripts/benchmarks/denoising.py pairs FOLDER    subfolders that hold Noisy.obj and Original.obj
     python scripts/benchmarks/denoising.py added MESH...   clean meshes, to which four kinds of noise are added
+    python scripts/benchmarks/denoising.py camera MESH...  clean meshes, through a simulated depth camera
+    python scripts/benchmarks/denoising.py kinect PCD...   labelled frames of the Object Segmentation Database
     python scripts/benchmarks/denoising.py clean MESH...   how much clean meshes change
     python scripts/benchmarks/denoising.py large           time and memory up to a million vertices
 
@@ -14,10 +16,11 @@ from pathlib import Path
 
 import numpy as np
 import pymeshlab
+from scipy.spatial import Delaunay
 from timing import peak_memory, print_table, reset_peak_memory, timed
 
 from eigenmesh import core as em
-from eigenmesh.core.geometry import samples
+from eigenmesh.core.geometry import samples, scanners
 from eigenmesh.core.geometry.measures import measure_triangles
 
 TWO_STEP = "apply_coord_two_steps_smoothing"
@@ -25,6 +28,8 @@ RIVALS = [
     *((TWO_STEP, {"normalthr": angle, "stepnormalnum": steps}) for angle in (35, 60) for steps in (3, 10)),
     *(("apply_coord_taubin_smoothing", {"stepsmoothnum": steps}) for steps in (3, 10, 30)),
 ]
+SENSOR_RIVALS = [*RIVALS, (TWO_STEP, {}), ("apply_coord_taubin_smoothing", {"stepsmoothnum": 100})]
+LONGEST_EDGE = 5  # In median edges. A longer one spans a jump in depth.
 
 
 def read(path):
@@ -83,6 +88,40 @@ def added(paths):
     print_table(header, with_mean(map(measure, paths)))
 
 
+def camera(paths):
+    def measure(path):
+        surface = em.Surface(*read(path))
+        lens = scanners.Camera(240, 240, 24.0)
+        scan = scanners.depth_camera((surface.points, surface.triangles), (1.5, 1, 2), (0, 0, 0), lens)
+        faces = scan.faces.astype(np.int32)
+        best = min(angles(meshlab(scan.points, faces, *rival)[1], scan.truth, faces).mean() for rival in SENSOR_RIVALS)
+        before, after = (
+            angles(each, scan.truth, faces) for each in (scan.points, denoise(scan.points, faces).vertices)
+        )
+        return path.stem, before.mean(), best, after.mean()
+
+    print_table(("Mesh", "Input", "MeshLab's best", "Denoise"), with_mean(map(measure, paths)))
+
+
+def kinect(paths):
+    """The truth is the plane through all the points that carry the table's label."""
+
+    def measure(path):
+        shape = em.read_shape(path)
+        points, labels = np.array(shape.vertices), shape.columns["label"]
+        faces = Delaunay(points[:, :2] / points[:, 2:]).simplices.astype(np.int32)
+        lengths = measure_triangles(points, faces)[0].max(axis=1)
+        faces = faces[lengths < LONGEST_EDGE * np.median(lengths)]
+        on_table = labels == np.bincount(labels).argmax()
+        normal = np.linalg.eigh(np.cov(points[on_table].T))[1][:, 0]
+        flat = points - np.outer((points - points[on_table].mean(axis=0)) @ normal, normal)
+        table = faces[on_table[faces].all(axis=1)]
+        results = points, meshlab(points, faces, TWO_STEP, {})[1], denoise(points, faces).vertices
+        return path.stem, *(angles(result, flat, table).mean() for result in results)
+
+    print_table(("Frame", "Input", "Two-step", "Denoise"), with_mean(map(measure, paths)))
+
+
 def clean(paths):
     def measure(path):
         vertices, faces = read(path)
@@ -107,7 +146,7 @@ def large(_):
 
 
 def main():
-    parts = {part.__name__: part for part in (pairs, added, clean, large)}
+    parts = {part.__name__: part for part in (pairs, added, camera, kinect, clean, large)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("part", choices=parts)
     parser.add_argument("paths", type=Path, nargs="*")

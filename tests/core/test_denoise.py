@@ -169,11 +169,6 @@ def test_a_filthy_mesh_gives_a_finite_result_at_any_setting(noise):
     assert result.greatest_distance < 0.5 and not result.distances[-3:].any()
 
 
-def test_a_cloud_is_refused_with_advice():
-    with pytest.raises(em.InputError, match="point cloud: use Smooth"):
-        em.denoise(em.Surface(BALL[0]))
-
-
 def test_the_order_that_a_large_mesh_is_put_in_does_not_change_the_result(monkeypatch):
     noisy = add_noise(*CUBE)
     details = {"influence": noisy[:, 0] > -0.5, "creases": CUBE[1][:40, :2]}

@@ -1,5 +1,6 @@
 """A cloud's spacing, noise and area, from the neighbourhoods of a few of its points."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,8 @@ class Probe(NamedTuple):
     """The root of the mean area for each distinct point."""
     noise: float
     """The standard deviation of white noise that would disturb local means as much."""
+    is_relief: bool
+    """Whether that grows with the neighbourhood, as a shape's detail does and noise does not."""
     area: float
     wall: float
     """The thickness of thin walls, or infinity if there are few."""
@@ -72,13 +75,18 @@ def probe_cloud(points: Array, normals: Array) -> Probe:
         raise InputError("the points form no surface: they lie on a line or in one place")
     chosen = next((scale for scale in scales if scale.thickness < _THIN), min(scales))
     noise = chosen.residual
-    if len(scales) == len(_COUNTS) and noise < scales[-1].residual < _PLATEAU * scales[-2].residual:
+    if (
+        len(scales) == len(_COUNTS)
+        and chosen is scales[0]
+        and noise < scales[2].residual < _PLATEAU * scales[1].residual
+    ):
         # A sensor's errors are shared by neighbours, so a small quadric follows them, and a wide one shows the rest.
         followed = scales[-1].residual ** 2 - noise**2
         noise = np.sqrt(noise**2 + followed * _COUNTS[0] / _QUADRIC_TERMS)
+    is_relief = all(wider.residual > _PLATEAU * scale.residual for scale, wider in pairwise(scales))
     is_oriented = bool(is_opposed[:, 1].mean() < _OPPOSED)
     wall = _measure_walls(all_offsets[:, : _COUNTS[0]], own_normals, is_opposed[:, : _COUNTS[0]])
-    return Probe(float(chosen.spacing), float(noise), float(chosen.area), wall, is_oriented)
+    return Probe(float(chosen.spacing), float(noise), is_relief, float(chosen.area), wall, is_oriented)
 
 
 def _measure_walls(offsets: Array, normals: Array, is_opposed: Array) -> float:

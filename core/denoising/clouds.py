@@ -1,0 +1,61 @@
+"""Denoising a point cloud: points move along their normals until neighbours lie in one another's tangent planes."""
+
+import math
+
+import numpy as np
+
+from ..arrays import Array
+from ..geometry.knn import cut_strays_loose, nearest
+from ..geometry.point_tree import sort_cloud
+from ..geometry.probing import probe_cloud
+from ..kernels import fast_kernel, over_range
+from ..normals.estimate import estimate_normals
+from ..results import report_progress
+from ..vec3 import dot, edge_vector, plus, row, scaled, set_row, unit
+
+_NEIGHBORS = 16
+_STEPS = 2  # For each search of neighbours. Those of a thick layer change as it thins.
+_ROUNDS_PER_SPACING = 2.5  # Of noise. More rounds flatten detail, and fewer leave a thick layer thick.
+_MOST_ROUNDS = 6
+_CLEAN = 0.01  # In spacings. Less than this is rounding.
+_SHARPNESS = 12  # The power of the cosine between two normals that weighs them: a half at 19 degrees.
+_FURTHEST = 4.0  # In standard deviations of the noise. A neighbour further off the plane is on another sheet.
+
+
+def remove_cloud_noise(points: Array, given: float) -> tuple[Array, Array, float]:
+    """The displacements (N, 3) of distinct points; their unit normals; and the noise, or 0 if there is none."""
+    normals = estimate_normals(points).normals
+    probe = probe_cloud(points, normals)
+    noise = given or probe.noise
+    if not given and (probe.is_relief or noise < _CLEAN * probe.spacing):
+        return np.zeros_like(points), normals, 0.0
+    rounds = min(math.ceil(_ROUNDS_PER_SPACING * noise / probe.spacing), _MOST_ROUNDS)
+    moved = points.copy()
+    for done in range(rounds):
+        report_progress("Removing noise", done / rounds)
+        cloud = sort_cloud(moved)
+        order = cloud.sources()
+        neighbors = cut_strays_loose(*nearest(cloud.tree, _NEIGHBORS))
+        positions, directions, spare = moved[order], normals[order], np.empty((len(order), 3))
+        for _ in range(_STEPS):
+            over_range(_project, len(order), positions, directions, neighbors, _FURTHEST * noise, spare)
+            positions, spare = spare, positions
+        moved = positions[cloud.slots]
+    return moved - points, normals, noise
+
+
+@fast_kernel
+def _project(start: int, stop: int, points: Array, normals: Array, neighbors: Array, reach: float, out: Array) -> None:
+    """Heights are measured along the mean of two normals, so that those on a sphere are 0 and it does not shrink."""
+    for point in range(start, stop):
+        normal = row(normals, point)
+        total = weights = 0.0
+        for neighbor in neighbors[point]:
+            other = row(normals, neighbor)
+            cosine = dot(normal, other)
+            between = unit(plus(normal, scaled(other, math.copysign(1.0, cosine))))
+            height = dot(edge_vector(points, point, neighbor), between)
+            weight = cosine**_SHARPNESS / (1 + (height / reach) ** 4)
+            total += weight * height
+            weights += weight
+        set_row(out, point, plus(row(points, point), scaled(normal, total / weights)))

@@ -1,0 +1,35 @@
+"""Denoise on point clouds."""
+
+import numpy as np
+import pytest
+
+from eigenmesh import core as em
+from eigenmesh.core.geometry import samples, scanners
+
+
+def off_box(points):
+    return np.abs(np.abs(points).max(axis=1) - 1)
+
+
+@pytest.mark.parametrize("noise", [0.01, 0.03])
+def test_a_noisy_box_gets_flat_faces_and_keeps_its_edges(noise):
+    scan = scanners.white_noise(scanners.exact_samples(samples.box(), 12_000), noise)
+    result = em.denoise(em.Surface(scan.points))
+    near_edge = np.sort(np.abs(scan.truth), axis=1)[:, 1] > 0.9
+    assert result.noise == pytest.approx(noise, rel=0.35)
+    assert off_box(result.vertices).mean() < 0.4 * off_box(scan.points).mean()
+    assert off_box(result.vertices)[near_edge].mean() < 0.7 * off_box(scan.points)[near_edge].mean()
+
+
+def test_a_sphere_does_not_shrink_and_what_is_not_selected_stays():
+    points = samples.sphere(5000)[0] + np.random.default_rng(0).normal(0, 0.02, (5000, 3))
+    chosen = points[:, 2] > 0
+    result = em.denoise(em.Surface(points), influence=chosen)
+    assert np.linalg.norm(result.vertices[chosen], axis=1).mean() == pytest.approx(1, abs=0.0015)
+    assert np.array_equal(result.vertices[~chosen], points[~chosen])
+
+
+@pytest.mark.parametrize("shape", [samples.box(), samples.torus(), samples.creature()])
+def test_a_clean_cloud_is_left_alone_with_a_note(shape):
+    result = em.denoise(em.Surface(scanners.exact_samples(shape, 8000).points))
+    assert not result.distances.any() and "no noise" in result.notes[0]
