@@ -3,16 +3,19 @@
     pip install "torch>=2.9" manifold3d pymeshlab scikit-image
     python scripts/training/denoising.py
 
-One thread and about nine minutes. Meshes, noise and starting weights all come from the seed.
+Two processes and about ten minutes. Meshes, noise and starting weights all come from the seed.
 """
 
 import argparse
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from denoising_examples import Source, UnevenSource, joined, noise_level, with_noise
+from denoising_examples import ScanSource, Source, UnevenSource, joined, noise_level, with_noise
 from denoising_gradients import NormalFiltering, Pass, VertexUpdate, tensors_of
 from numpy.random import Generator
 from shapes import area_vectors, log_uniform
@@ -23,6 +26,15 @@ from eigenmesh.core.denoising.halfedge_features import FEATURE_COUNT, measure_fe
 from eigenmesh.core.denoising.message_passing import HIDDEN, STATE, WEIGHTS, Layer
 from eigenmesh.core.denoising.normal_filtering import OUTPUT_COUNT, OVER_RELAXATION, STAGES, decode_weights
 from eigenmesh.core.vectors import unit_rows
+
+
+class Sources(NamedTuple):
+    dense: list[Source]
+    coarse: list[Source]
+    scans: list[ScanSource]
+
+    def scan(self, random: Generator) -> ScanSource:
+        return self.scans[random.integers(len(self.scans))]
 
 
 class Network(torch.nn.Module):
@@ -53,14 +65,16 @@ def lengths(vectors: torch.Tensor, floor: float) -> torch.Tensor:
     return ((vectors * vectors) @ torch.ones(3) + floor**2).sqrt()
 
 
-def estimator_loss(estimator: Network, random: Generator, dense: list[Source], coarse: list[Source]) -> torch.Tensor:
+def estimator_loss(estimator: Network, random: Generator, sources: Sources) -> torch.Tensor:
     """The estimator says whether there is noise, how far off the first guess at it is, and how sure that is."""
-    examples = []
-    for _ in range(8):
+    examples = [sources.scan(random).example(random, 500)]
+    if random.random() < 0.3:  # A grid of triangles is no sign of noise.
+        examples.append(with_noise(random, *sources.scan(random).patch(random, 300), 0.0))
+    for _ in range(7):
         is_coarse = random.random() < 0.42
         level = noise_level(random) if random.random() < (0.25 if is_coarse else 0.68) else 0.0
-        sources = coarse if is_coarse else dense
-        examples.append(with_noise(random, *sources[random.integers(len(sources))].patch(random, 400), level))
+        meshes = sources.coarse if is_coarse else sources.dense
+        examples.append(with_noise(random, *meshes[random.integers(len(meshes))].patch(random, 400), level))
     batch, graph = joined(examples)
     guess = measure_roughness(graph, batch.noisy)[1]
     features = measure_features(graph, batch.noisy, batch.noisy, None, guess).features
@@ -70,14 +84,12 @@ def estimator_loss(estimator: Network, random: Generator, dense: list[Source], c
     return torch.nn.functional.binary_cross_entropy_with_logits(odds, is_noisy) + 0.3 * (is_noisy * misfit).mean()
 
 
-def stages_loss(
-    stages: torch.nn.ModuleList, random: Generator, dense: list[Source], coarse: list[Source]
-) -> torch.Tensor:
+def stages_loss(stages: torch.nn.ModuleList, random: Generator, sources: Sources) -> torch.Tensor:
     """Every stage answers for its own normals, positions and folds. Only the state carries gradients between them."""
-    examples = []
-    for _ in range(5):
-        sources, share = (coarse, 0.3) if random.random() < 0.07 else (dense, 1.0)
-        patch = sources[random.integers(len(sources))].patch(random, 640)
+    examples = [sources.scan(random).example(random, 1000)]
+    for _ in range(4):
+        meshes, share = (sources.coarse, 0.3) if random.random() < 0.1 else (sources.dense, 1.0)
+        patch = meshes[random.integers(len(meshes))].patch(random, 640)
         examples.append(with_noise(random, *patch, share * noise_level(random)))
     batch, graph = joined([one._replace(noise=one.noise * log_uniform(random, 0.85, 1.18)) for one in examples])
     true_areas = area_vectors(batch.clean, batch.triangles)
@@ -150,22 +162,32 @@ def orthogonalised(matrices: torch.Tensor) -> torch.Tensor:
     return matrices
 
 
-def train_estimator(dense: list[Source], coarse: list[Source], steps: int, seed: int) -> dict[str, Array]:
+def train_estimator(sources: Sources, steps: int, seed: int) -> dict[str, Array]:
     torch.manual_seed(seed)
     estimator, random = Network(5, 3), np.random.default_rng([seed, 2])
-    train(estimator, lambda: estimator_loss(estimator, random, dense, coarse), steps, steps / 1.3)
+    train(estimator, lambda: estimator_loss(estimator, random, sources), steps, steps / 1.3)
     return estimator.arrays("estimator")
 
 
-def train_stages(dense: list[Source], coarse: list[Source], steps: int, seed: int) -> dict[str, Array]:
+def train_stages(sources: Sources, steps: int, seed: int) -> dict[str, Array]:
     torch.manual_seed(seed)
     stages = torch.nn.ModuleList(Network(3, OUTPUT_COUNT) for _ in range(STAGES))
     random = np.random.default_rng([seed, 3])
-    train(stages, lambda: stages_loss(stages, random, dense, coarse), steps, 1000)
+    train(stages, lambda: stages_loss(stages, random, sources), steps, 1000)
     # A shorter, gentler round adds meshes whose density varies severalfold within a patch.
-    mixed = dense + [UnevenSource(source.points, source.triangles) for source in dense[:350]]
-    train(stages, lambda: stages_loss(stages, random, mixed, coarse), 800, 1300)
+    uneven = [UnevenSource(source.points, source.triangles) for source in sources.dense[:350]]
+    mixed = sources._replace(dense=sources.dense + uneven)
+    train(stages, lambda: stages_loss(stages, random, mixed), 800, 1300)
     return {name: array for index, stage in enumerate(stages) for name, array in stage.arrays(f"stage{index}").items()}
+
+
+def use_one_thread() -> None:
+    torch.set_num_threads(1)
+    threadpool_limits(1)
+
+
+def make_source(make: Callable[[Generator], tuple[Array, Array]], seeds: list[int], index: int) -> Source:
+    return Source(*make(np.random.default_rng([*seeds, index])))
 
 
 def main() -> None:
@@ -174,17 +196,23 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--estimator-steps", type=int, default=4000)
-    parser.add_argument("--steps", type=int, default=1850)
+    parser.add_argument("--steps", type=int, default=2200)
     parser.add_argument("--output", type=Path, default=WEIGHTS)
     arguments = parser.parse_args()
     seed = arguments.seed
-    torch.set_num_threads(1)
-    threadpool_limits(1)
-    dense = [Source(*dense_mesh(np.random.default_rng([seed, 0, index]))) for index in range(500)]
-    coarse = [Source(*coarse_mesh(np.random.default_rng([seed, 1, index]))) for index in range(200)]
-    intricate = [Source(*intricate_mesh(np.random.default_rng([seed, 4, index]))) for index in range(300)]
-    estimator = train_estimator(dense, coarse + intricate, arguments.estimator_steps, seed)
-    np.savez(arguments.output, **estimator, **train_stages(dense, coarse, arguments.steps, seed))
+    with ProcessPoolExecutor(2, initializer=use_one_thread) as pool:
+        dense, coarse, intricate = (
+            list(pool.map(partial(make_source, make, [seed, kind]), range(count), chunksize=20))
+            for make, kind, count in ((dense_mesh, 0, 500), (coarse_mesh, 1, 200), (intricate_mesh, 4, 300))
+        )
+        random = np.random.default_rng([seed, 5])
+        scans = [ScanSource(random, mesh) for mesh in dense + coarse]
+        print("The meshes are made", flush=True)
+        estimator = pool.submit(
+            train_estimator, Sources(dense, coarse + intricate, scans), arguments.estimator_steps, seed
+        )
+        stages = pool.submit(train_stages, Sources(dense, coarse, scans), arguments.steps, seed)
+        np.savez(arguments.output, **estimator.result(), **stages.result())
 
 
 if __name__ == "__main__":

@@ -10,8 +10,13 @@ from shapes import area_vectors, log_uniform, waves
 from eigenmesh.core.arrays import Array
 from eigenmesh.core.denoising.halfedge_features import DualGraph
 from eigenmesh.core.geometry.halfedges import connect
+from eigenmesh.core.geometry.scanners import Camera, Scan, depth_camera
 from eigenmesh.core.geometry.surface import Surface
-from eigenmesh.core.vectors import unit_rows
+from eigenmesh.core.vectors import row_products, unit_rows
+
+_FRAME = 72  # Pixels along a side.
+_DISTANCE = 4.0
+_TABLE_FACES = np.array([[0, 1, 2], [0, 2, 3]])
 
 
 class Example(NamedTuple):
@@ -34,10 +39,54 @@ class Source:
         self.links = csr_array((np.ones(len(neighbors)), neighbors, np.arange(0, len(neighbors) + 1, 3)))
 
     def patch(self, random: Generator, count: int) -> tuple[Array, Array]:
+        used, triangles = self.cut(random, count)
+        return in_edge_lengths(self.points[used], triangles), triangles
+
+    def cut(self, random: Generator, count: int) -> tuple[Array, Array]:
+        """The points of up to `count` connected triangles, and those triangles."""
         order = csgraph.breadth_first_order(self.links, random.integers(len(self.triangles)), return_predecessors=False)
         used, triangles = np.unique(self.triangles[order[:count]], return_inverse=True)
-        triangles, points = triangles.reshape(-1, 3)[:, :: random.choice([1, 1, -1])], self.points[used]
-        return in_edge_lengths(points, triangles), np.ascontiguousarray(triangles, np.int32)
+        return used, np.ascontiguousarray(triangles.reshape(-1, 3)[:, :: random.choice([1, 1, -1])], np.int32)
+
+
+class ScanSource(Source):
+    """The range image that a simulated depth camera takes of a mesh, or of that mesh on a table."""
+
+    def __init__(self, random: Generator, mesh: Source) -> None:
+        scan = _take_frame(random, mesh)
+        while len(scan.faces) < _FRAME**2 / 2:
+            scan = _take_frame(random, mesh)
+        super().__init__(scan.truth, scan.faces)
+        surface = Surface(scan.truth, scan.faces)
+        self.errors = (scan.points - scan.truth)[surface.point_sources] / surface.scale
+
+    def example(self, random: Generator, count: int) -> Example:
+        used, triangles = self.cut(random, count)
+        while len(triangles) < min(count, _FRAME) / 2:
+            used, triangles = self.cut(random, count)
+        clean = in_edge_lengths(self.points[used], triangles)
+        errors = self.errors[used] / mean_edge_length(self.points[used], triangles)
+        errors -= errors.mean(axis=0)  # No patch shows how far it is off as a whole.
+        normals = unit_rows(area_vectors(clean, triangles))
+        noise = np.full(len(triangles), np.sqrt(np.mean(row_products(errors[triangles[:, 0]], normals) ** 2)) + 1e-4)
+        return Example(clean, clean + errors, triangles, noise, noise)
+
+
+def _take_frame(random: Generator, mesh: Source) -> Scan:
+    """The mesh is about 1 across, and spans from one to eight frames."""
+    shape = mesh.points, mesh.triangles
+    target = mesh.points[random.integers(len(mesh.points))]
+    direction = unit_rows(random.normal(size=3))
+    if random.random() < 0.4:
+        table = np.array([[-9, -9, 0], [9, -9, 0], [9, 9, 0], [-9, 9, 0]]) + np.array([0, 0, target[2]])
+        shape = np.vstack([mesh.points, table]), np.vstack([mesh.triangles, len(mesh.points) + _TABLE_FACES])
+        target = target + np.array([*random.normal(0, 0.25, 2), 0])
+        direction = unit_rows(np.array([*direction[:2], random.uniform(0.5, 1.5)]))
+    width = log_uniform(random, 0.12, 1.0)
+    step = 0.0 if random.random() < 0.3 else random.uniform(0.5, 2.6)
+    noise = log_uniform(random, 0.15, 0.8)
+    camera = Camera(_FRAME, _FRAME, np.degrees(width / _DISTANCE), noise, random.uniform(0.4, 2.4), step)
+    return depth_camera(shape, target + _DISTANCE * direction, target, camera, random)
 
 
 class UnevenSource(Source):
@@ -55,8 +104,11 @@ class UnevenSource(Source):
 
 
 def in_edge_lengths(points: Array, triangles: Array) -> Array:
-    edge = np.linalg.norm(points[triangles] - points[np.roll(triangles, 1, axis=1)], axis=2).mean()
-    return (points - points.mean(axis=0)) / edge
+    return (points - points.mean(axis=0)) / mean_edge_length(points, triangles)
+
+
+def mean_edge_length(points: Array, triangles: Array) -> float:
+    return float(np.linalg.norm(points[triangles] - points[np.roll(triangles, 1, axis=1)], axis=2).mean())
 
 
 def graph_of(triangles: Array, count: int) -> DualGraph:
