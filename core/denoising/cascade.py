@@ -19,21 +19,26 @@ from .normal_filtering import (
     update_vertices,
 )
 
+WHITE, SENSOR = "stage", "sensor"
+"""The two cascades. One that learns both white noise and a depth camera's lumps does worse on each."""
 
-def remove_noise(graph: DualGraph, noisy: Array, noise: Array, marked: Array) -> Array:
+
+def remove_noise(cascade: str, graph: DualGraph, noisy: Array, noise: Array, marked: Array) -> Array:
     """The points (N, 3) without their `noise` (M,). No normal spreads across the `marked` halfedges."""
     points, normals = noisy, None
     state = blank_state(len(noise))
     for stage in range(STAGES):
         report_progress("Removing noise", stage / STAGES)
-        stage_weights = _decide(stage, graph, measure_features(graph, noisy, points, normals, noise), state, marked)
+        stage_weights = _decide(
+            f"{cascade}{stage}", graph, measure_features(graph, noisy, points, normals, noise), state, marked
+        )
         points, normals = _advance(graph, noisy, points, stage_weights)
         del stage_weights
     return points
 
 
-def _decide(stage: int, graph: DualGraph, inputs: StageInput, state: Array, marked: Array) -> StageWeights:
-    outputs = run_network(load_network(f"stage{stage}"), inputs.features, graph.neighbors, state)
+def _decide(network: str, graph: DualGraph, inputs: StageInput, state: Array, marked: Array) -> StageWeights:
+    outputs = run_network(load_network(network), inputs.features, graph.neighbors, state)
     outputs[0].reshape(-1)[marked] = -np.inf
     return decode_weights(outputs, inputs.normals, inputs.guides, inputs.tilts, graph.interior[graph.triangles])
 

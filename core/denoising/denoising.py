@@ -12,11 +12,11 @@ from ..smoothing.displacements import limited
 from ..smoothing.inversions import stop_short
 from ..smoothing.region import Region
 from ..smoothing.sheets import find_sheets, tie_sides
-from .cascade import remove_noise
+from .cascade import SENSOR, WHITE, remove_noise
 from .clouds import remove_cloud_noise
 from .flaps import mend_folds
 from .halfedge_features import DualGraph
-from .noise_estimator import estimate_noise
+from .noise_estimator import estimate_noise, is_from_sensor
 from .options import DenoiseOptions
 from .results import Denoised
 
@@ -99,7 +99,8 @@ def _without_noise(
     shares = presence[selected]
     if not shares.any():
         return np.zeros_like(surface.points), 0.0, ()
-    displacements = remove_noise(graph, surface.points, noise, _marked_halfedges(region)) - surface.points
+    cascade = SENSOR if is_from_sensor(surface, graph, presence * selected) else WHITE
+    displacements = remove_noise(cascade, graph, surface.points, noise, _marked_halfedges(region)) - surface.points
     displacements *= graph.on_points(presence[:, None]) * freedom[:, None]
     clean = np.mean(shares == 0)
     notes = (f"{clean:.0%} of the surface looked clean and was left alone.",) if clean > _NOTED_SHARE else ()

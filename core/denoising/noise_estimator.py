@@ -28,20 +28,42 @@ class NoiseEstimate(NamedTuple):
     """(M,) 0 where the surface is clean, and 1 where it is noisy."""
 
 
-def classify_triangles(graph: DualGraph, points: Array) -> tuple[Array, Array, Array]:
-    """From each triangle's surroundings: the log odds of noise, its logarithm, and the weight due to that figure."""
+class _Evidence(NamedTuple):
+    """(M,) each, from a triangle's surroundings."""
+
+    odds: Array
+    """The log odds of noise."""
+    logs: Array
+    """Its logarithm."""
+    weights: Array
+    """What that figure counts for."""
+    sensor_odds: Array
+    """The log odds that a depth camera made it."""
+
+
+def is_from_sensor(surface: Surface, graph: DualGraph, presence: Array) -> bool:
+    """Whether most of the noise, where it has this `presence` (M,), is a depth camera's."""
+    return bool(np.average(_evidence(surface, graph).sensor_odds, weights=presence) > 0)
+
+
+def _evidence(surface: Surface, graph: DualGraph) -> _Evidence:
+    return surface.remember("noise evidence", lambda: _classify_triangles(graph, surface.points))
+
+
+def _classify_triangles(graph: DualGraph, points: Array) -> _Evidence:
     guess = measure_roughness(graph, points)[1]
     features, state = measure_features(graph, points, points, None, guess).features, blank_state(len(guess))
-    odds, correction, doubt = np.einsum(
+    odds, correction, doubt, sensor_odds = np.einsum(
         "ctk->ct", run_network(load_network("estimator"), features, graph.neighbors, state)
     )
     odds = odds.clip(-_SUREST, _SUREST)
-    return odds, np.log(guess) + correction, np.exp(-2 * doubt.clip(-_MOST_DOUBT, _MOST_DOUBT)) / (1 + np.exp(-odds))
+    weights = np.exp(-2 * doubt.clip(-_MOST_DOUBT, _MOST_DOUBT)) / (1 + np.exp(-odds))
+    return _Evidence(odds, np.log(guess) + correction, weights, sensor_odds.clip(-_SUREST, _SUREST))
 
 
 def estimate_noise(surface: Surface, graph: DualGraph, selected: Array) -> NoiseEstimate:
     """Pool the evidence over each triangle's neighbourhood, its island, and the `selected` (M,) part of that."""
-    odds, logs, weights = surface.remember("noise evidence", lambda: classify_triangles(graph, surface.points))
+    odds, logs, weights, _ = _evidence(surface, graph)
     islands, count = surface.islands[surface.triangles[:, 0]], surface.island_count
     evidence = np.column_stack([odds, weights * logs, weights, np.einsum("ij->i", surface.halfedge_lengths) / 3])
     sizes, sums = np.bincount(islands, minlength=count), sum_by(islands, evidence, count)

@@ -48,9 +48,13 @@ def denoise(vertices, faces):
 
 def meshlab(vertices, faces, name, settings):
     """The seconds that the filter alone takes, and its vertices."""
+    used, corners = np.unique(faces, return_inverse=True)  # The two-step filter refuses loose vertices.
     meshes = pymeshlab.MeshSet()
-    meshes.add_mesh(pymeshlab.Mesh(vertices, faces))
-    return timed(partial(meshes.apply_filter, name, **settings))[0], meshes.current_mesh().vertex_matrix()
+    meshes.add_mesh(pymeshlab.Mesh(vertices[used], corners.reshape(-1, 3)))
+    seconds = timed(partial(meshes.apply_filter, name, **settings))[0]
+    moved = vertices.copy()
+    moved[used] = meshes.current_mesh().vertex_matrix()
+    return seconds, moved
 
 
 def with_mean(rows):

@@ -15,13 +15,14 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from denoising_examples import ScanSource, Source, UnevenSource, joined, noise_level, with_noise
+from denoising_examples import Example, ScanSource, Source, UnevenSource, joined, noise_level, with_noise
 from denoising_gradients import NormalFiltering, Pass, VertexUpdate, tensors_of
 from numpy.random import Generator
 from shapes import area_vectors, log_uniform
 from threadpoolctl import threadpool_limits
 
 from eigenmesh.core.arrays import Array
+from eigenmesh.core.denoising.cascade import SENSOR, WHITE
 from eigenmesh.core.denoising.halfedge_features import FEATURE_COUNT, measure_features, measure_roughness
 from eigenmesh.core.denoising.message_passing import HIDDEN, STATE, WEIGHTS, Layer
 from eigenmesh.core.denoising.normal_filtering import OUTPUT_COUNT, OVER_RELAXATION, STAGES, decode_weights
@@ -31,6 +32,7 @@ from eigenmesh.core.vectors import unit_rows
 class Sources(NamedTuple):
     dense: list[Source]
     coarse: list[Source]
+    intricate: list[Source]
     scans: list[ScanSource]
 
     def scan(self, random: Generator) -> ScanSource:
@@ -66,7 +68,7 @@ def lengths(vectors: torch.Tensor, floor: float) -> torch.Tensor:
 
 
 def estimator_loss(estimator: Network, random: Generator, sources: Sources) -> torch.Tensor:
-    """The estimator says whether there is noise, how far off the first guess at it is, and how sure that is."""
+    """It says whether there is noise, how far off its first guess is, how sure that is, and if a sensor made it."""
     examples = [sources.scan(random).example(random, 500)]
     if random.random() < 0.3:  # A grid of triangles is no sign of noise.
         examples.append(with_noise(random, *sources.scan(random).patch(random, 300), 0.0))
@@ -78,19 +80,30 @@ def estimator_loss(estimator: Network, random: Generator, sources: Sources) -> t
     batch, graph = joined(examples)
     guess = measure_roughness(graph, batch.noisy)[1]
     features = measure_features(graph, batch.noisy, batch.noisy, None, guess).features
-    odds, correction, doubt = estimator(features, graph.neighbors, torch.zeros(len(guess), STATE))[0].sum(dim=2)
+    odds, correction, doubt, kind = estimator(features, graph.neighbors, torch.zeros(len(guess), STATE))[0].sum(dim=2)
     is_noisy, truth = (torch.tensor(array).float() for array in (batch.level > 1e-3, np.log(batch.noise / guess)))
     misfit = (correction - truth).abs() * (-doubt).exp() + doubt
-    return torch.nn.functional.binary_cross_entropy_with_logits(odds, is_noisy) + 0.3 * (is_noisy * misfit).mean()
+    is_scan = (torch.arange(len(guess)) < len(examples[0].triangles)).float()
+    cross_entropy = torch.nn.functional.binary_cross_entropy_with_logits
+    return cross_entropy(odds, is_noisy) + 0.3 * ((is_noisy * misfit).mean() + cross_entropy(kind, is_scan, is_noisy))
 
 
-def stages_loss(stages: torch.nn.ModuleList, random: Generator, sources: Sources) -> torch.Tensor:
-    """Every stage answers for its own normals, positions and folds. Only the state carries gradients between them."""
-    examples = [sources.scan(random).example(random, 1000)]
-    for _ in range(4):
-        meshes, share = (sources.coarse, 0.3) if random.random() < 0.1 else (sources.dense, 1.0)
+def white_examples(random: Generator, sources: Sources) -> list[Example]:
+    examples = []
+    for _ in range(5):
+        meshes, share = (sources.coarse, 0.3) if random.random() < 0.07 else (sources.dense, 1.0)
         patch = meshes[random.integers(len(meshes))].patch(random, 640)
         examples.append(with_noise(random, *patch, share * noise_level(random)))
+    return examples
+
+
+def sensor_examples(random: Generator, sources: Sources) -> list[Example]:
+    """Fewer and larger patches, since the lumps are wider."""
+    return [sources.scan(random).example(random, 1300) for _ in range(3)]
+
+
+def stages_loss(stages: torch.nn.ModuleList, random: Generator, examples: list[Example]) -> torch.Tensor:
+    """Every stage answers for its own normals, positions and folds. Only the state carries gradients between them."""
     batch, graph = joined([one._replace(noise=one.noise * log_uniform(random, 0.85, 1.18)) for one in examples])
     true_areas = area_vectors(batch.clean, batch.triangles)
     truth, clean = torch.tensor(unit_rows(true_areas)).float(), torch.tensor(batch.clean).float()
@@ -162,23 +175,40 @@ def orthogonalised(matrices: torch.Tensor) -> torch.Tensor:
     return matrices
 
 
-def train_estimator(sources: Sources, steps: int, seed: int) -> dict[str, Array]:
+def train_estimator(sources: Sources, seed: int) -> dict[str, Array]:
     torch.manual_seed(seed)
-    estimator, random = Network(5, 3), np.random.default_rng([seed, 2])
-    train(estimator, lambda: estimator_loss(estimator, random, sources), steps, steps / 1.3)
+    estimator, random = Network(5, 4), np.random.default_rng([seed, 2])
+    sources = sources._replace(coarse=sources.coarse + sources.intricate)
+    train(estimator, lambda: estimator_loss(estimator, random, sources), 4000, 3000)
     return estimator.arrays("estimator")
 
 
-def train_stages(sources: Sources, steps: int, seed: int) -> dict[str, Array]:
-    torch.manual_seed(seed)
-    stages = torch.nn.ModuleList(Network(3, OUTPUT_COUNT) for _ in range(STAGES))
-    random = np.random.default_rng([seed, 3])
-    train(stages, lambda: stages_loss(stages, random, sources), steps, 1000)
+def train_white(sources: Sources, seed: int) -> dict[str, Array]:
+    stages, random = new_cascade(seed), np.random.default_rng([seed, 3])
+    train(stages, lambda: stages_loss(stages, random, white_examples(random, sources)), 1850, 1000)
     # A shorter, gentler round adds meshes whose density varies severalfold within a patch.
     uneven = [UnevenSource(source.points, source.triangles) for source in sources.dense[:350]]
     mixed = sources._replace(dense=sources.dense + uneven)
-    train(stages, lambda: stages_loss(stages, random, mixed), 800, 1300)
-    return {name: array for index, stage in enumerate(stages) for name, array in stage.arrays(f"stage{index}").items()}
+    train(stages, lambda: stages_loss(stages, random, white_examples(random, mixed)), 800, 1300)
+    return cascade_arrays(stages, WHITE)
+
+
+def train_sensor(sources: Sources, seed: int) -> dict[str, Array]:
+    stages, random = new_cascade(seed), np.random.default_rng([seed, 6])
+    train(stages, lambda: stages_loss(stages, random, sensor_examples(random, sources)), 1000, 700)
+    return cascade_arrays(stages, SENSOR)
+
+
+def new_cascade(seed: int) -> torch.nn.ModuleList:
+    torch.manual_seed(seed)
+    return torch.nn.ModuleList(Network(3, OUTPUT_COUNT) for _ in range(STAGES))
+
+
+def cascade_arrays(stages: torch.nn.ModuleList, name: str) -> dict[str, Array]:
+    return {key: array for index, stage in enumerate(stages) for key, array in stage.arrays(f"{name}{index}").items()}
+
+
+TRAINERS = {"white": train_white, "sensor": train_sensor, "estimator": train_estimator}
 
 
 def use_one_thread() -> None:
@@ -195,8 +225,7 @@ def main() -> None:
 
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--estimator-steps", type=int, default=4000)
-    parser.add_argument("--steps", type=int, default=2200)
+    parser.add_argument("--networks", nargs="+", choices=TRAINERS, default=[*TRAINERS], help="the rest are kept")
     parser.add_argument("--output", type=Path, default=WEIGHTS)
     arguments = parser.parse_args()
     seed = arguments.seed
@@ -208,11 +237,11 @@ def main() -> None:
         random = np.random.default_rng([seed, 5])
         scans = [ScanSource(random, mesh) for mesh in dense + coarse]
         print("The meshes are made", flush=True)
-        estimator = pool.submit(
-            train_estimator, Sources(dense, coarse + intricate, scans), arguments.estimator_steps, seed
-        )
-        stages = pool.submit(train_stages, Sources(dense, coarse, scans), arguments.steps, seed)
-        np.savez(arguments.output, **estimator.result(), **stages.result())
+        sources = Sources(dense, coarse, intricate, scans)
+        weights = dict(np.load(WEIGHTS))
+        for job in [pool.submit(TRAINERS[name], sources, seed) for name in arguments.networks]:
+            weights |= job.result()
+    np.savez(arguments.output, **weights)
 
 
 if __name__ == "__main__":

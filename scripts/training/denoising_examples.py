@@ -73,19 +73,19 @@ class ScanSource(Source):
 
 
 def _take_frame(random: Generator, mesh: Source) -> Scan:
-    """The mesh is about 1 across, and spans from one to eight frames."""
+    """The mesh is about 1 across, and spans from one to twelve frames."""
     shape = mesh.points, mesh.triangles
     target = mesh.points[random.integers(len(mesh.points))]
     direction = unit_rows(random.normal(size=3))
-    if random.random() < 0.4:
+    if random.random() < 0.55:
         table = np.array([[-9, -9, 0], [9, -9, 0], [9, 9, 0], [-9, 9, 0]]) + np.array([0, 0, target[2]])
         shape = np.vstack([mesh.points, table]), np.vstack([mesh.triangles, len(mesh.points) + _TABLE_FACES])
         target = target + np.array([*random.normal(0, 0.25, 2), 0])
         direction = unit_rows(np.array([*direction[:2], random.uniform(0.5, 1.5)]))
-    width = log_uniform(random, 0.12, 1.0)
+    width = log_uniform(random, 0.08, 0.8)
     step = 0.0 if random.random() < 0.3 else random.uniform(0.5, 2.6)
-    noise = log_uniform(random, 0.15, 0.8)
-    camera = Camera(_FRAME, _FRAME, np.degrees(width / _DISTANCE), noise, random.uniform(0.4, 2.4), step)
+    noise = log_uniform(random, 0.2, 0.9)
+    camera = Camera(_FRAME, _FRAME, np.degrees(width / _DISTANCE), noise, random.uniform(0.8, 3.2), step)
     return depth_camera(shape, target + _DISTANCE * direction, target, camera, random)
 
 
