@@ -362,7 +362,7 @@ def denoise(
     borders: str = 'denoise',
     max_distance: float = 0.0,
 ) -> Denoised:
-    """Remove noise from a mesh, and mend the triangles that it folded. Clean parts stay put.
+    """Remove noise from a mesh or a cloud, and mend the triangles that it folded. Clean parts stay put.
 
     `influence` (n,), `creases` (k, 2) and `mirrors` (k, 2, 3) are as for `smooth`. Sharp edges need no marks.
 

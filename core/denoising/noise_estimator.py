@@ -18,6 +18,7 @@ _CHANCE = 35.0  # Over the root of its triangle count: what a small island needs
 _GRAIN = (0.035, 0.065), (1.4, 0.0)  # What faint noise, in edge lengths, needs on top: it may be a good scan's grain.
 _ISLAND_PRIOR = 0.5  # The weight of the island's level of noise beside that of the neighbourhood.
 _MOST_DOUBT = 4.0  # In the logarithm of the noise. It keeps any one triangle's weight within bounds.
+_LEAST_SHARE = 0.02  # Of the selection. No scanner spoils less, and of many modelled parts some look noisy.
 _FEWEST = 200  # Triangles. In an island not much larger, no patch is judged on its own.
 
 
@@ -71,13 +72,20 @@ def estimate_noise(surface: Surface, graph: DualGraph, selected: Array) -> Noise
     if not selected.all():
         chosen = sum_by(islands, evidence * selected[:, None], count)
         margins = np.fmax(margins, _margins(chosen, np.bincount(islands, selected, count)))
+    judged = sizes[islands] >= _FEWEST
+    if max(odds[judged].sum(), odds[judged & selected].sum()) < 0:
+        # On a mostly clean model, rough pieces are hair, cloth or knurling, if there is any doubt.
+        margins = np.minimum(margins, sums[:, 0] / sizes - _PLAIN + _LIKELY)
     near = graph.blurred(evidence[:, :3], _RINGS)
     by_island = np.minimum(2 * margins[islands], near[:, 0] + _PLAIN)
     by_itself = near[:, 0] - _PLAIN - _FEWEST / sizes[islands]
     pooled = near + (_ISLAND_PRIOR * sums[:, :3] / sizes[:, None])[islands]
     noise = np.exp(pooled[:, 1] / pooled[:, 2])
     presence = np.maximum(by_island, by_itself).clip(0, 1)
-    return NoiseEstimate(noise, np.where(_are_too_thin(surface, noise, islands), 0.0, presence))
+    presence[_are_too_thin(surface, noise, islands)] = 0
+    if presence[selected].mean() < _LEAST_SHARE:
+        presence[:] = 0
+    return NoiseEstimate(noise, presence)
 
 
 def _are_too_thin(surface: Surface, noise: Array, islands: Array) -> Array:

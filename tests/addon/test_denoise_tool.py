@@ -47,8 +47,8 @@ def test_the_result_can_go_to_a_shape_key(blender, cube):
     assert np.array_equal(scenes.positions(cube), before) and normal_errors(key, CLEAN, TRIANGLES).mean() < 2.5
 
 
-def test_bare_points_are_refused(blender):
-    obj = scenes.add_mesh(CLEAN)
-    with pytest.raises(RuntimeError, match="faces"):
-        blender.ops.eigenmesh.denoise()
-    assert np.array_equal(scenes.positions(obj), CLEAN.astype(np.float32))
+def test_bare_points_are_denoised(blender):
+    points = samples.sphere(3000)[0] + np.random.default_rng(0).normal(0, 0.02, (3000, 3))
+    cloud = scenes.add_mesh(points)
+    blender.ops.eigenmesh.denoise()
+    assert np.linalg.norm(scenes.positions(cloud), axis=1).std() < 0.4 * 0.02

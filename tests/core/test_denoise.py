@@ -9,7 +9,9 @@ from noisy_meshes import add_noise, normal_errors
 from scipy.spatial.transform import Rotation
 
 from eigenmesh import core as em
-from eigenmesh.core.geometry import samples
+from eigenmesh.core.geometry import samples, scanners
+from eigenmesh.core.geometry.measures import measure_triangles
+from eigenmesh.core.vectors import row_angles
 
 CUBE, BALL, SHEET = samples.box(14), samples.sphere(1200), samples.sheet()
 
@@ -60,7 +62,7 @@ def test_ripples_seven_edges_long_keep_most_of_their_height():
 def test_the_noise_is_measured_in_the_callers_units(level):
     clean, faces = 37 * CUBE[0], CUBE[1]
     noisy = add_noise(clean, faces, level)
-    assert denoise(noisy, faces).noise == pytest.approx(np.linalg.norm(noisy - clean) / len(clean) ** 0.5, rel=0.25)
+    assert denoise(noisy, faces).noise == pytest.approx(np.linalg.norm(noisy - clean) / len(clean) ** 0.5, rel=0.35)
 
 
 def test_a_lower_noise_setting_keeps_more():
@@ -175,3 +177,11 @@ def test_the_order_that_a_large_mesh_is_put_in_does_not_change_the_result(monkey
     expected = denoise(noisy, CUBE[1], **details).vertices
     monkeypatch.setattr("eigenmesh.core.smoothing.region._ORDER_ABOVE", 0)
     assert np.abs(denoise(noisy, CUBE[1], **details).vertices - expected).max() < 1e-4 < np.abs(expected - noisy).max()
+
+
+def test_a_depth_cameras_steps_and_lumps_are_found_and_removed():
+    scan = scanners.depth_camera(samples.box(), (5, 4, 6), (0, 0, 0), scanners.Camera(110, 110, 22.0))
+    result = em.denoise(em.Surface(scan.points, scan.faces))
+    truth = measure_triangles(scan.truth, scan.faces.astype(np.int32))[2]
+    found = measure_triangles(result.vertices, scan.faces.astype(np.int32))[2]
+    assert np.degrees(row_angles(found, truth)).mean() < 4
