@@ -52,7 +52,7 @@ MESHES_AND_CLOUDS = _meshes(takes_clouds=True)
 """Each selected mesh or cloud, in any mode, and once for a mesh that several objects share."""
 MESHES = _meshes(takes_clouds=False)
 """The same, less Blender's point cloud objects."""
-CLOUDS = Scope(_each_mesh, _why_no_clouds, _why_no_cloud)
+CLOUDS = Scope(_each_mesh, _why_no_clouds, _why_no_cloud, records_settings=True)
 """Each selected point cloud, or mesh without faces."""
 ACTIVE_OBJECT: Scope[Object] = Scope(lambda context, request: objects.chosen(context)[:1], _why_no_object)
 """The active object, of any type, or else another selected one."""

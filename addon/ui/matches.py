@@ -1,6 +1,5 @@
 """The sidebar's list of matches, with thumbnails that are drawn when they are first shown."""
 
-from collections.abc import Mapping
 from itertools import groupby
 from textwrap import wrap
 from typing import cast
@@ -14,6 +13,7 @@ from bpy.types import Context, UILayout
 from ...core.arrays import Array
 from ...core.errors import InputError
 from ..bridge import listing
+from ..bridge.listing import Entry
 from ..processes.channel import WorkerError
 from ..processes.client import Job, Pending, remote
 from .menus import layout_of
@@ -21,12 +21,11 @@ from .panels import SidebarPanel, order_of
 from .settings import draw_operator
 
 _SIZE = 128
+_TICK_SECONDS = 0.05
 _MOST_KEPT = 1000
 _THUMBNAIL_ROWS = 4
 _MARGIN_PIXELS = 75
 """Of the sidebar's width: its tabs, the panel's padding and a label's own."""
-
-Entry = Mapping[str, object]
 
 
 class Thumbnails:
@@ -81,7 +80,7 @@ thumbnails = Thumbnails()
 def draw_wanted() -> float | None:
     try:
         if thumbnails.advance():
-            return 0.05
+            return _TICK_SECONDS
     except (InputError, WorkerError) as error:
         listing.about["title"] += f" (no pictures: {error})"
         thumbnails.stop()
@@ -141,7 +140,9 @@ def _draw_text(layout: UILayout, text: str) -> None:
 
 
 def _heading(entry: Entry) -> str:
-    return f"Set {entry['group']}" if "group" in entry else "Duplicates" if entry["duplicate"] else "Alike"
+    if "group" in entry:
+        return f"Set {entry['group']}"
+    return "Duplicates" if entry["duplicate"] else "Alike"
 
 
 def _score(entry: Entry) -> str:

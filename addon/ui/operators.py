@@ -19,6 +19,8 @@ from .dragging import Drag
 from .fields import draw_fields, label_of, make_property, read_fields
 from .menus import layout_of
 
+STROKES = ("TRANSFORM_", "SCULPT_", "PAINT_", "MESH_")
+"""Operators that change a mesh many times a second while they run."""
 _PATIENCE_SECONDS = 0.15
 """A job that ends within this time feels immediate, so the window waits for it."""
 _TICK_SECONDS = 0.03
@@ -228,7 +230,7 @@ def _is_editing(context: Context) -> bool:
     for other in context.window.modal_operators if context.window else ():
         if other is None:  # A modal handler of the interface has no operator.
             continue
-        if other.bl_idname.startswith(("TRANSFORM_", "SCULPT_", "PAINT_", "MESH_")):
+        if other.bl_idname.startswith(STROKES):
             return True
         if other.bl_idname.startswith("EIGENMESH_") and getattr(other.properties, "drag", False):
             return True

@@ -11,9 +11,7 @@ from gpu.types import GPUBatch
 from ..bridge import display, points
 from ..bridge.blender import geometry_of, view_layer
 from . import clouds, tinting
-
-_STROKES = ("TRANSFORM_", "SCULPT_", "PAINT_", "MESH_")
-"""Operators that change a mesh many times a second while they run."""
+from .operators import STROKES
 
 
 class _Key(NamedTuple):
@@ -49,7 +47,7 @@ def _is_covered(context: Context, obj: Object) -> bool:
     if obj.mode.endswith("_PAINT"):
         return True
     running = context.window.modal_operators if context.window else ()
-    return obj.mode != "OBJECT" and any(each and each.bl_idname.startswith(_STROKES) for each in running)
+    return obj.mode != "OBJECT" and any(each and each.bl_idname.startswith(STROKES) for each in running)
 
 
 def _draw_object(context: Context, obj: Object, space: SpaceView3D) -> None:

@@ -4,6 +4,7 @@ import tomllib
 from types import SimpleNamespace
 
 import numpy as np
+import point_clouds
 import pytest
 import scenes
 
@@ -50,6 +51,14 @@ def test_a_recipe_holds_the_settings_that_were_used_and_not_the_sidebars(blender
     blender.ops.eigenmesh.save_recipe(filepath=str(tmp_path / "recipe.toml"))
     smooth, normals = tomllib.loads((tmp_path / "recipe.toml").read_text())["step"]
     assert (smooth["tool"], smooth["size"], smooth["keep_volume"], normals["tool"]) == ("smooth", 0.3, True, "normals")
+
+
+def test_a_recipe_holds_the_tools_that_take_only_clouds(blender, tmp_path):
+    scenes.add_mesh(point_clouds.sphere()[0])
+    blender.ops.eigenmesh.thin(spacing=0.1)
+    blender.ops.eigenmesh.save_recipe(filepath=str(tmp_path / "recipe.toml"))
+    (thin,) = tomllib.loads((tmp_path / "recipe.toml").read_text())["step"]
+    assert (thin["tool"], thin["spacing"]) == ("thin", 0.1)
 
 
 def test_the_list_of_matches_goes_when_another_file_loads(blender):
