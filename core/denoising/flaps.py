@@ -6,7 +6,7 @@ from ..arrays import Array
 from ..geometry.graph import components
 from ..geometry.measures import measure_triangles
 from ..geometry.surface import Surface
-from ..smoothing.displacements import area_vectors
+from ..smoothing.displacements import point_area_vectors
 from ..smoothing.unfolding import unfold
 from ..vectors import row_products, unit_rows
 from .halfedge_features import DualGraph
@@ -42,4 +42,4 @@ def mend_folds(surface: Surface, graph: DualGraph, displacements: Array) -> Arra
     if not sliding.any():
         return displacements
     # A point's summed area vector does not depend on where it lies itself, so a fold does not mislead it.
-    return unfold(surface, displacements, unit_rows(area_vectors(surface, displacements)), sliding, sliding)
+    return unfold(surface, displacements, unit_rows(point_area_vectors(surface, displacements)), sliding, sliding)

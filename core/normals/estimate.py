@@ -1,5 +1,7 @@
 """Normals for a point cloud."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -163,7 +165,7 @@ def _ways_to_scanners(points: Array, scanners: ArrayLike) -> Array:
 
 def _orient_by_scan_kind(cloud: SortedCloud, table: Array, orient: str, is_guide: bool) -> str:
     """Orient learned normals of a sample, taken from the table if it `is_guide`, and let all the others follow them."""
-    stride = min(-(-len(table) // _GUIDE_POINTS), _WIDEST_STRIDE)
+    stride = min(math.ceil(len(table) / _GUIDE_POINTS), _WIDEST_STRIDE)
     up = cloud.axes[:, 2]
     origin = (-cloud.axes @ cloud.center / cloud.size).clip(-_FARTHEST_ORIGIN, _FARTHEST_ORIGIN)
     if is_guide and stride == 1:

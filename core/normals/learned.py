@@ -13,7 +13,7 @@ from ..vectors import column_products, row_products
 from .edges import is_exactly_flat
 from .methods import FEWEST, NeighborhoodSize
 from .network import NOISE_FLOOR, Prediction, predict
-from .network_inputs import Context, Description, describe, measure_context
+from .network_inputs import Context, NetworkInputs, measure_context, measure_inputs
 from .scales import CLOSEST, SCALE_COUNT, Scale, all_scales, build_pyramid, first_flat, pick
 from .table import COLUMNS, CONFIDENCE, HEIGHT, NOISE, SUPPORT, TAPER_SHARE, determinacy, record, summarize
 
@@ -88,15 +88,15 @@ def _spread(table: Array, sample: Tree, tree: Tree, stride: int) -> Array:
 def _fit_block(pyramid: Sequence[Tree], leaves: Array, size: NeighborhoodSize, context: Context) -> tuple[Array, Array]:
     scales, ranks = all_scales(pyramid, leaves)
     usable = _usable_scales(scales, size)
-    description = describe(scales, ranks, usable, context.radius)
+    inputs = measure_inputs(scales, ranks, usable, context.radius)
     members = scales[0].neighborhoods.members
     columns = np.flatnonzero(np.diff(members, prepend=-1))
-    prediction = predict(description, context, columns)
+    prediction = predict(inputs, context, columns)
     choice = first_flat([scale.fit for scale in scales], usable)
     rows = pick([summarize(scale.neighborhoods, scale.fit) for scale in scales[: choice.max() + 1]], choice)
     rows = rows.take(columns, axis=1)
     radius = scales[1].radius[columns]
-    rows[NORMAL] = _prefer_exact_fits(prediction, description, columns)
+    rows[NORMAL] = _prefer_exact_fits(prediction, inputs, columns)
     rows[CONFIDENCE] = prediction.confidence * _determinacy(scales)[columns]
     rows[NOISE] = _RMS_PER_MEAN * (prediction.noise - NOISE_FLOOR) * radius
     rows[HEIGHT] = prediction.height * (1 - NOISE_FLOOR / prediction.noise) * radius
@@ -123,17 +123,17 @@ def _determinacy(scales: Sequence[Scale]) -> Array:
     return determinacy(np.max(breadths, axis=0), scales[-1].fit[WEIGHT] / TAPER_SHARE)
 
 
-def _prefer_exact_fits(prediction: Prediction, description: Description, columns: Array) -> Array:
+def _prefer_exact_fits(prediction: Prediction, inputs: NetworkInputs, columns: Array) -> Array:
     """The network is good to half a degree. An exact jet or flat face that it agrees with is better."""
     normals = prediction.normals
-    unexplained = description.unexplained.take(columns, axis=1)
+    unexplained = inputs.unexplained.take(columns, axis=1)
     for scale in (1, 0):
-        jet = np.einsum("ic,ijc->jc", description.candidates[2 * scale + 1], description.frame).take(columns, axis=1)
+        jet = np.einsum("ic,ijc->jc", inputs.candidates[2 * scale + 1], inputs.frame).take(columns, axis=1)
         cosines = column_products(jet, prediction.normals)
         share = (2 - unexplained[scale] / _EXACT_JET[scale]).clip(0, 1)
         share *= (unexplained[1] < _SMOOTH_JET) & (cosines > _JET_COSINE)
         normals = normals + share * (jet - normals)
-    face = description.flat_face.take(columns, axis=1)
+    face = inputs.flat_face.take(columns, axis=1)
     cosines = column_products(face[NORMAL], prediction.normals)
     exact = is_exactly_flat(face) & (prediction.face_is_true > 0.5) & (np.abs(cosines) > _FACE_COSINE)
     return np.where(exact, np.sign(cosines) * face[NORMAL], normals)

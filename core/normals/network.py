@@ -14,7 +14,7 @@ from ..arrays import Array
 from ..kernels import fast_kernel
 from ..linalg.dense import matmul
 from ..vectors import column_products
-from .network_inputs import CANDIDATE_COUNT, FEATURE_COUNT, Context, Description
+from .network_inputs import CANDIDATE_COUNT, FEATURE_COUNT, Context, NetworkInputs
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
 BLOCKS = 3
@@ -34,18 +34,18 @@ class Prediction(NamedTuple):
     confidence: Array
     """The probability that the normal is within `CONFIDENT_DEGREES` of the true one."""
     face_is_true: Array
-    """The probability that `Description.flat_face` is the true surface, and not a step of the sensor's."""
+    """The probability that `NetworkInputs.flat_face` is the true surface, and not a step of the sensor's."""
     noise: Array
     """The mean distance of such points from the true surface."""
     height: Array
     """This point's height above the true surface, along the normal."""
 
 
-def predict(description: Description, context: Context, columns: Array) -> Prediction:
-    """For those `columns` of the description."""
+def predict(inputs: NetworkInputs, context: Context, columns: Array) -> Prediction:
+    """For those `columns` of the inputs."""
     weights = _weights()
     local, shared = np.hsplit(weights["entry.weight"], [FEATURE_COUNT])
-    state = matmul(local, description.features.take(columns, axis=1))
+    state = matmul(local, inputs.features.take(columns, axis=1))
     state += (weights["entry.bias"] + matmul(shared, context.features))[:, None]
     gated = np.empty_like(state)
     for block in range(BLOCKS):
@@ -55,9 +55,9 @@ def predict(description: Description, context: Context, columns: Array) -> Predi
     outputs = matmul(weights["exit.weight"], state) + weights["exit.bias"][:, None]
     scores, correction, confidence, face, noise, height = np.split(outputs, np.cumsum(OUTPUTS[:-1]))
     shares = np.exp(np.maximum(scores - scores.max(axis=0), _LEAST_SCORE))
-    blend = np.einsum("kc,kic->ic", shares, description.candidates.take(columns, axis=2)) / shares.sum(axis=0)
-    blend += description.leeway[columns] * correction
-    normals = np.einsum("ic,ijc->jc", blend, description.frame.take(columns, axis=2))
+    blend = np.einsum("kc,kic->ic", shares, inputs.candidates.take(columns, axis=2)) / shares.sum(axis=0)
+    blend += inputs.leeway[columns] * correction
+    normals = np.einsum("ic,ijc->jc", blend, inputs.frame.take(columns, axis=2))
     normals /= np.sqrt(column_products(normals, normals))
     noise = np.exp(noise[0].clip(np.log(NOISE_FLOOR), -np.log(NOISE_FLOOR)))
     return Prediction(normals, expit(confidence[0]), expit(face[0]), noise, noise * height[0])

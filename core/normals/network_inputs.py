@@ -66,7 +66,7 @@ class Context(NamedTuple):
     """The median k-NN radius of scale 1."""
 
 
-class Description(NamedTuple):
+class NetworkInputs(NamedTuple):
     features: Array
     """(FEATURE_COUNT, columns) float32, zero for the scales that a point lacks."""
     candidates: Array
@@ -84,14 +84,14 @@ class Description(NamedTuple):
 def measure_context(pyramid: Sequence[Tree]) -> Context:
     scales, ranks = all_scales(pyramid, pyramid[0].spread_leaves(_CONTEXT_LEAVES))
     radius = float(np.median(scales[1].radius))
-    description = describe(scales, ranks, np.ones((len(scales), ranks.shape[1]), bool), radius)
-    rows = description.features[: SCALE_COUNT * _SCALE_ROWS].reshape(SCALE_COUNT, _SCALE_ROWS, -1)
+    inputs = measure_inputs(scales, ranks, np.ones((len(scales), ranks.shape[1]), bool), radius)
+    rows = inputs.features[: SCALE_COUNT * _SCALE_ROWS].reshape(SCALE_COUNT, _SCALE_ROWS, -1)
     thickness, width, length = rows[:, _LOG_EIGENVALUES : _LOG_EIGENVALUES + 3].transpose(1, 0, 2)
     measures = np.vstack([thickness, rows[:, -1], length - width])
     return Context(np.quantile(measures, _CONTEXT_QUANTILES, axis=1).astype(np.float32).ravel(), radius)
 
 
-def describe(scales: Sequence[Scale], ranks: Array, usable: Array, typical_radius: float) -> Description:
+def measure_inputs(scales: Sequence[Scale], ranks: Array, usable: Array, typical_radius: float) -> NetworkInputs:
     """`usable` (len(scales), columns) says which scales each point may use."""
     columns = ranks.shape[1]
     frame = _local_frames(scales, usable)
@@ -129,7 +129,7 @@ def describe(scales: Sequence[Scale], ranks: Array, usable: Array, typical_radiu
             edge_rows[slot] = edge_normals[slot] = 0
     leeway = np.max([_leeway(scale.fit) * allowed for scale, allowed in zip(scales[1:3], usable[1:3], strict=True)], 0)
     candidates = candidates.reshape(CANDIDATE_COUNT, 3, columns)
-    return Description(features, candidates, leeway, frame.reshape(3, 3, columns), unexplained, flat_face)
+    return NetworkInputs(features, candidates, leeway, frame.reshape(3, 3, columns), unexplained, flat_face)
 
 
 def _local_frames(scales: Sequence[Scale], usable: Array) -> Array:

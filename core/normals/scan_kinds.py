@@ -44,6 +44,8 @@ _SCANNED_VARIATION = 0.6
 """Of the logarithm of the density. A more even cloud may be a model with inner parts, and must pass the next three."""
 _LOWEST_ROOM, _MOST_FURNISHED = 0.15, 0.4  # Its least extent over its greatest; the share hidden from its middle.
 _LOW_CONTENTS = 0.05  # How far below its middle the contents lie, in its least extent.
+_WALL_QUANTILES = (0.02, 0.98)  # Where the walls stand, whatever was seen through the windows.
+_SATURATION = 3.5  # A view from 15 degrees above the surface counts for 0.7.
 _FREE_STANDING = 0.15  # Of the room's extent between two walls.
 
 
@@ -162,7 +164,7 @@ def bulges(points: Array, normals: Array, pieces: Array) -> Array:
 
 def _saturate(cosines: Array) -> Array:
     """From -1 to 1, and near those for all but grazing views."""
-    return np.tanh(3.5 * cosines)
+    return np.tanh(_SATURATION * cosines)
 
 
 def _outside(escapes: Array) -> Array:
@@ -229,8 +231,8 @@ def _is_clearest_from_origin(scene: Scene) -> bool:
     if (hidden := scene.hidden_share(scene.origin)) > _MOST_HIDDEN:
         return False
     toward = unit_rows(scene.origin - middle)
-    rivals = [scene.hidden_share(_FAR * way) for way in (scene.up, toward, main_axis(scene.normals))]
-    return min(rivals) > 2 * hidden + _HIDDEN_MARGIN
+    from_afar = [scene.hidden_share(_FAR * way) for way in (scene.up, toward, main_axis(scene.normals))]
+    return min(from_afar) > 2 * hidden + _HIDDEN_MARGIN
 
 
 def _is_ground(scene: Scene) -> bool:
@@ -287,7 +289,7 @@ def _walls(scene: Scene) -> _Walls | None:
 def _has_contents(scene: Scene, walls: _Walls) -> bool:
     """Whether things stand in the shell. No scanner outside could have seen them."""
     coordinates = scene.points @ walls.axes.T
-    low, high = np.quantile(coordinates[walls.shell], [0.02, 0.98], axis=0)
+    low, high = np.quantile(coordinates[walls.shell], _WALL_QUANTILES, axis=0)
     extents = high - low + 1e-30
     depths = np.minimum(coordinates - low, high - coordinates).min(axis=1) / extents.min()
     inside = (scene.escapes.max(axis=0) <= 1) & (depths > _FREE_STANDING) & (scene.confidence > _CONFIDENT)

@@ -19,6 +19,7 @@ _PATCHES = 1200  # On the coarsest level, where the cut is chosen.
 _CELL_FACES = 12  # In a cell of the grid that coarsens a large part, at a tenth of the cost of clustering.
 _CREASE = 0.5  # In radians. No cell reaches across a sharper edge.
 _BALANCE = 0.5  # A cut costs its weight over this power of the area, so all rings round a cone cost the same.
+_STALLED = 0.8  # A level that keeps more of the patches is no coarser to speak of.
 _UNPICKED = -1
 
 
@@ -98,7 +99,7 @@ def _cut_island(patches: Patches, places: Array) -> Array:
         is_large = len(patches) > _CELL_FACES * _PATCHES
         parents = _grid_cells(patches) if is_large else patches.clusters(_PATCHES)
         parents = renumber(np.where(places == _UNPICKED, parents + 2, places))
-        if parents.max() + 1 > 0.8 * len(patches):  # Nearly every edge is a crease.
+        if parents.max() + 1 > _STALLED * len(patches):  # Nearly every edge is a crease.
             parents = renumber(np.where(places == _UNPICKED, patches.clusters(_PATCHES) + 2, places))
         levels.append((refinement_graph(patches, 1.0), parents, places))
         patches = patches.merged(parents)

@@ -31,7 +31,7 @@ _ON_CUT = -1
 
 
 @dataclass(frozen=True, eq=False)
-class LabelledMesh:
+class CutMesh:
     points: Array
     triangles: Array
     connectivity: Connectivity
@@ -60,7 +60,7 @@ class _Curves(NamedTuple):
     """(b, 3) the first entry of its arc, their number, and 1 if they form a ring."""
 
 
-def smooth_borders(mesh: LabelledMesh, region_counts: Array) -> LabelledMesh:
+def smooth_borders(mesh: CutMesh, region_counts: Array) -> CutMesh:
     """Cut an uncut mesh anew. A part that would lose or gain a patch, as a thin strip may, keeps its edges."""
     arcs, halfedges = find_arcs(mesh.triangles, mesh.connectivity.twins, mesh.labels)
     is_frozen = np.zeros(len(region_counts), bool)
@@ -85,7 +85,7 @@ def smooth_borders(mesh: LabelledMesh, region_counts: Array) -> LabelledMesh:
         is_frozen |= is_harmed
 
 
-def _fit_curve(mesh: LabelledMesh, normals: Array, arc: Arc, halfedges: Array, is_frozen: bool) -> _Curves:
+def _fit_curve(mesh: CutMesh, normals: Array, arc: Arc, halfedges: Array, is_frozen: bool) -> _Curves:
     """A smoothing spline (Whittaker's), applied again to its residual, so that a ring does not shrink."""
     is_ring = arc.is_closed
     points = arc.points[:-1] if is_ring else arc.points
@@ -127,7 +127,7 @@ def _follows_crease(cosines: Array, tangents: Array, is_ring: bool) -> Array:
     return grey_opening(is_sharp.astype(np.uint8), _CREASE_EDGES, mode="wrap" if is_ring else "nearest") > 0
 
 
-def _take_sides(mesh: LabelledMesh, point_normals: Array, curves: _Curves) -> tuple[Array, Array]:
+def _take_sides(mesh: CutMesh, point_normals: Array, curves: _Curves) -> tuple[Array, Array]:
     """For each point: the part on whose side of the curves it lies, or `_ON_CUT`, and how far from them."""
     count = len(mesh.points)
     own = np.empty(count, mesh.labels.dtype)
@@ -151,7 +151,7 @@ def _take_sides(mesh: LabelledMesh, point_normals: Array, curves: _Curves) -> tu
     return sides, distances
 
 
-def _find_band(mesh: LabelledMesh, curves: _Curves) -> tuple[Array, Array, Array]:
+def _find_band(mesh: CutMesh, curves: _Curves) -> tuple[Array, Array, Array]:
     """The points that a curve may have passed, and their neighbours; an entry near each; and which are the former."""
     edges, count = mesh.connectivity.edges, len(mesh.points)
     moves = row_lengths(curves.positions - mesh.points[curves.points])
@@ -185,7 +185,7 @@ def _nearest_entries(curves: _Curves, places: Array, entries: Array) -> Array:
     return nearest
 
 
-def _cut(mesh: LabelledMesh, sides: Array, distances: Array) -> tuple[LabelledMesh, Array]:
+def _cut(mesh: CutMesh, sides: Array, distances: Array) -> tuple[CutMesh, Array]:
     """The mesh with the edges between sides split, and each part's count of patches."""
     edges = mesh.connectivity.edges
     crossed = np.flatnonzero(sides[edges[:, 0]] != sides[edges[:, 1]])
@@ -201,4 +201,4 @@ def _cut(mesh: LabelledMesh, sides: Array, distances: Array) -> tuple[LabelledMe
     labels = np.where(labels == _ON_CUT, mesh.labels[parents], labels)
     connectivity = connect(triangles, len(points))
     labels, counts = absorb_specks(connectivity, measure_triangles(points, triangles)[1], labels)
-    return LabelledMesh(points, triangles, connectivity, labels, parents, edges[crossed], shares), counts
+    return CutMesh(points, triangles, connectivity, labels, parents, edges[crossed], shares), counts

@@ -14,7 +14,7 @@ from ..results import counted, report_progress
 from ..vectors import row_products
 from .borders import absorb_specks
 from .caps import Cap
-from .cutting import LabelledMesh, smooth_borders
+from .cutting import CutMesh, smooth_borders
 from .labels import read_labels
 from .options import PieceOptions
 from .pegs import Joinery, Joint
@@ -74,7 +74,7 @@ def _named(parts: ArrayLike) -> str:
     return f"part{'s' if len(names) > 1 else ''} {', '.join(names[:_MOST_NAMED])}{rest}"
 
 
-def _cut(surface: Surface, solid: Solid, given: Array, is_smooth: bool, notes: list[str]) -> LabelledMesh:
+def _cut(surface: Surface, solid: Solid, given: Array, is_smooth: bool, notes: list[str]) -> CutMesh:
     triangles = surface.triangles
     if solid.hosts:
         triangles = np.where(solid.is_cavity[:, None], triangles[:, ::-1], triangles)
@@ -84,12 +84,12 @@ def _cut(surface: Surface, solid: Solid, given: Array, is_smooth: bool, notes: l
     if moved := int(np.count_nonzero(labels != given)):
         notes.append(f"Specks of parts, and cavities, went to the piece around them: {counted(moved, 'triangle')}.")
     uncut = np.arange(len(triangles)), np.empty((0, 2), np.int32), np.empty(0)
-    mesh = LabelledMesh(surface.points, triangles, connectivity, labels, *uncut)
+    mesh = CutMesh(surface.points, triangles, connectivity, labels, *uncut)
     return smooth_borders(mesh, region_counts) if is_smooth else mesh
 
 
 def _close(
-    mesh: LabelledMesh, skin: Array, points: Array, caps: list[Cap], joints: dict[int, Joint]
+    mesh: CutMesh, skin: Array, points: Array, caps: list[Cap], joints: dict[int, Joint]
 ) -> tuple[Array, Array, Array]:
     """A piece's positions, its triangles with those of the `skin` first, and which `points` its first positions are."""
     part, count = mesh.labels[skin[0]], len(points)
@@ -115,7 +115,7 @@ def _close(
 
 
 def _make_piece(
-    surface: Surface, mesh: LabelledMesh, skin: Array, part: int, positions: Array, faces: Array, kept: Array
+    surface: Surface, mesh: CutMesh, skin: Array, part: int, positions: Array, faces: Array, kept: Array
 ) -> Piece:
     """Back in the caller's terms."""
     old_count, skin_count = np.searchsorted(kept, [len(surface.points), len(mesh.points)])

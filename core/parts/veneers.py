@@ -10,7 +10,7 @@ from ..vectors import unit_rows
 from .borders import Arc, find_arcs, find_regions
 from .capping import Capping, cap_borders
 from .caps import OF_THICKNESS, SLOPE, Cap, distances_to_rim
-from .cutting import LabelledMesh
+from .cutting import CutMesh
 from .solid import Solid
 
 _GROSS = 0.1  # The share of a cap that crosses something. A wrinkle at the rim makes far less.
@@ -18,7 +18,7 @@ _MOST_VENEERS = 4
 _THIN = 0.1  # The quantile of a wall's thickness that sets the depth, so that the veneer is even.
 
 
-def close_parts(mesh: LabelledMesh, solid: Solid) -> Capping:
+def close_parts(mesh: CutMesh, solid: Solid) -> Capping:
     """Cap all borders. Where that fails grossly, the patch on one side is backed by an offset copy of itself."""
     bodies = np.empty(len(mesh.points), int)
     bodies[mesh.triangles] = solid.bodies[mesh.parents, None]
@@ -64,7 +64,7 @@ def _find_worst(capping: Capping) -> Cap | None:
     return capping.caps[int(gross.argmax())] if gross.any() else None
 
 
-def _make_veneer(mesh: LabelledMesh, patch: Array, part: int, host: int, solid: Solid) -> Cap:
+def _make_veneer(mesh: CutMesh, patch: Array, part: int, host: int, solid: Solid) -> Cap:
     corners = mesh.triangles[patch]
     edges, _, _, uses = connect(corners, len(mesh.points))
     rim = np.unique(edges[uses == 1])

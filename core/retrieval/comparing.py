@@ -16,10 +16,10 @@ from ..results import listener, report_progress
 from .features import ShapeFeatures, extract_features
 from .index import ShapeIndex, note_on_groups, note_on_query, number_by_size
 from .options import CompareOptions, GroupOptions
-from .results import Duplicates, Ranking, ShapeArrays, Sorting
+from .results import Duplicates, Ranking, Sorting, SurfaceArguments
 from .verifying import ExactShape, Painted, label_same
 
-Shapes = Sequence[Surface | ShapeArrays]
+Shapes = Sequence[Surface | SurfaceArguments]
 """One that cannot be used is left out, with a note."""
 Measure = TypeVar("Measure", bytes, ExactShape)
 
@@ -74,7 +74,7 @@ def find_duplicates(shapes: Shapes) -> Duplicates:
     return Duplicates(labels, originals, sizes, notes=_notes(problems))
 
 
-def _paint(exact: ExactShape, shape: Surface | ShapeArrays) -> Painted:
+def _paint(exact: ExactShape, shape: Surface | SurfaceArguments) -> Painted:
     if isinstance(shape, Surface) or "paint" not in shape:
         return Painted(exact, np.empty(0, int), np.empty(0, np.uint64))
     faces = np.ravel(shape.get("faces", ()))
@@ -110,7 +110,7 @@ def _measure(shapes: Shapes, measure: Callable[[Surface], Measure]) -> tuple[lis
     return list(found.values()), np.array(list(found), int), problems
 
 
-def _measure_arrays(shape: ShapeArrays, measure: Callable[[Surface], Measure]) -> Measure:
+def _measure_arrays(shape: SurfaceArguments, measure: Callable[[Surface], Measure]) -> Measure:
     vertices = np.asarray(shape["vertices"])
     faces = np.asarray(shape.get("faces", ()))
     return _measures.remember((measure, content_key(vertices, faces)), lambda: measure(Surface(vertices, faces)))

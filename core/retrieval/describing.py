@@ -26,7 +26,7 @@ _TOUCHING = 1e-9
 
 @expand_options()
 def describe(surface: Surface, *, settings: DescribeOptions) -> Description:
-    """Describe a mesh or cloud, whatever its place, turn, size and meshing.
+    """Describe a mesh or cloud, whatever its place, rotation, size and meshing.
 
     The deep shape-aware descriptor is Ghodrati and Ben Hamza's (2016), and Shape-DNA is Reuter et al.'s (2006).
     """

@@ -41,5 +41,6 @@ def evaluate_retrieval(shapes: Sequence[ShapeFeatures], classes: ArrayLike, view
     if views:
         plain |= {"pairs": channels.pairs, "visible pairs": channels.visible_pairs, "harmonics": channels.harmonics}
     return {"default": score_retrieval(places[0], classes), "fused": score_retrieval(places[1], classes)} | {
-        name: score_retrieval(square_distances(*[rows.astype(float)] * 2), classes) for name, rows in plain.items()
+        name: score_retrieval(square_distances(rows.astype(float), rows.astype(float)), classes)
+        for name, rows in plain.items()
     }

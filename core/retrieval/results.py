@@ -7,7 +7,7 @@ from ..arrays import Array
 from ..results import Result
 
 
-class ShapeArrays(TypedDict):
+class SurfaceArguments(TypedDict):
     """A shape as plain values, which can be given in place of a `Surface`. Without faces it is a cloud."""
 
     vertices: Array

@@ -11,7 +11,7 @@ from ..geometry.surface import Surface
 from ..kernels import kernel, over_range
 from ..results import counted
 from ..vectors import row_lengths, unit_rows
-from .displacements import area_vectors
+from .displacements import point_area_vectors
 from .inversions import hold_back
 from .results import Moved
 from .volumes import volume_change
@@ -44,7 +44,7 @@ def report_move(
         greatest_distance=float(distances.max()),
         volume_change=None if surface.is_cloud else volume_change(surface, checked),
         vertex_map=surface.vertex_map.copy(),
-        normals=surface.to_vertices(unit_rows(area_vectors(surface, checked))) if surface.is_cloud else None,
+        normals=surface.to_vertices(unit_rows(point_area_vectors(surface, checked))) if surface.is_cloud else None,
         held_back=held_back,
         notes=notes,
     )

@@ -40,7 +40,7 @@ def filter_spectrum(
     region = Region.of(surface, influence, creases)
     sizes = _sizes(region, settings)
     region = region.cropped(sizes[-1] / region.unit).mirrored(mirrors)
-    lines = find_creases(region, search=True, hold_borders=not surface.is_cloud)
+    lines = find_creases(region, search=True, hold_boundaries=not surface.is_cloud)
     smoother, key = ImplicitSmoother(region, lines), content_key(region.selected, lines.edges, lines.slack)
     displacements = np.zeros_like(region.surface.points)
     for done, step in enumerate(np.diff([settings.fine, settings.middle, settings.coarse, 1])):

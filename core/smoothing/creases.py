@@ -36,7 +36,7 @@ class Creases(NamedTuple):
     """(N,) how far such a point may move as its line is smoothed along itself."""
 
 
-def find_creases(region: Region, search: bool, sharp_angle: float = 180, hold_borders: bool = True) -> Creases:
+def find_creases(region: Region, search: bool, sharp_angle: float = 180, hold_boundaries: bool = True) -> Creases:
     """The region's marks, boundaries and hems, and its edges over `sharp_angle` degrees.
 
     With `search`, also the edges that are plainly sharp, and all that was modelled. Stairs are neither.
@@ -45,7 +45,7 @@ def find_creases(region: Region, search: bool, sharp_angle: float = 180, hold_bo
     slack, fixed = np.zeros(count), np.zeros(count, bool)
     if surface.is_cloud:
         fixed[region.marks] = True
-        if hold_borders:
+        if hold_boundaries:
             fixed |= surface.boundary
         return Creases(_distinct(region.marks, count), fixed, slack)
     unpaired = np.flatnonzero(surface.edge_uses != 2)
@@ -65,7 +65,7 @@ def find_creases(region: Region, search: bool, sharp_angle: float = 180, hold_bo
         is_exact = found.fixed & (found.slack == 0)
         slack = np.where(is_exact, 0.0, np.maximum(slack, found.slack))
         fixed |= found.fixed
-    if hold_borders:
+    if hold_boundaries:
         slack[surface.boundary] = 0
     slack[region.rebuilt_edges] = np.inf
     edges = np.vstack([edges, region.rebuilt_edges])

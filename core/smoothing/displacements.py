@@ -21,7 +21,7 @@ def tangential(vectors: Array, normals: Array) -> Array:
     return vectors - normals * row_products(normals, vectors)[:, None]
 
 
-def area_vectors(surface: Surface, displacements: Array) -> Array:
+def point_area_vectors(surface: Surface, displacements: Array) -> Array:
     """(N, 3) each point's normal times its share of the area, after the move: the gradient of the volume."""
     moved, total = surface.points + displacements, np.zeros_like(displacements)
     for triangles in surface.triangulations:
@@ -38,5 +38,5 @@ def area_vectors(surface: Surface, displacements: Array) -> Array:
 
 def along_normals(surface: Surface, displacements: Array) -> Array:
     """The least moves that take each point to the tangent plane at which `displacements` would leave it."""
-    normals = unit_rows(area_vectors(surface, displacements))
+    normals = unit_rows(point_area_vectors(surface, displacements))
     return normals * row_products(normals, displacements)[:, None]

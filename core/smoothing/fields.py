@@ -30,8 +30,8 @@ def smooth_field(
         raise InputError("values must be numbers, of shape (n,) or (n, k)")
     region = Region.of(surface, influence).cropped(0.0)
     columns = given.reshape(len(given), -1).astype(float)
-    joined = surface.to_points(columns, "values")
-    field, nowhere = region.from_whole(joined), np.zeros(len(region.surface.points), bool)
+    welded = surface.to_points(columns, "values")
+    field, nowhere = region.from_whole(welded), np.zeros(len(region.surface.points), bool)
     size = 0.0
     if settings.has_size:
         size = settings.size / region.unit or size_for_noise(region)
@@ -42,8 +42,8 @@ def smooth_field(
     elif settings.method == "flow":
         change = heat_flow(region.surface, field, region.selected, usable, settings)
     else:
-        change = classic_change(region.surface, field, nowhere, region.selected * 1.0, settings)
-    target = surface.to_vertices(np.clip(joined + region.to_whole(change), columns.min(axis=0), columns.max(axis=0)))
+        change = classic_change(region.surface, field, nowhere, region.selected.astype(float), settings)
+    target = surface.to_vertices(np.clip(welded + region.to_whole(change), columns.min(axis=0), columns.max(axis=0)))
     shares = surface.to_vertices(region.to_whole(region.influence[:, None]))
     smoothed = np.where(shares > 0, columns + shares * (target - columns), columns)
     changed = (smoothed != columns).any(axis=1)

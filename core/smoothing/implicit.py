@@ -40,7 +40,7 @@ _DECIMATED_POINTS, _UNEVEN = 2500, 1.5  # A noisy, even sampling has a lower dis
 _PICKED = 0.25  # Of an island's points.
 _VOLUME_SLACK = 0.003  # The filter keeps volume to first order. What exceeds this share is put back.
 _TRIES, _NEAR_ENOUGH = 4, 1.1  # Of lowering a size until the harm is within this factor of what is allowed.
-_WHITE_GAIN = 1.15  # What that measure of fourth differences gives for white noise whose mean height is 1.
+_WHITE_GAIN = 1.15  # What `_likeness_to_noise` measures for white noise whose mean height is 1.
 _OVER_NOISE = (0.02, 0.12, 0.4, 0.55), (2.2, 1.25, 1.15, 0.6)
 """By the share of a shape that is thin at the size: how many times the noise a mean move may be, and still be noise."""
 _UNEXPLAINED = 1.25  # A mean move of this many times that is not noise at all.
@@ -122,11 +122,11 @@ class ImplicitSmoother:
             return _Filtered(displacements, displacements, np.ones(len(displacements)))
         points = self._points + displacements if self._creases.slack.any() else self._points
         asked = time_of(np.clip(island_sizes, _LEAST_SIZE, _greatest_sizes(surface)))[surface.islands]
-        survey = diffusion.average_normals(surface.oriented_normals, asked)
-        displacements += survey.normals * diffusion.heights(points, survey)[:, None]
+        averaged = diffusion.average_normals(surface.oriented_normals, asked)
+        displacements += averaged.normals * diffusion.heights(points, averaged)[:, None]
         if self._direction == "free":
-            displacements += tangential(diffusion.filter(points, survey.times), survey.normals)
-        return _Filtered(displacements, survey.normals, survey.times / asked)
+            displacements += tangential(diffusion.filter(points, averaged.times), averaged.normals)
+        return _Filtered(displacements, averaged.normals, averaged.times / asked)
 
     def _finish(self, filtered: _Filtered, size: float, may_unfold: Array, is_flaw: Array) -> Smoothing:
         """Undo folds, level each of the spikes that `is_flaw`, and put the volume back."""
@@ -142,7 +142,7 @@ class ImplicitSmoother:
             may_unfold = may_unfold.copy()
             may_unfold[surface.triangles[incident_triangles(surface)[tips].indices]] = True
         slack = np.where(self._volumes > 0, _VOLUME_SLACK * self._volumes, np.inf)
-        return Smoothing(offset_volumes(surface, displacements, self._free * 1.0, slack), size, may_unfold)
+        return Smoothing(offset_volumes(surface, displacements, self._free.astype(float), slack), size, may_unfold)
 
     def _means(self, values: Array) -> Array:
         """The mean of `values` (N,) over each island's free points."""

@@ -186,13 +186,13 @@ def _restrain(
         targets = np.where(attempts[points, None] <= averagings, means, 0.0)
         displacements[points] = (displacements[points] + targets) / 2
         displacements[points[attempts[points] > averagings + _HALVINGS]] = 0
-        displacements[points] = displacements[partners[points]] = displacements[_leaders(points, partners)]
+        displacements[points] = displacements[partners[points]] = displacements[_representatives(points, partners)]
         touched = _triangles_around(surface, np.union1d(points, partners[points]))
         inverted = touched[test(touched, displacements)]
     return displacements
 
 
-def _leaders(points: Array, partners: Array) -> Array:
+def _representatives(points: Array, partners: Array) -> Array:
     """For each of `points`, itself, or the lower of a pair if both are among them."""
     return np.where(np.isin(partners[points], points), np.minimum(points, partners[points]), points)
 

@@ -35,7 +35,7 @@ def solve_polyharmonic(surface: Surface, free: Array, held: Array, order: int) -
     transposed = columns.T.tocsr()
     # Each hub's term has rank one. The factor goes without it, and conjugate gradients make up for it in a few steps.
     is_hub = np.diff(columns.indptr) > _HUB
-    sparse_part = _diagonal(~is_hub * 1.0) @ columns
+    sparse_part = _diagonal((~is_hub).astype(float)) @ columns
     sparse_part.eliminate_zeros()
     matrix = sparse_part.T.tocsr() @ (metric @ sparse_part)
     hub_terms = (is_hub * metric.diagonal() * operator.diagonal() ** 2)[rows]
@@ -68,6 +68,6 @@ def _diagonal(values: Array) -> csr_array:
 
 def _interior_stiffness(stiffness: csr_array, masses: Array, inside: Array) -> csr_array:
     """The stiffness of the edges among the points `inside`, and a trace of mass."""
-    mask = _diagonal(inside * 1.0)
+    mask = _diagonal(inside.astype(float))
     part = mask @ stiffness @ mask
     return part + _diagonal(_TRACE * masses / masses.sum() - part @ np.ones(len(masses)))

@@ -69,7 +69,8 @@ def find_stairs(surface: Surface) -> Stairs:
 def _find_stairs(surface: Surface) -> Stairs:
     is_sampled = _are_evenly_sampled(surface)
     axes = list(_common_axes(surface)) if is_sampled.any() else []
-    stepped, levels, periods = np.zeros(surface.island_count, bool), *np.zeros((2, surface.island_count))
+    stepped = np.zeros(surface.island_count, bool)
+    levels, periods = np.zeros((2, surface.island_count))
     for tilt in _TILTS:
         steps = _sum_steps(surface, is_sampled & ~stepped, axes, tilt)
         is_new = steps.evidence >= _FEWEST_LEVELS

@@ -8,7 +8,7 @@ from ..geometry.surface import Surface
 from ..kernels import fast_kernel, over_range
 from ..vec3 import edge_vector, plus, row, triple
 from ..vectors import row_lengths, row_products, unit_rows
-from .displacements import area_vectors, limited
+from .displacements import limited, point_area_vectors
 from .islands import measure_islands, sum_over_triangles
 
 _WIDEST_OPENING = 0.6  # As a share of the area. A sheet, with 1, encloses nothing; half a ball has 0.5.
@@ -40,7 +40,7 @@ def offset_volumes(
         excess -= np.clip(excess, -slack, slack)
         if (np.abs(excess) <= _CLOSE_ENOUGH * slack).all():
             break
-        gradient = area_vectors(surface, displacements)
+        gradient = point_area_vectors(surface, displacements)
         slopes = np.bincount(islands, freedom * row_lengths(gradient), count)
         offsets = np.divide(excess, slopes, out=np.zeros(count), where=slopes > 0)
         if np.abs(offsets).max() < _LEAST_OFFSET:

@@ -82,7 +82,7 @@ def smooth_weights(
     bone_count = max(given.shape[1], np.shape(mirror_bones)[-1] if mirror_bones is not None else 0)
     given.resize(len(surface.vertices), bone_count)
     is_locked = _as_locks(locked, bone_count)
-    held, free = given @ diags_array(is_locked * 1.0), given @ diags_array(~is_locked * 1.0)
+    held, free = given @ diags_array(is_locked.astype(float)), given @ diags_array((~is_locked).astype(float))
     if not free.nnz:
         raise InputError("all weights are locked" if held.nnz else "there are no weights to smooth")
     budgets = np.maximum(1 - held.sum(axis=1), 0)
@@ -114,7 +114,7 @@ def smooth_weights(
 
     smoothed = _rows_scaled(table.matrix(bone_count), budgets * changed) + held
     if not changed.all():
-        smoothed += _rows_scaled(given - held, ~changed * 1.0)
+        smoothed += _rows_scaled(given - held, (~changed).astype(float))
     notes += _describe_leftovers(smoothed, changed, settings.max_bones)
     if bones is None:
         return SmoothedWeights(smoothed.toarray(), None, changed, float(size), float(gap), notes=notes)
@@ -125,7 +125,7 @@ def smooth_weights(
 def _symmetrize(weights: csr_array, mirrors: Iterable[_Mirror]) -> csr_array:
     """The mean of each weight and its mirror image, where both its vertex and its bone nearly agree with theirs."""
     for images, counterparts in mirrors:
-        is_paired = (images >= 0) * 1.0
+        is_paired = (images >= 0).astype(float)
         own = _rows_scaled(weights, is_paired)
         mirrored = _rows_scaled(weights[np.maximum(images, 0)][:, counterparts], is_paired)
         difference, total = mirrored - own, mirrored + own

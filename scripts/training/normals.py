@@ -25,8 +25,8 @@ from eigenmesh.core.normals.network_inputs import (
     CANDIDATE_COUNT,
     CONTEXT_COUNT,
     FEATURE_COUNT,
-    describe,
     measure_context,
+    measure_inputs,
 )
 from eigenmesh.core.normals.scales import SCALE_COUNT, all_scales, build_pyramid
 from eigenmesh.core.vectors import column_products, row_products
@@ -61,7 +61,7 @@ def examples_of(random: np.random.Generator, scan: Scan) -> Array:
     members = scales[0].neighborhoods.members
     limits = random.integers(2, SCALE_COUNT, len(members))
     limits[random.random(len(members)) > LIMITED_SHARE] = SCALE_COUNT
-    description = describe(scales, ranks, np.arange(len(scales))[:, None] < limits, context.radius)
+    description = measure_inputs(scales, ranks, np.arange(len(scales))[:, None] < limits, context.radius)
     sources = cloud.sources()[members]
     normals = cloud.axes @ scan.normals[sources].T
     truth = np.einsum("ijc,jc->ic", description.frame, normals)
