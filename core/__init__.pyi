@@ -383,7 +383,7 @@ def describe(
     descriptor: str = 'deep',
     library: str = '',
 ) -> Description:
-    """Describe a mesh or cloud, whatever its place, turn, size and meshing.
+    """Describe a mesh or cloud, whatever its place, rotation, size and meshing.
 
     The deep shape-aware descriptor is Ghodrati and Ben Hamza's (2016), and Shape-DNA is Reuter et al.'s (2006).
 
