@@ -1,5 +1,7 @@
 """Denoise: remove the noise of a scan, and keep its sharp edges and fine detail."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -81,7 +83,8 @@ def _denoise_cloud(region: Region, settings: DenoiseOptions) -> Denoised:
     if settings.max_distance:
         displacements = limited(displacements, settings.max_distance / region.unit)
     moved = report_move(surface, displacements, _NO_NOISE if settings.strength else "Strength is 0")
-    return Denoised(**vars(moved) | {"normals": surface.to_vertices(normals)}, noise=noise * region.unit)
+    moved = replace(moved, normals=surface.to_vertices(normals))
+    return Denoised(**vars(moved), noise=noise * region.unit)
 
 
 def _without_noise(
