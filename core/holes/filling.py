@@ -24,6 +24,7 @@ MOST_RIM_EDGES = 4000
 _SHEET = 0.55  # A piece's vector area over its area: 1 for a flat sheet, 0.7 for a range scan, 0.5 for a hemisphere.
 _PLANAR = 0.01  # Of a rim's radius: how far it may leave its plane and still be a straight cut.
 _SQUARE = 0.5  # The cosine between a cap and the mesh beside it, under which they meet at an edge.
+_SLIT = 1e-3  # A loop's area over its square radius, under which it has no width.
 _COARSEST = 2.0  # In rim edges: the longest that a patch's edges start out, beside long thin faces.
 _SUPPORT_RINGS = 4  # Fair reads three rings, and holds the boundary of what it is given.
 
@@ -78,6 +79,7 @@ def _choose_holes(
             notes.append(f"Left open: {counted(count, 'border')} {what}.")
         chosen[unwanted] = False
 
+    chosen &= ~_are_plugged(surface, loops)
     triangles = loops.halfedges // 3
     leave_open(loops.greatest(triangles) == -loops.greatest(-triangles), "around a lone triangle")
     if selection is None:
@@ -110,6 +112,22 @@ def _vector_areas(surface: Surface, loops: Loops) -> Array:
     return sum_by(loops.owners, np.cross(offsets, offsets[loops.following]) / 2, len(loops.sizes))
 
 
+def _dropped_edges(surface: Surface) -> Array:
+    """The `edge_keys` of the caller's faces that the surface leaves out, such as those with no area."""
+    is_dropped = np.ones(len(surface.faces), bool)
+    is_dropped[surface.triangle_sources] = False
+    corners = surface.vertex_map[surface.faces[is_dropped]]
+    corners = corners[(corners >= 0).all(axis=1)]
+    return edge_keys(corners, np.roll(corners, 1, axis=1)).ravel()
+
+
+def _are_plugged(surface: Surface, loops: Loops) -> Array:
+    """Slits that faces with no area close already, as at the T-junctions of a CAD export."""
+    is_open = ~np.isin(edge_keys(loops.points, loops.points[loops.following]), _dropped_edges(surface))
+    is_slit = row_lengths(_vector_areas(surface, loops)) < _SLIT * _radii(surface, loops) ** 2
+    return is_slit & ~loops.greatest(is_open)
+
+
 def _are_outlines(surface: Surface, loops: Loops) -> Array:
     """The largest loop of a piece that faces mostly one way. A patch there would lie on the piece itself."""
     halfedges = np.flatnonzero(surface.twins.ravel() >= 0)
@@ -135,7 +153,7 @@ def _make_patches(surface: Surface, loops: Loops) -> HolePatches:
     on_rim = np.zeros(len(surface.points), bool)
     on_rim[loops.points] = True
     ends = on_rim[surface.edges]
-    taken = np.sort(edge_keys(*surface.edges[ends[:, 0] & ends[:, 1]].T))
+    taken = np.union1d(edge_keys(*surface.edges[ends[:, 0] & ends[:, 1]].T), _dropped_edges(surface))
     touching = surface.edges[ends[:, 0] | ends[:, 1]]
     lengths = row_lengths(surface.points[touching[:, 0]] - surface.points[touching[:, 1]])
     around = sum_by(touching, np.column_stack([lengths, np.ones(len(lengths))]), len(on_rim))[loops.points]

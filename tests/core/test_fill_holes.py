@@ -90,3 +90,11 @@ def test_a_selection_a_size_and_a_mirror_choose_the_holes():
 def test_a_closed_mesh_comes_back_as_it_is_with_a_note():
     filled = em.fill_holes(em.Surface(*BALL))
     assert np.array_equal(filled.faces, BALL[1]) and "no holes" in filled.notes[0]
+
+
+def test_a_slit_that_a_face_without_area_closes_is_no_hole():
+    """A T-junction on an edge. Two such faces share that edge, so no flip removes them."""
+    vertices = np.array([[0, 0, 0], [3, 0, 0], [1, 0, 0], [1, 2, 0], [1, 1, 2], [2, 0, 0]], float)
+    faces = np.array([[0, 2, 3], [2, 1, 3], [1, 0, 4], [3, 1, 4], [0, 3, 4], [0, 1, 2], [0, 1, 5]])
+    filled = em.fill_holes(em.Surface(vertices, faces))
+    assert not filled.holes and np.array_equal(filled.faces, faces)
