@@ -32,6 +32,8 @@ _ONE_WAY = 0.7  # The share of the dihedral angles that must be left when their 
 _SLENDER = 4.0  # Length over height. Half a square has 2.
 _LARGE = 8.0  # Times the geometric mean of the areas on the island.
 _EVEN, _DENSE = 0.02, 2000  # With less of its area in those, and more triangles, an island was sampled on a grid.
+_MOST_SLIVERS = 0.12  # Of an island's triangles. Voxel remeshing leaves up to 0.08.
+_STRAY = 0.002  # Of its area, in long coarse triangles. Remeshing leaves none, and even models have over 0.015.
 _MACHINED = 1 / 3  # The share of an island's area that lies in slender or large polygons.
 
 
@@ -72,9 +74,7 @@ def _find_modelling(surface: Surface) -> Modelling:
         return Modelling(nowhere, nowhere, irregular)
     is_coarse, areas = _are_coarse(surface), measure_islands(surface).areas
     # The planes of a remeshed part are ruled too, but the jagged edges between them are not meant.
-    is_remeshed = sum_over_triangles(surface, is_coarse * surface.areas) < _EVEN * areas
-    is_remeshed &= np.bincount(triangle_islands(surface)) > _DENSE
-    modelled &= ~is_remeshed[surface.islands]
+    modelled &= ~_are_remeshed(surface, is_coarse, areas)[surface.islands]
     if not modelled.any():
         return Modelling(nowhere, nowhere, irregular)
     is_planar = (least < _PLANAR * greatest) | (greatest < _FLAT)
@@ -89,6 +89,21 @@ def _find_modelling(surface: Surface) -> Modelling:
     is_corner[surface.triangles[facets & (greatest > _FACETED)]] = True
     rigid = is_machined[surface.islands] | (is_corner & (planar >= _PLANAR_PATCH * nearby))
     return Modelling(modelled, rigid & modelled, irregular)
+
+
+def _are_remeshed(surface: Surface, is_coarse: Array, areas: Array) -> Array:
+    """The islands, of these `areas`, that were sampled on a grid.
+
+    A grid leaves slivers along the edges that cross it askew. Unlike a modeller's, none is longer than a cell.
+    """
+    islands = triangle_islands(surface)
+    counts = np.bincount(islands)
+    is_even = sum_over_triangles(surface, is_coarse * surface.areas) < _EVEN * areas
+    coarse = np.flatnonzero(is_coarse)
+    is_long = surface.halfedge_lengths[coarse].max(axis=1) ** 2 > _LARGE * (areas / counts)[islands[coarse]]
+    long_areas = np.bincount(islands[coarse], is_long * surface.areas[coarse], len(counts))
+    has_few_slivers = sum_over_triangles(surface, is_coarse) < _MOST_SLIVERS * counts
+    return (is_even | (has_few_slivers & (long_areas < _STRAY * areas))) & (counts > _DENSE)
 
 
 def _bend_one_way(surface: Surface) -> Array:

@@ -80,6 +80,25 @@ def test_hard_surface_keeps_a_hole_of_a_few_voxels_round(blender):
     assert np.hypot(*scenes.positions(obj)[wall, :2].T).std() < np.hypot(*before[wall, :2].T).std()
 
 
+@pytest.mark.parametrize("sides", [6, 8])
+def test_hard_surface_flattens_a_prism_that_was_remeshed_askew(blender, sides):
+    blender.ops.mesh.primitive_cylinder_add(vertices=sides, radius=0.6, depth=1, rotation=(0.3, 0.2, 0))
+    blender.ops.object.transform_apply()
+    obj = blender.context.object
+    planes = np.array([polygon.normal for polygon in obj.data.polygons])
+    apply(blender, "REMESH", mode="VOXEL", voxel_size=0.05)
+    faces = read_shape(obj)["faces"]
+
+    def off_true():
+        normals = face_normals(scenes.positions(obj), faces)
+        areas = np.linalg.norm(normals, axis=1)
+        return areas[(normals @ planes.T).max(axis=1) < 0.99 * areas].sum()
+
+    before = off_true()
+    blender.ops.eigenmesh.smooth(**HARD_SURFACE)
+    assert off_true() < 0.3 * before
+
+
 def test_the_equal_shoulders_of_a_remeshed_shaft_are_no_stairs(blender):
     half = [(radius, 0.3 * (step + rise) + 0.2) for step, radius in enumerate([1, 0.75, 0.5, 0.25]) for rise in (0, 1)]
     profile = [*half, (0, 1.4)]
