@@ -464,6 +464,7 @@ def fill_holes(
     *,
     selection: ArrayLike | None = None,
     mirrors: ArrayLike | None = None,
+    uvs: ArrayLike | None = None,
     max_size: float = 0.0,
     continuity: str = 'tangent',
     flat_caps: bool = True,
@@ -472,6 +473,7 @@ def fill_holes(
 
     With a `selection` of vertices, as indices or (n,) booleans, the loops that it touches are closed. Without one, all
     are, but for the outlines of sheets. Loops in one of the `mirrors`, which are as for `smooth`, stay open.
+    `uvs` (m, 3, c), on the faces' corners, are continued over the patches.
 
     Options:
         max_size: Leave holes that are wider than this open; 0 sets no limit.

@@ -19,9 +19,8 @@ def add_patches(obj: Object, filled: Filled, face_count: int) -> None:
     mesh = mesh_of(obj)
     shown, corner_vertices = local_positions(obj), read_attribute(mesh, ".corner_vert")
     count = len(shown)
-    triangles = filled.faces[face_count:]
-    if is_mirrored(obj):
-        triangles = triangles[:, ::-1]
+    winding = -1 if is_mirrored(obj) else 1
+    triangles = filled.faces[face_count:, ::winding]
     # A vertex of the mesh is its own source.
     sources = np.vstack([np.arange(count).repeat(3).reshape(-1, 3), filled.sources])
     weights = np.vstack([np.broadcast_to([1.0, 0.0, 0.0], (count, 3)), filled.weights])
@@ -41,6 +40,8 @@ def add_patches(obj: Object, filled: Filled, face_count: int) -> None:
         key.data.foreach_set("co", shape.astype(np.float32).ravel())
     _mix_attributes(mesh, "POINT", filled.sources, filled.weights)
     _mix_attributes(mesh, "CORNER", corner_of[sources[triangles.ravel()]], weights[triangles.ravel()])
+    if filled.uvs is not None:
+        _write_last_uvs(mesh, filled.uvs[:, ::winding].reshape(triangles.size, -1))
     if normals is not None:
         _restore_normals(mesh, normals, triangles)
     mesh.update()
@@ -80,6 +81,18 @@ def _mix_attributes(mesh: Mesh, domain: str, sources: Array, weights: Array) -> 
             values = read_attribute(mesh, name)
             values[-len(sources) :] = _mix(values, sources, weights)
             write_attribute(mesh, name, values, domain, kind)
+
+
+def _write_last_uvs(mesh: Mesh, columns: Array) -> None:
+    """The columns of `read_uvs`, for the corners of the triangles that were added."""
+    for index, name in enumerate(mesh.uv_layers.keys()):
+        values = read_attribute(mesh, name)
+        values[-len(columns) :] = columns[:, 2 * index : 2 * index + 2]
+        write_attribute(mesh, name, values, "CORNER", "FLOAT2")
+    if "material_index" in mesh.attributes:
+        materials = read_attribute(mesh, "material_index")
+        materials[-(len(columns) // 3) :] = np.rint(columns[::3, -1])
+        write_attribute(mesh, "material_index", materials, "FACE", "INT")
 
 
 def _restore_normals(mesh: Mesh, before: Array, triangles: Array) -> None:

@@ -11,6 +11,7 @@ from ..bridge.influence import read_influence, read_mirrors
 from ..bridge.meshes import read_shape
 from ..bridge.objects import check_takes_faces
 from ..bridge.removal import remeshing
+from ..bridge.uvs import read_uvs
 from ..processes.client import Job, remote
 from .options import MirrorOptions
 from .scopes import MESHES
@@ -22,6 +23,7 @@ def read(obj: Object, request: Request) -> Job[Filled]:
     influence = read_influence(obj, request.mode).combined()
     arrays = read_shape(obj)
     arrays["selection"] = None if influence is None else influence > 0
+    arrays["uvs"] = read_uvs(obj)
     arrays["mirrors"] = read_mirrors(obj, request.options(MirrorOptions).mirror)
     return Job(remote.fill_holes, arrays, request.options(HoleOptions))
 

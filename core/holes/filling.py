@@ -9,10 +9,12 @@ from ..geometry.graph import best_of_each, components
 from ..geometry.measures import sum_by
 from ..geometry.surface import Surface
 from ..options import expand_options
+from ..relaxing.corner_fields import CornerField
 from ..results import counted, report_progress
 from ..smoothing.fairing import fair
 from ..smoothing.region import Region
 from ..vectors import row_lengths, row_products, unit_rows
+from .charts import patch_uvs
 from .loops import Loops, find_loops
 from .options import HoleOptions
 from .patches import HolePatches
@@ -31,24 +33,31 @@ _SUPPORT_RINGS = 4  # Fair reads three rings, and holds the boundary of what it 
 
 @expand_options()
 def fill_holes(
-    surface: Surface, *, selection: ArrayLike | None = None, mirrors: ArrayLike | None = None, settings: HoleOptions
+    surface: Surface,
+    *,
+    selection: ArrayLike | None = None,
+    mirrors: ArrayLike | None = None,
+    uvs: ArrayLike | None = None,
+    settings: HoleOptions,
 ) -> Filled:
     """Close holes with triangles of the surrounding density, shaped as `fair` would (Liepa 2003).
 
     With a `selection` of vertices, as indices or (n,) booleans, the loops that it touches are closed. Without one, all
     are, but for the outlines of sheets. Loops in one of the `mirrors`, which are as for `smooth`, stay open.
+    `uvs` (m, 3, c), on the faces' corners, are continued over the patches.
     """
     region = Region.of(surface)
     if surface.is_cloud:
         raise InputError("a point cloud has no holes to fill: reconstruct a mesh from it")
     notes: list[str] = []
+    field = None if uvs is None else CornerField(surface, uvs)
     loops = find_loops(surface)
     if len(loops.points):
         loops = _choose_holes(region, loops, selection, mirrors, settings.max_size, notes)
     if not len(loops.points):
         notes.insert(0, "Nothing was filled." if notes else "Nothing was filled: the mesh has no holes.")
         no_blends = np.empty((0, 3), np.int32), np.empty((0, 3))
-        return Filled(surface.vertices.copy(), surface.faces.copy(), *no_blends, 0, notes=tuple(notes))
+        return Filled(surface.vertices.copy(), surface.faces.copy(), *no_blends, 0, None, notes=tuple(notes))
     report_progress("Filling holes")
     patches = _make_patches(surface, loops)
     patches.refine()
@@ -58,9 +67,13 @@ def fill_holes(
     added = patches.positions[patches.rim_count :] * surface.scale + surface.center
     numbers = np.concatenate([rim_vertices, np.arange(len(added), dtype=np.int32) + len(surface.vertices)])
     faces = numbers[patches.triangles]
-    faces = np.where(is_reversed[patches.owners[patches.triangles[:, :1]]], faces[:, ::-1], faces)
+    is_turned = is_reversed[patches.owners[patches.triangles[:, 0]]]
+    faces[is_turned] = faces[is_turned, ::-1]
+    added_uvs = None if field is None else patch_uvs(field, loops, patches, blend_entries, weights)
+    if added_uvs is not None:
+        added_uvs[is_turned] = added_uvs[is_turned, ::-1]
     mesh = np.vstack([surface.vertices, added]), np.vstack([surface.faces, faces])
-    return Filled(*mesh, rim_vertices[blend_entries], weights, len(loops.sizes), notes=tuple(notes))
+    return Filled(*mesh, rim_vertices[blend_entries], weights, len(loops.sizes), added_uvs, notes=tuple(notes))
 
 
 def _choose_holes(

@@ -18,3 +18,5 @@ class Filled(Result):
     """(k, 3) their shares. Values mixed by these run across a patch without a step."""
     holes: int
     """How many were closed."""
+    uvs: Array | None
+    """(f, 3, c) on the corners of the new faces; none if there are none, or if no UVs were given."""

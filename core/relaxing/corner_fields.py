@@ -8,7 +8,7 @@ from ..errors import InputError
 from ..geometry.surface import Surface
 from ..geometry.walking import interpolate, walk
 
-_SAME = 1e-5  # Well under a texel, and over the rounding of a text file.
+SAME_VALUE = 1e-5  # Well under a texel, and over the rounding of a text file.
 
 
 class CornerField:
@@ -26,6 +26,10 @@ class CornerField:
         """(M, 3) the caller's corner at each of the triangles'."""
         self._is_sound = matches.any(axis=2).all(axis=1)  # Not so where an edge was flipped to mend a face.
 
+    def at(self, triangles: Array, corners: Array) -> Array:
+        """(k, c) at these `corners`, from 0 to 2, of the surface's `triangles`."""
+        return self._values[self._corners[triangles, corners]]
+
     def seams(self) -> Array:
         """(E,) whether the values differ across each edge."""
         surface = self._surface
@@ -34,7 +38,7 @@ class CornerField:
         here = self._values.take(self._corners[triangles, (k + 1) % 3], axis=0)
         there = self._values.take(self._corners[others, (j + 2) % 3], axis=0)
         is_seam = np.zeros(len(surface.edges), bool)
-        is_seam[surface.triangle_edges[triangles, k][(np.abs(here - there) > _SAME).any(axis=1)]] = True
+        is_seam[surface.triangle_edges[triangles, k][(np.abs(here - there) > SAME_VALUE).any(axis=1)]] = True
         is_seam[surface.triangle_edges[~self._is_sound]] = True
         return is_seam
 
@@ -55,5 +59,5 @@ class CornerField:
         before = self._values[corners]
         order = np.lexsort((*before.T, points))
         is_first = np.ones(len(order), bool)
-        is_first[1:] = (np.diff(points[order]) != 0) | (np.abs(np.diff(before[order], axis=0)) > _SAME).any(axis=1)
+        is_first[1:] = (np.diff(points[order]) != 0) | (np.abs(np.diff(before[order], axis=0)) > SAME_VALUE).any(axis=1)
         values[corners[order]] = values[corners[order[is_first]]][np.cumsum(is_first) - 1]

@@ -95,6 +95,23 @@ def test_a_patch_takes_on_the_uvs_weights_keys_and_material_around_it_and_those_
     assert all(polygon.normal.z > 0.99 for polygon in mesh.polygons)
 
 
+@pytest.mark.parametrize(("spoil", "scale"), [(dirt.seams, 1), (dirt.mixed_winding, 1), (dirt.soup, -1)])
+def test_no_face_of_a_patch_reaches_from_one_uv_island_to_another(spoil, scale):
+    vertices, faces = samples.sphere(800)
+    obj = scenes.add_mesh(*spoil(vertices, faces[vertices[faces][:, :, 2].max(axis=1) < 0.9]))
+    obj.scale.z = scale
+    bpy.context.view_layer.update()
+    add_planar_uvs(obj)
+    uvs = scenes.attribute(obj, "UVMap").reshape(-1, 3, 2)
+    uvs += 10 * (uvs.mean(axis=1, keepdims=True) > 0)
+    obj.data.uv_layers[0].uv.foreach_set("vector", uvs.ravel())
+    bpy.ops.eigenmesh.fill_holes()
+    after = scenes.attribute(obj, "UVMap").reshape(-1, 3, 2)
+    patch, islands = after[len(uvs) :], np.rint(after[len(uvs) :] / 10)
+    assert np.array_equal(after[: len(uvs)], uvs) and np.ptp(patch, axis=1).max() < 1
+    assert np.abs(patch - 10 * islands).max() < 0.6 and len(np.unique(islands[:, 0], axis=0)) == 4
+
+
 def test_in_edit_mode_only_the_selected_hole_is_filled():
     vertices, faces = samples.sphere(500)
     obj = scenes.add_mesh(vertices, faces[np.abs(vertices[faces][:, :, 2]).max(axis=1) < 0.9])
