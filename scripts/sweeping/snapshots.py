@@ -37,7 +37,8 @@ def furnish(obj: Object, random: np.random.Generator) -> None:
     if not len(vertices):
         return
     heights = vertices @ random.normal(size=3)
-    selected = heights >= np.quantile(heights, 1 - _SELECTED_SHARE)
+    on_faces = np.unique(meshes.read_triangles(data)[0])  # A selection of loose vertices alone is rightly refused.
+    selected = heights >= np.quantile(heights[on_faces] if len(on_faces) else heights, 1 - _SELECTED_SHARE)
     write_attribute(data, PAINT, random.random(len(vertices), np.float32))
     if not isinstance(data, Mesh):
         write_attribute(data, ".selection", selected)
