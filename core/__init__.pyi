@@ -616,6 +616,7 @@ def relax(
     mirrors: ArrayLike | None = None,
     uvs: ArrayLike | None = None,
     subdivided: bool = False,
+    limit_creases: ArrayLike | None = None,
     reflections: ArrayLike | None = None,
     pairs: ArrayLike | None = None,
     iterations: int = 20,
@@ -627,8 +628,8 @@ def relax(
 
     `influence`, `creases` and `mirrors` are as for `smooth`. Vertices on creases, boundaries and the seams of `uvs`
     slide along those. `uvs` (m, 3, c) are any values on the faces' corners, and come back resampled. If the mesh is the
-    cage of a `subdivided` one, it is the Catmull-Clark surface that stays in place. `reflections` and `pairs` make the
-    move symmetric, as for `symmetrize_move`.
+    cage of a `subdivided` one, it is the Catmull-Clark surface that stays in place, with the `limit_creases` (k, 2)
+    sharp, or else all `creases`. `reflections` and `pairs` make the move symmetric, as for `symmetrize_move`.
 
     Options:
         iterations: How many steps to take. More even out wider areas.

@@ -78,9 +78,19 @@ def read_creases(obj: Object) -> Array | None:
     # Importers mark every edge of a flat-shaded scan, which says how it is shaded and not where its creases are.
     if marked.sum() > _FLAT_SHADED_SHARE * len(marked) and len(marked) > _MOST_MODELLED_EDGES:
         marked[:] = False
-    if "crease_edge" in mesh.attributes:
-        marked |= read_attribute(mesh, "crease_edge") >= _LEAST_CREASE
+    marked |= _are_creased(mesh)
     return get_array(mesh.edges, "vertices", np.int32, 2)[marked] if marked.any() else None
+
+
+def read_subdivision_creases(mesh: Mesh) -> Array:
+    """(k, 2) the edges that Subdivision keeps sharp. One that is only marked sharp changes just the shading."""
+    return get_array(mesh.edges, "vertices", np.int32, 2)[_are_creased(mesh)]
+
+
+def _are_creased(mesh: Mesh) -> Array:
+    if "crease_edge" not in mesh.attributes:
+        return np.zeros(len(mesh.edges), bool)
+    return read_attribute(mesh, "crease_edge") >= _LEAST_CREASE
 
 
 def read_mirrors(obj: Object, choice: str) -> Array | None:

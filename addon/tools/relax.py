@@ -4,6 +4,8 @@ from bpy.types import Object
 
 from ...core.relaxing.options import RelaxOptions
 from ...core.relaxing.results import Relaxed
+from ..bridge.blender import mesh_of
+from ..bridge.influence import read_subdivision_creases
 from ..bridge.uvs import read_uvs, write_uvs
 from ..processes.client import Job, remote
 from .moving import moves_mesh_itself, moving, read_movable, write_move
@@ -19,6 +21,8 @@ def _is_subdivided(obj: Object) -> bool:
 
 def read(obj: Object, request: Request) -> Job[Relaxed]:
     arrays = read_movable(obj, request) | {"uvs": read_uvs(obj), "subdivided": _is_subdivided(obj)}
+    if arrays["subdivided"]:
+        arrays["limit_creases"] = read_subdivision_creases(mesh_of(obj))
     return Job(remote.relax, arrays, request.options(RelaxOptions))
 
 

@@ -43,6 +43,7 @@ def relax(
     mirrors: ArrayLike | None = None,
     uvs: ArrayLike | None = None,
     subdivided: bool = False,
+    limit_creases: ArrayLike | None = None,
     reflections: ArrayLike | None = None,
     pairs: ArrayLike | None = None,
     settings: RelaxOptions,
@@ -51,8 +52,8 @@ def relax(
 
     `influence`, `creases` and `mirrors` are as for `smooth`. Vertices on creases, boundaries and the seams of `uvs`
     slide along those. `uvs` (m, 3, c) are any values on the faces' corners, and come back resampled. If the mesh is the
-    cage of a `subdivided` one, it is the Catmull-Clark surface that stays in place. `reflections` and `pairs` make the
-    move symmetric, as for `symmetrize_move`.
+    cage of a `subdivided` one, it is the Catmull-Clark surface that stays in place, with the `limit_creases` (k, 2)
+    sharp, or else all `creases`. `reflections` and `pairs` make the move symmetric, as for `symmetrize_move`.
     """
     region = Region.of(surface, influence, creases)
     if surface.is_cloud:
@@ -74,6 +75,8 @@ def relax(
     tangents[_find_folded(surface)] = 0
     fit: Fit = partial(_check_edges, surface, tolerances)
     if subdivided:
+        if limit_creases is not None:
+            is_crease = _as_mask(surface, find_creases(Region.of(surface, None, limit_creases), search=False).edges)
         fit = partial(LimitSurface(surface, is_crease).fit, influence=region.influence)
     may_unfold = np.zeros(len(tangents), bool)  # On a thin wing, that would carry a triangle round the edge.
     displacements = stop_short(surface, _keep_shape(fit, slider, tangents, tolerances), may_unfold)

@@ -55,14 +55,19 @@ def test_relax_spaces_the_loops_of_a_cylinder_along_it():
     assert np.allclose(after[:, :2], before[:, :2], atol=1e-3) and after[np.isclose(before[:, 2], 0.4), 2].min() > 0.7
 
 
-def test_relax_keeps_the_subdivided_shape_of_a_cage():
+@pytest.mark.parametrize("has_sharp_marks", [False, True])
+def test_relax_keeps_the_subdivided_shape_of_a_cage(has_sharp_marks):
     bpy.ops.mesh.primitive_monkey_add()
+    if has_sharp_marks:
+        bpy.ops.object.shade_smooth_by_angle()
     obj = bpy.context.object
     obj.modifiers.new("Subdivision", "SUBSURF").levels = 2
     cage, before = scenes.positions(obj), BVHTree.FromPolygons(*subdivided(obj))
     bpy.ops.eigenmesh.relax()
     diagonal = np.linalg.norm(np.ptp(cage, axis=0))
-    assert np.linalg.norm(scenes.positions(obj) - cage, axis=1).mean() > 0.003 * diagonal
+    assert (
+        np.linalg.norm(scenes.positions(obj) - cage, axis=1).mean() > (0.001 if has_sharp_marks else 0.003) * diagonal
+    )
     assert max(before.find_nearest(place)[3] for place in subdivided(obj)[0]) < 0.005 * diagonal
 
 
