@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 from ..arrays import Array
 from ..errors import InputError
 from ..vectors import row_products
+from .point_tree import sort_cloud
 
 _LEAF_SIZE = 256  # Building the tree costs more than the few queries do.
 _PROBES = 500  # Medians over this many are steady to a few percent.
@@ -53,6 +54,8 @@ def probe_cloud(points: Array, normals: Array) -> Probe:
     centers = points[np.random.default_rng(0).choice(len(points), min(len(points), _PROBES), replace=False)]
     distances, neighbors = tree.query(centers, min(_COUNTS[-1], len(points)))
     repeats = np.count_nonzero(distances == 0, axis=1)
+    if np.median(repeats) > 1 and _COUNTS[0] <= len(distinct := sort_cloud(points).sources()) < len(points):
+        return probe_cloud(points[distinct], normals[distinct])  # Copies would fill the neighbourhoods.
     own_normals = normals[neighbors[:, 0]]
     is_opposed = np.einsum("pkc,pc->pk", normals[neighbors], own_normals) < 0
     all_offsets = points[neighbors] - centers[:, None]

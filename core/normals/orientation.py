@@ -21,6 +21,7 @@ from ..geometry.point_tree import Tree
 from ..linalg.simd import WIDTH, broadcast, lane_array, load, simd_kernel, where
 from ..results import report_progress
 from ..vectors import row_products, unit_rows
+from .layers import thin_wall_noise
 from .propagation import link_neighbors, measure_roughness, merge_groups
 from .scan_kinds import Evidence, Scene, bulges, gather_evidence
 from .table import BREADTH, CONFIDENCE, HEIGHT, NOISE, THICKNESS
@@ -34,6 +35,10 @@ _ROUGHNESS_TO_NOISE = 5.0  # Noise is at most this many times the roughness, whi
 _SATURATED_ROUGHNESS = 0.1  # In k-NN radii. Beyond it the neighbours fill a ball, and show less noise than there is.
 _SHEET_RATIO = 0.05  # Of a neighbourhood's two smaller eigenvalues, on a clear surface.
 _WIDEST_SURFEL, _WIDEST_STRAY = 100.0, 3.0  # In median k-NN radii. Wide discs on strays would hide everything.
+_WITHOUT_SCANNER = ("ground", "convex", "object")
+_PARTLY_MERGED = 0.05  # Of the points that see out, the share that do so from both sides. A solid has next to none.
+_WALL_NOISE = 0.6  # The share of its layers' noise that rays must clear. With all of it, they start beyond the wall.
+_WALL_ROUGHNESS = 0.3  # In the same unit. With more, points of opposite sides count as level with each other.
 _BULGE_VOTE = 0.5
 _RELAXATIONS = 8
 _HINT_PULL, _INERTIA = 0.25, 0.01
@@ -51,17 +56,32 @@ def orient_table(tree: Tree, table: Array, orient: str, up: Array, origin: Array
     saturation = 1 + (roughness / (_SATURATED_ROUGHNESS * radii)) ** 2
     noise = np.minimum(table[:, NOISE], _ROUGHNESS_TO_NOISE * roughness * saturation)
     share = (noise / (table[:, NOISE] + np.float32(1e-30))) ** 2
-    projected = tree.points.copy()
-    projected[:, :3] -= (share * table[:, HEIGHT])[:, None] * normals
-    table[:, NOISE] = noise
-    links = link_neighbors(projected, normals, neighbors, roughness * (1 - _SMOOTHED * share))
     on_surface = table[:, THICKNESS] < _SHEET_RATIO * table[:, BREADTH]
     radii = np.minimum(radii, np.where(on_surface, _WIDEST_SURFEL, _WIDEST_STRAY) * np.median(radii))
-    clearances = _CLEARANCE * radii + _NOISE_CLEARANCE * noise * (1 - _SMOOTHED * share)
-    surfels = normals, table[:, CONFIDENCE], _SURFEL_RADIUS * radii, clearances
-    evidence = gather_evidence(Scene(tree._replace(points=projected), *surfels, up, origin), orient)
+
+    def scene_of(share: Array, noise: Array) -> Scene:
+        """With this `share` of each point's height taken off."""
+        projected = tree.points.copy()
+        projected[:, :3] -= (share * table[:, HEIGHT])[:, None] * normals
+        clearances = _CLEARANCE * radii + _NOISE_CLEARANCE * noise * (1 - _SMOOTHED * share)
+        surfels = normals, table[:, CONFIDENCE], _SURFEL_RADIUS * radii, clearances
+        return Scene(tree._replace(points=projected), *surfels, up, origin)
+
+    scene = scene_of(share, noise)
+    evidence = gather_evidence(scene, orient)
+    # Two layers that merge into a sheet which no scanner accounts for are the two sides of a thin wall.
+    if evidence.rule in _WITHOUT_SCANNER and scene.openness > _PARTLY_MERGED:
+        wall_noise = thin_wall_noise(tree.points[: tree.bulk_count(), :3], float(np.median(radii)))
+        if wall_noise is not None:
+            share = np.zeros_like(share)
+            noise = np.minimum(noise, _WALL_NOISE * wall_noise)
+            roughness = np.minimum(roughness, _WALL_ROUGHNESS * wall_noise)
+            scene = scene_of(share, noise)
+            evidence = gather_evidence(scene, orient)
+    table[:, NOISE] = noise
+    links = link_neighbors(scene.tree.points, normals, neighbors, roughness * (1 - _SMOOTHED * share))
     report_progress("Orienting")
-    signs = _propagate(links, evidence, projected[:, :3], normals)
+    signs = _propagate(links, evidence, scene.points, normals)
     turned = normals * signs[:, None]
     around = np.zeros_like(turned)
     for column in neighbors.T:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -47,6 +48,7 @@ _LOW_CONTENTS = 0.05  # How far below its middle the contents lie, in its least 
 _WALL_QUANTILES = (0.02, 0.98)  # Where the walls stand, whatever was seen through the windows.
 _SATURATION = 3.5  # A view from 15 degrees above the surface counts for 0.7.
 _FREE_STANDING = 0.15  # Of the room's extent between two walls.
+_STATIONS = np.array(list(product(np.linspace(0.15, 0.85, 7), repeat=3)))  # Trial places, in the same unit.
 
 
 class Evidence(NamedTuple):
@@ -147,7 +149,7 @@ def gather_evidence(scene: Scene, orient: str) -> Evidence:
         return _toward(scene, scene.origin, "origin")
     if _is_ground(scene):
         return _ground(scene)
-    if walls is not None and _has_contents(scene, walls):
+    if walls is not None and (_has_contents(scene, walls) or _was_scanned_from_inside(scene, walls)):
         return _room(scene)
     if scene.openness > _OPEN:
         return _convex_side(scene)
@@ -265,6 +267,13 @@ class _Walls(NamedTuple):
     """(m,) bool: the points with a clear view out."""
     axes: Array
     """(3, 3) the directions that most of them face."""
+    low: Array
+    high: Array
+    """(3,) each: where the walls stand along those axes."""
+
+    def could_be_lived_in(self, up: Array) -> bool:
+        extents = self.high - self.low
+        return bool(np.abs(self.axes @ up).max() > _SQUARE_COSINE and extents.min() > _LOWEST_ROOM * extents.max())
 
 
 def _walls(scene: Scene) -> _Walls | None:
@@ -283,13 +292,24 @@ def _walls(scene: Scene) -> _Walls | None:
     second = main_axis(normals[agreement[:, counts.argmax()] > _SQUARE_COSINE])
     axes = np.array([first, second, np.cross(first, second)])
     square = np.abs(scene.normals[shell] @ axes.T).max(axis=1) > _SQUARE_COSINE
-    return _Walls(shell, axes) if np.average(square, weights=areas[shell]) > _ROOM_SQUARENESS else None
+    if np.average(square, weights=areas[shell]) <= _ROOM_SQUARENESS:
+        return None
+    return _Walls(shell, axes, *np.quantile(scene.points[shell] @ axes.T, _WALL_QUANTILES, axis=0))
+
+
+def _was_scanned_from_inside(scene: Scene, walls: _Walls) -> bool:
+    """Whether a few scanners within the shell account for the density, as in an empty room."""
+    if scene.tree.bulk_count() < _FEWEST_FOR_DENSITY or not walls.could_be_lived_in(scene.up):
+        return False
+    variation = scene.densities.trend_misfit()
+    stations = (walls.low + _STATIONS * (walls.high - walls.low)) @ walls.axes
+    return variation > _LEAST_VARIATION and scene.densities.joint_misfit(stations) < _SENSOR_MISFIT * variation
 
 
 def _has_contents(scene: Scene, walls: _Walls) -> bool:
     """Whether things stand in the shell. No scanner outside could have seen them."""
     coordinates = scene.points @ walls.axes.T
-    low, high = np.quantile(coordinates[walls.shell], _WALL_QUANTILES, axis=0)
+    low, high = walls.low, walls.high
     extents = high - low + 1e-30
     depths = np.minimum(coordinates - low, high - coordinates).min(axis=1) / extents.min()
     inside = (scene.escapes.max(axis=0) <= 1) & (depths > _FREE_STANDING) & (scene.confidence > _CONFIDENT)
@@ -297,11 +317,11 @@ def _has_contents(scene: Scene, walls: _Walls) -> bool:
         return False
     if scene.densities.even_misfit() > _SCANNED_VARIATION:
         return True
-    is_upright = np.abs(walls.axes @ scene.up).max() > _SQUARE_COSINE
-    is_roomy = extents.min() > _LOWEST_ROOM * extents.max()
+    if not walls.could_be_lived_in(scene.up):
+        return False
     middle = (low + high) / 2 @ walls.axes
     stand_on_floor = np.median((scene.points[inside] - middle) @ scene.up) < -_LOW_CONTENTS * extents.min()
-    return bool(is_upright and is_roomy and stand_on_floor and scene.hidden_share(middle) < _MOST_FURNISHED)
+    return bool(stand_on_floor and scene.hidden_share(middle) < _MOST_FURNISHED)
 
 
 def _room(scene: Scene) -> Evidence:

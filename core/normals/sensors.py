@@ -7,6 +7,7 @@ square of its range and with the slant of the surface, and no point hides anothe
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import nnls
 
 from ..arrays import Array
 from ..geometry.knn import find_neighborhoods
@@ -25,6 +26,7 @@ _LEAST_COSINE = 0.12  # At a lower slant, the normal's error decides the cosine.
 _TRIALS, _ROUNDS, _ROUND_TRIALS = 300, 9, 24
 _RANGES = (0.05, 30.0)  # Of the first trials from the cloud's middle, in its median radii.
 _FIRST_STEP, _STEP_RATIO = 0.6, 0.7  # Of the range to the nearest sample.
+_MOST_STATIONS = 8  # More could mimic any density.
 
 
 def is_depth_image(points: Array) -> bool:
@@ -72,6 +74,25 @@ class Densities(NamedTuple):
         misfits = np.empty(len(places))
         _misfits(self.points, self.normals, self.log_areas, np.ascontiguousarray(places), misfits)
         return misfits
+
+    def joint_misfit(self, places: Array) -> float:
+        """The same for merged scans from a few of the places, chosen greedily. Their densities add up."""
+        rays = places - self.points[:, None]
+        squared = np.square(rays).sum(axis=2) + 1e-30
+        cosines = np.abs(np.einsum("ipc,ic->ip", rays, self.normals)) / np.sqrt(squared)
+        shares = np.maximum(cosines, _LEAST_COSINE) / squared * np.exp(self.log_areas)[:, None]
+        shares /= np.linalg.norm(shares, axis=0)
+        chosen, explained = [], np.zeros(len(shares))
+        for _ in range(_MOST_STATIONS):
+            chosen.append(((1 - explained) @ shares).argmax())
+            explained = shares[:, chosen] @ nnls(shares[:, chosen], np.ones(len(shares)))[0]
+        errors = np.log(explained)
+        return float(np.abs(errors - errors.mean()).mean())
+
+    def trend_misfit(self) -> float:
+        """The same if the density only rose steadily from one end of the cloud to the other."""
+        basis = np.column_stack([self.points, np.ones(len(self.points))])
+        return float(np.abs(self.log_areas - basis @ np.linalg.lstsq(basis, self.log_areas, rcond=None)[0]).mean())
 
     def even_misfit(self) -> float:
         """The same if every point stood for the same area."""

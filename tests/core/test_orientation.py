@@ -61,6 +61,22 @@ def test_a_tripod_scan_of_a_room_faces_its_scanner():
     check(scan.points, scan.normals, "sensor")
 
 
+def test_an_empty_room_scanned_from_several_places_faces_inward_and_a_crate_does_not():
+    vertices, faces = scenes.stand(samples.box(), (0, 0, -1.3), (6, 4, 2.6))
+    room, sweep = (vertices, faces[:, ::-1]), {"rings": 40, "steps": 110, "elevations": (-60, 88), "noise": 0.003}
+    scan = scanners.overlapping_passes([scanners.spinning_lidar(room, (x, x / 3, 0), **sweep) for x in (1.5, -1.7)])
+    check(scan.points + 10, scan.normals, "room")
+    eyes, camera = 6 * np.vstack([np.eye(3), -np.eye(3)]) + 0.3, Camera(60, 60, 90, noise=0.1, step=0.1)
+    scan = scanners.overlapping_passes([scanners.depth_camera((vertices, faces), e, (0, 0, 0), camera) for e in eyes])
+    check(scan.points + 10, scan.normals, "object", 0.95)
+
+
+def test_a_box_that_is_denser_at_one_end_is_no_room():
+    points, truth = clouds.box(20_000, (1, 1.5, 0.8))
+    kept = np.random.default_rng(7).random(len(points)) < np.exp(3 * (points[:, 0].min() - points[:, 0])) / 2
+    check(points[kept] + 5, truth[kept], "object")
+
+
 def test_a_blob_whose_points_spread_from_its_middle_is_still_an_object():
     rays = clouds.sphere(5000)[0]
     check(rays * (1 + 0.3 * np.sin(3 * rays[:, :1])), rays, "object", 0.99)
@@ -75,7 +91,7 @@ def test_passes_that_do_not_quite_meet_are_no_thin_wall():
     check(scan.points, scan.normals, "object")
 
 
-@pytest.mark.parametrize("noise", [0, 0.0005])
+@pytest.mark.parametrize("noise", [0, 0.0005, 0.003])
 def test_a_wall_as_thin_as_the_spacing_is_no_pair_of_passes(noise):
     points, truth = clouds.box(5000, (1, 1, 0.02))
     check(clouds.noisy(points, noise), truth, "object", 0.95)

@@ -121,6 +121,12 @@ def test_a_thin_plate_keeps_both_of_its_sides(half):
     assert np.mean(middle[:, 2] > 0) == pytest.approx(0.5, abs=0.05)
 
 
+def test_points_repeated_many_times_give_the_same_mesh():
+    points = on_sphere(500)
+    once, repeated = em.reconstruct(points, points), em.reconstruct(*[points.repeat(30, axis=0)] * 2)
+    assert repeated.closed and repeated.cell_size == pytest.approx(once.cell_size, rel=0.05)
+
+
 def test_survey_coordinates_strays_and_repeats_change_nothing():
     points, place = on_sphere(), np.array([5e5, 5e6, 100])
     strays = np.vstack([-place, 3 * on_sphere(20, seed=1)])
