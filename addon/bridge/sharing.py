@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import bpy
 import numpy as np
-from bpy.types import Collection, Material, Mesh, NodeTree, Object, Scene
+from bpy.types import ID, Collection, Material, Mesh, Modifier, NodeTree, Object, Scene, SmoothModifier
 from mathutils import Matrix
 
 from ...core.arrays import Array
@@ -22,7 +22,7 @@ _NOT_COMPARED = (".select", ".uv_select", ".vs.", ".es.", ".hide", ".corner_", "
 """The state of Edit Mode, and the topology, which is compared by itself."""
 _OPTIONAL = {"sharp_face", "sharp_edge", "material_index", "uv_seam", ".uv_seam"}
 """Blender leaves these out, or keeps them, when they are zero everywhere."""
-_FRAME_FREE_MODIFIERS = {"SUBSURF", "EDGE_SPLIT", "WEIGHTED_NORMAL", "SMOOTH", "ARMATURE"}
+_FRAME_FREE_MODIFIERS = {"SUBSURF", "EDGE_SPLIT", "WEIGHTED_NORMAL", "ARMATURE"}
 """Their results turn and scale with the mesh, and do not depend on the order of its elements."""
 _LOCAL_OUTPUTS = {"TEX_COORD": ("Generated", "Object", "Normal"), "OBJECT_INFO": ("Location",)}
 _LOCAL_NODES = {"VECT_TRANSFORM", "DISPLACEMENT", "VECTOR_DISPLACEMENT", "TANGENT", "SCRIPT"}
@@ -112,7 +112,8 @@ class Ties:
     """What depends on an object's own axes, origin or vertex order. It must not outlive a call."""
 
     def __init__(self, objects: Sequence[Object]) -> None:
-        self._users = bpy.data.user_map(subset=objects)
+        self._users = bpy.data.user_map(subset=[*objects, *bpy.data.collections])
+        self._dependents: dict[Collection, ID | None] = {}
         self._materials: dict[Material, bool] = {}
 
     def why_pinned(self, obj: Object) -> str:
@@ -125,16 +126,29 @@ class Ties:
             return f"its modifier {name} depends on its axes or vertex order"
         if obj.instance_type != "NONE":
             return "it places instances"
+        if obj.parent and obj.parent.instance_type in ("VERTS", "FACES"):
+            return "its parent places instances of it"
         scales = [abs(scale * delta) for scale, delta in zip(obj.scale, obj.delta_scale, strict=True)]  # type: ignore[call-overload]
         if max(scales) - min(scales) >= _EVEN_SCALE * max(scales):
             return "its scale is uneven"
-        for user in self._users.get(obj, ()):
-            if not isinstance(user, Collection | Scene) and not _is_plain_child(user, obj):
-                return f"{user.name} depends on it"
+        if dependent := self._find_dependent(obj):
+            return f"{dependent.name} depends on it"
         for slot in obj.material_slots:
             if slot.material and self._is_local(slot.material):
                 return f"its material {slot.material.name} is laid out along its axes"
         return ""
+
+    def _find_dependent(self, target: Object | Collection) -> ID | None:
+        """Something that may read the transform of the object, or those in the collection, also through a collection."""
+        for user in self._users.get(target, ()):
+            if isinstance(user, Collection):
+                if user not in self._dependents:
+                    self._dependents[user] = self._find_dependent(user)
+                if dependent := self._dependents[user]:
+                    return dependent
+            elif not isinstance(user, Scene) and not _is_plain_child(user, target) and not _only_shows(user, target):
+                return user
+        return None
 
     def _is_local(self, material: Material) -> bool:
         if material not in self._materials:
@@ -143,10 +157,21 @@ class Ties:
 
 
 def _frame_bound_modifier(obj: Object) -> str:
-    return next((modifier.name for modifier in obj.modifiers if modifier.type not in _FRAME_FREE_MODIFIERS), "")
+    return next((modifier.name for modifier in obj.modifiers if not _is_frame_free(modifier)), "")
 
 
-def _is_plain_child(user: object, parent: Object) -> bool:
+def _is_frame_free(modifier: Modifier) -> bool:
+    if isinstance(modifier, SmoothModifier):
+        return modifier.use_x and modifier.use_y and modifier.use_z
+    return modifier.type in _FRAME_FREE_MODIFIERS
+
+
+def _only_shows(user: ID, target: ID) -> bool:
+    """Whether the user is an instance of the collection `target`, which shows its objects as they are."""
+    return isinstance(user, Object) and user.instance_collection == target and not user.modifiers
+
+
+def _is_plain_child(user: ID, parent: ID) -> bool:
     """Whether the user's parent inverse can make up for a new transform of `parent`."""
     if not isinstance(user, Object) or user.parent != parent or user.parent_type != "OBJECT":
         return False
@@ -155,7 +180,7 @@ def _is_plain_child(user: object, parent: Object) -> bool:
     return is_local and not has_drivers and not user.constraints and not _points_at(user, parent)
 
 
-def _points_at(obj: Object, target: Object) -> bool:
+def _points_at(obj: Object, target: ID) -> bool:
     """Whether a modifier of the object may refer to `target`."""
     for modifier in obj.modifiers:
         pointers = (field.identifier for field in modifier.bl_rna.properties if field.type == "POINTER")
@@ -169,6 +194,8 @@ def _uses_local_space(tree: NodeTree | None) -> bool:
         if not any(output.is_linked for output in node.outputs):
             continue
         if node.type in _LOCAL_NODES or any(node.outputs[name].is_linked for name in _LOCAL_OUTPUTS.get(node.type, ())):
+            return True
+        if node.type == "NORMAL_MAP" and getattr(node, "space", "").endswith("OBJECT"):
             return True
         is_procedural = node.type.startswith("TEX_") and node.type != "TEX_IMAGE" and "Vector" in node.inputs
         if is_procedural and not node.inputs["Vector"].is_linked:  # It then takes generated coordinates.

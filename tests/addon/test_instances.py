@@ -189,3 +189,70 @@ def test_the_command_writes_a_blend_file(tmp_path):
     assert cli.main(["make-instances", str(tmp_path / "in.blend"), "-o", str(tmp_path / "out.blend")]) == 0
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "out.blend"))
     assert [mesh.users for mesh in bpy.data.meshes] == [2]
+
+
+def test_it_is_one_undo_step():
+    def state():
+        return {obj.name: (obj.data.name, np.array(obj.matrix_basis).tolist()) for obj in bpy.data.objects}
+
+    obj = original()
+    copy_of(obj), copy_of(obj, MIRROR, shuffled=True)
+    bpy.ops.object.select_all(action="DESELECT")
+    before = state()
+    bpy.ops.ed.undo_push(message="Start")
+    bpy.ops.eigenmesh.make_instances("EXEC_DEFAULT", True)
+    assert len(bpy.data.meshes) == 1
+    bpy.ops.ed.undo()
+    assert state() == before
+
+
+def smooth_along_x(obj):
+    modifier = obj.modifiers.new("Smooth", "SMOOTH")
+    modifier.use_y = modifier.use_z = False
+
+
+def scatter_collection(obj):
+    outer, inner = bpy.data.collections.new("Scattered"), bpy.data.collections.new("Rocks")
+    outer.children.link(inner)
+    inner.objects.link(obj)
+    tree = bpy.data.node_groups.new("Scatter", "GeometryNodeTree")
+    tree.nodes.new("GeometryNodeCollectionInfo").inputs["Collection"].default_value = outer
+
+
+def repeat_on_faces(obj):
+    obj.parent = original("cone")
+    obj.parent.instance_type = "FACES"
+
+
+def use_object_normals(obj):
+    material = bpy.data.materials.new("Baked")
+    material.use_nodes = True
+    node = material.node_tree.nodes.new("ShaderNodeNormalMap")
+    node.space = "OBJECT"
+    material.node_tree.links.new(node.outputs[0], material.node_tree.nodes["Principled BSDF"].inputs["Normal"])
+    obj.material_slots[0].link = "OBJECT"
+    obj.material_slots[0].material = material
+
+
+@pytest.mark.filterwarnings("ignore:.*use_nodes")
+@pytest.mark.parametrize("tie", [smooth_along_x, scatter_collection, repeat_on_faces, use_object_normals])
+def test_less_obvious_uses_of_the_axes_keep_them(tie):
+    obj = original()
+    obj.data.materials.append(None)
+    copies = copy_of(obj), copy_of(obj, TURN @ TURN)
+    for copy in copies:
+        tie(copy)
+    before = [copy.matrix_basis.copy() for copy in copies]
+    select_only(*copies)
+    bpy.ops.eigenmesh.make_instances()
+    assert [copy.matrix_basis for copy in copies] == before
+    assert f"Left {copies[1].name} (" in last_line()
+
+
+def test_a_collection_that_is_only_instanced_ties_nothing():
+    obj = original()
+    group = bpy.data.collections.new("Set")
+    for copy in copy_of(obj), copy_of(obj, MIRROR):
+        group.objects.link(copy)
+    bpy.ops.object.collection_instance_add(collection="Set")
+    assert make_instances() == 1
