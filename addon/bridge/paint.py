@@ -1,5 +1,7 @@
 """What is seen on a shape besides its geometry, as labels that are equal where it is the same."""
 
+import zlib
+
 import numpy as np
 from bpy.types import Mesh, Object
 
@@ -7,7 +9,7 @@ from ...core.arrays import Array
 from ...core.hashing import mix, mix_rows
 from .attributes import COLOR_TYPES, read_attribute, stored_name
 from .blender import geometry_of, original_of
-from .meshes import on_corners, read_integers, triangle_corners
+from .meshes import get_array, on_corners, read_integers, triangle_corners
 from .points import PREVIEW
 
 _STEPS = 2**14
@@ -20,11 +22,20 @@ def finish_of(obj: Object) -> tuple[tuple[int, ...], tuple[float, ...]]:
     return tuple(material.session_uid if material else 0 for material in materials), tuple(np.array(obj.color))
 
 
+def _label_shape_keys(obj: Object) -> int:
+    """Keys that are turned down do not show in the evaluated geometry, but would be lost with the object."""
+    keys = getattr(original_of(obj).data, "shape_keys", None)
+    checksum = 0
+    for block in keys.key_blocks if keys and original_of(obj).type == "MESH" else ():
+        checksum = zlib.crc32(block.name.encode() + get_array(block.data, "co", np.float32, 3).tobytes(), checksum)
+    return checksum
+
+
 def read_paint(obj: Object) -> Array:
-    """uint64 labels of the material, UVs and colours: (m, 3) at the triangles' corners, or (n,) at a cloud's points."""
+    """uint64 labels of the material, UVs, colours and shape keys: (m, 3) at the corners, or (n,) at a cloud's points."""
     data = geometry_of(obj)
     materials, color = finish_of(obj)
-    slots = np.array(materials or [0], np.uint64)
+    slots = np.array(materials or [0], np.uint64) | np.uint64(_label_shape_keys(obj) << 32)
     slots = mix_rows(slots, np.tile(np.array(color, np.float32), (len(slots), 1)))
     ours = stored_name(original_of(obj), PREVIEW) if original_of(obj).type == obj.type else None
     names = [layer.name for layer in data.attributes if layer.data_type in COLOR_TYPES and layer.name != ours]

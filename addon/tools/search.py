@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 from bpy.types import Collection, Object, Scene
 
+from ...core.arrays import Array
 from ...core.errors import InputError
 from ...core.options import Options, option
 from ...core.results import counted
@@ -157,8 +158,27 @@ def read_duplicates(target: Scene, request: Request) -> Job[Matches | Duplicates
     if len(candidates := scene.every_shape()) < 2:
         raise InputError("it takes two visible shapes to compare")
     shapes = _read_each(scene, candidates, request)
-    request.memo["scales"] = [scene.omitted_scale(obj) for obj in _compared(request)]
+    objects = _compared(request)
+    request.memo["scales"] = [scene.omitted_scale(obj) for obj in objects]
+    request.memo["families"] = [
+        {member.session_uid for member in scene.with_descendants([obj]) if scene.has_shape(member)} for obj in objects
+    ]
     return Job(remote.find_duplicates, {"shapes": shapes})
+
+
+def _spare_objects(originals: Array, objects: list[Object], families: list[set[int]]) -> set[int]:
+    """The `session_uid` of what can be deleted: the copies, with the shapes below them.
+
+    Parents are settled first, so that the one that is kept of a part never lies within a copy.
+    """
+    spare: set[int] = set()
+    kept = set()
+    for row in sorted(range(len(objects)), key=lambda row: -len(families[row])):
+        if originals[row] in kept:
+            spare |= families[row]
+        elif objects[row].session_uid not in spare:
+            kept.add(originals[row])
+    return spare
 
 
 def write_duplicates(target: Scene, result: Matches | Duplicates, request: Request) -> str:
@@ -167,14 +187,12 @@ def write_duplicates(target: Scene, result: Matches | Duplicates, request: Reque
         return f"found {shapes} shapes in {counted(sets, 'set')} of duplicates" if sets else "found no duplicates"
     objects = _compared(request)
     sizes = result.sizes * cast(list[float], request.memo["scales"])
-    entries, copies = [], []
+    entries = []
     variants = resized = 0
     for number, rows in enumerate(_members(result), 1):
         for row in rows:
             remarks = []
-            if result.originals[row] != row:
-                copies.append(objects[row])
-            elif row != rows[0]:
+            if result.originals[row] == row != rows[0]:
                 variants += 1
                 remarks.append("variant")
             ratio = sizes[row] / sizes[rows[0]]
@@ -183,14 +201,17 @@ def write_duplicates(target: Scene, result: Matches | Duplicates, request: Reque
                 remarks.append(f"{ratio:.4g} times the size")
             entries.append({"object": objects[row].name, "group": number, "remark": ", ".join(remarks)})
     listing.show_objects(bpy.context, "Duplicates", entries)
-    listing.select_only(bpy.context, copies)
+    spare = _spare_objects(result.originals, objects, cast(list[set[int]], request.memo["families"]))
+    listing.select_only(bpy.context, [obj for obj in objects if obj.session_uid in spare])
+    for obj in view_layer().objects:
+        obj.select_set(obj.session_uid in spare)  # A camera or light below a copy was not compared.
     if not entries:
         return "found no duplicates"
     parts = [f"found {len(entries)} shapes in {counted(int(result.labels.max()) + 1, 'set')} of duplicates"]
     if resized:
         parts.append(f"{resized:,} of another size than the first of their set")
     if variants:
-        parts.append(f"{counted(variants, 'variant')} with other materials, UVs or colours not selected")
+        parts.append(f"{counted(variants, 'variant')} with other materials, UVs, colours or shape keys not selected")
     return "; ".join(parts)
 
 
@@ -198,7 +219,7 @@ FIND_DUPLICATES = Tool(
     name="find_duplicates",
     label="Find Duplicates",
     help="List the shapes that have the same geometry, moved, scaled or mirrored, and select all but one of each set."
-    " A variant, which differs in materials, UVs or colours, is listed and not selected.",
+    " A variant, which differs in materials, UVs, colours or shape keys, is listed and not selected.",
     scope=SCENE,
     options=(
         PlaceChoice,

@@ -11,12 +11,15 @@ from ..cache import content_key
 from ..geometry.congruence import PointSet, align_in_order, find_alignments
 from ..geometry.surface import Surface
 from ..hashing import mix
+from ..vectors import row_angles
 from .duplicates import distinct_places, fingerprint, label_duplicates
 
 _TEXT_ROUNDING = 2e-4
 """In radii: that of a small shape written with five or six decimals."""
 _FLOAT_ROUNDING, _MOST_ROUNDING = 4 * 2.0**-24, 5e-3
 """Of the distance from the origin, and in radii."""
+_ANGLE_TOLERANCE = 0.3
+"""In radians. The other diagonal of a bent quad changes the angles at its corners a little."""
 
 
 class ExactShape:
@@ -101,6 +104,7 @@ class Painted:
         self._places = places[places >= 0].astype(np.uint64)
         self._labels = labels[places >= 0]
         self._given = labels
+        self._vertices = vertices
         self.palette = np.unique(self._labels).tobytes()
 
     def is_same(self, other: "Painted") -> bool:
@@ -109,8 +113,27 @@ class Painted:
             return True
         if np.array_equal(self._given, other._given) and self.shape.is_same_in_order(other.shape):
             return True
-        wanted = np.unique(mix(other._labels, other._places))
-        return any(
-            np.array_equal(np.unique(mix(self._labels, targets.astype(np.uint64)[self._places])), wanted)
-            for targets in self.shape.correspondences(other.shape)
-        )
+        wanted, wanted_angles = other._wedges(other._places)
+        for targets in self.shape.correspondences(other.shape):
+            wedges, angles = self._wedges(targets.astype(np.uint64)[self._places])
+            if np.array_equal(wedges, wanted) and np.abs(angles - wanted_angles).max() <= _ANGLE_TOLERANCE:
+                return True
+        return False
+
+    def _wedges(self, places: Array) -> tuple[Array, Array]:
+        """The distinct pairs of a label and a place, and the angle that each spans.
+
+        Two materials that are exchanged may still meet at the same places.
+        """
+        wedges, members = np.unique(mix(self._labels, places), return_inverse=True)
+        return wedges, np.bincount(members, self._angles)
+
+    @cached_property
+    def _angles(self) -> Array:
+        """The angle at each labelled corner; 0 for a cloud."""
+        if not self.shape.counts[1]:
+            return np.zeros(len(self._labels))
+        places = self.shape.vertex_map[self._vertices]
+        corners = self.shape.places.points[places].reshape(-1, 3, 3)
+        ahead, behind = ((np.roll(corners, step, axis=1) - corners).reshape(-1, 3) for step in (-1, 1))
+        return row_angles(ahead, behind)[places >= 0]

@@ -116,6 +116,43 @@ def test_variants_are_listed_and_not_selected_and_sizes_are_stated(blender):
     assert "3 variants" in last_line()
 
 
+def test_deleting_the_selected_duplicates_loses_no_shape_and_nothing_that_was_not_compared(blender):
+    for table, ornament in ("Table 1", "Z"), ("Table 2", "A"):
+        blender.ops.mesh.primitive_cube_add()
+        parent = blender.context.object
+        child = add_suzanne()
+        parent.name, child.name, child.parent, child.location.z = table, ornament, parent, 2
+    blender.ops.object.camera_add()
+    blender.context.object.parent = parent
+    blender.ops.eigenmesh.find_duplicates()
+    assert selected(blender) == {"Table 2", "A"}
+
+
+def test_other_shape_keys_make_a_variant(blender):
+    add_suzanne()
+    for _ in range(2):
+        obj = add_suzanne()
+        obj.shape_key_add()
+        key = obj.shape_key_add()
+        key.value = 0
+        key.data[0].co.z += 1
+    blender.ops.eigenmesh.find_duplicates()
+    assert selected(blender) == {"Suzanne.002"}
+
+
+def test_exchanged_materials_make_a_variant(blender):
+    materials = [blender.data.materials.new(name) for name in ("red", "blue")]
+    for is_exchanged in False, True, True:
+        blender.ops.mesh.primitive_cube_add(calc_uvs=False)
+        mesh = blender.context.object.data
+        for material in materials:
+            mesh.materials.append(material)
+        for polygon in mesh.polygons:
+            polygon.material_index = (abs(polygon.normal.z) > 0.5) != is_exchanged
+    blender.ops.eigenmesh.find_duplicates()
+    assert selected(blender) == {"Cube.002"}
+
+
 def test_text_is_a_shape_and_counts_once(blender):
     blender.ops.object.text_add()
     text = blender.context.object
