@@ -64,17 +64,17 @@ def _shape_sources(source: Path) -> list[Path]:
     return sorted({path for path in linked_files(source) if path.suffix.lower() not in ignored} - {source})
 
 
-def measure_file(source: Path, columns: str, turn: bool) -> tuple[list[tuple[str, bytes]], str]:
+def measure_file(source: Path, columns: str, turn: bool) -> tuple[list[tuple[AssetName, bytes]], str]:
     """The task of a query: the name and features of each asset, and any error."""
 
-    def measure(found: Found) -> tuple[str, bytes]:
+    def measure(found: Found) -> tuple[AssetName, bytes]:
         shape = found.read()
         if turn:
             from scipy.spatial.transform import Rotation
 
             rotation = Rotation.random(None, zlib.crc32(ascii(source.name + found.name).encode()))
             shape = shape | {"vertices": rotation.apply(shape["vertices"])}
-        return found.name, extract_features(Surface(**shape)).to_bytes()
+        return (found.name, found.kind), extract_features(Surface(**shape)).to_bytes()
 
     return _each(source, columns, measure)
 

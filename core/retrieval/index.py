@@ -17,7 +17,7 @@ from .options import CompareOptions, GroupOptions
 from .reranking import MOST_LINKED, POOL, link_groups, rerank_by_diffusion
 from .results import Ranking
 
-_LEAST_DISTANCE = 1e-3
+LEAST_DISTANCE = 1e-3
 """Keeps a duplicate ahead of a shape whose descriptor is merely equal."""
 _CLOSEST_AGREEMENT = 0.1
 """The least factor by which agreeing moments shorten a distance."""
@@ -65,7 +65,7 @@ class ShapeIndex:
             remeshed = same | (agreement < _REMESHED_AGREEMENT)
         else:
             distances = _distances(self.descriptors[settings.descriptor], record[settings.descriptor])
-        distances = np.where(same, 0, np.maximum(distances, _LEAST_DISTANCE))
+        distances = np.where(same, 0, np.maximum(distances, LEAST_DISTANCE))
         rows = np.argsort(distances, kind="stable")
         if not isinstance(query, ShapeFeatures):
             rows = rows[rows != query % len(distances)]

@@ -1,29 +1,58 @@
 """Questions to a library."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from ..arrays import Array
 from ..errors import InputError
+from ..formats.files import read_shape
 from ..geometry.surface import Surface
 from ..options import expand_options
+from ..results import counted
 from .checking import checked_duplicates
 from .features import ShapeFeatures, extract_features
-from .index import note_on_groups
+from .index import LEAST_DISTANCE, note_on_groups
 from .library import Contents, Library
 from .options import GroupOptions, SearchOptions
 from .results import Match, Matches
+from .verifying import ExactShape
 
 _UNCHECKED = "{:,} assets agree in their fingerprints only; update the library to check them vertex by vertex."
+_UNCONFIRMED = "{} marked by fingerprint alone: the file is out of reach, or only the search command reads its kind."
 
 
 @expand_options()
 def find_similar(surface: Surface, library: str | Path, *, settings: SearchOptions) -> Matches:
     """The assets of a library that are most like a mesh or cloud, best first."""
     contents = filled_contents(library)
-    return search_contents(contents, extract_features(surface), settings)
+    found = search_contents(contents, extract_features(surface), settings)
+    marked = [match for match in found.matches if match["duplicate"]]
+    if not marked:
+        return found
+    query = ExactShape(surface)
+    verdicts = {}
+    for match in marked:
+        with suppress(InputError, OSError):
+            shape = read_shape(match["path"], keep_source=False)
+            verdicts[match["id"]] = ExactShape(Surface(shape.vertices, shape.triangles)).is_same(query)
+    return confirm_duplicates(found, verdicts)
+
+
+def confirm_duplicates(found: Matches, verdicts: Mapping[int, bool]) -> Matches:
+    """`verdicts` say, by "id", whether each marked match that could be read is the query, vertex by vertex."""
+    unconfirmed = 0
+    for match in found.matches:
+        if not match["duplicate"]:
+            continue
+        if match["id"] not in verdicts:
+            unconfirmed += 1
+        elif not verdicts[match["id"]]:
+            match.update({"duplicate": False, "distance": LEAST_DISTANCE, "score": 1 - LEAST_DISTANCE**2 / 2})
+    notes = (_UNCONFIRMED.format(counted(unconfirmed, "duplicate")),) if unconfirmed else ()
+    return Matches(sorted(found.matches, key=lambda match: not match["duplicate"]), notes=found.notes + notes)
 
 
 def search_contents(contents: Contents, query: ShapeFeatures, settings: SearchOptions) -> Matches:

@@ -71,6 +71,20 @@ def test_the_duplicates_of_a_library_are_checked_vertex_by_vertex(blender, tmp_p
     found = em.sort_library(tmp_path / "shapes.db", duplicates=True)
     assert ([match["path"][-5:] for match in found.matches], found.notes) == (["a.ply", "c.ply"], ())
 
+    def marked(matches):
+        return {match["path"][-5:] for match in matches if match["duplicate"]}
+
+    answer = tmp_path / "found.json"
+    assert run("search", tmp_path / "assets" / "a.ply", "--library", tmp_path / "shapes.db", "--json", answer) == 0
+    assert marked(json.loads(answer.read_text())[0]["matches"]) == {"a.ply", "c.ply"}
+    found = em.find_similar(em.Surface(vertices, faces), tmp_path / "shapes.db")
+    assert (marked(found.matches[:2]), marked(found.matches[2:]), found.notes) == ({"a.ply", "c.ply"}, set(), ())
+    (tmp_path / "assets" / "c.ply").unlink()
+    assert (
+        "1 duplicate marked by fingerprint"
+        in em.find_similar(em.Surface(vertices, faces), tmp_path / "shapes.db").notes[0]
+    )
+
 
 def test_a_change_to_a_linked_blend_is_noticed(blender, tmp_path, capsys):
     def save(name, kind=None, linked=None):

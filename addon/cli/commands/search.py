@@ -72,8 +72,8 @@ def _ask(question: _Question, arguments: argparse.Namespace) -> int:
 
 def _measure(
     inputs: Sequence[Input], columns: str, running: RunOptions, problems: list[str], turn: bool = False
-) -> Iterator[tuple[Input, str, "core.ShapeFeatures"]]:
-    """The name and features of each asset in the files, in the inputs' order."""
+) -> Iterator[tuple[Input, tuple[str, str], "core.ShapeFeatures"]]:
+    """The name and kind, and the features, of each asset in the files, in the inputs' order."""
     from ...batch.assets import measure_file
 
     tasks = {item.path: partial(measure_file, item.path, columns, turn) for item in inputs if not item.problem}
@@ -86,8 +86,8 @@ def _measure(
         assets, error = answer.value or ([], answer.error)
         if error:
             problems.append(f"{item.path}: {error}")
-        for name, features in assets:
-            yield item, name, core.ShapeFeatures.from_bytes(features)
+        for asset, features in assets:
+            yield item, asset, core.ShapeFeatures.from_bytes(features)
 
 
 def _label(path: object, name: str | None) -> str:
@@ -101,16 +101,20 @@ def _add_search_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _search(arguments: argparse.Namespace, problems: list[str]) -> _Rows:
     from ....core.retrieval.searching import filled_contents, search_contents
+    from ...batch.confirming import Search, confirm_searches
 
     settings, running = SearchOptions.among(arguments), RunOptions.among(arguments)
     inputs = find_inputs(arguments.inputs, READ)
     contents = filled_contents(arguments.library)
     rows: _Rows = []
-    for item, name, features in _measure(inputs, arguments.columns, running, problems):
-        result = search_contents(contents, features, settings)
+    searches = [
+        Search(item.path, asset, search_contents(contents, features, settings))
+        for item, asset, features in _measure(inputs, arguments.columns, running, problems)
+    ]
+    for path, (name, _), result in confirm_searches(searches, arguments.columns, running):
         matches = result.matches
-        rows.append({"query": str(item.path), "object": name or None, "matches": matches, "notes": list(result.notes)})
-        say(_label(item.path, name))
+        rows.append({"query": str(path), "object": name or None, "matches": matches, "notes": list(result.notes)})
+        say(_label(path, name))
         for match in matches:
             remark = "  (duplicate)" if match["duplicate"] else ""
             say(f"  {match['score']:4.0%}  {_label(match['path'], match['object'])}{remark}")
