@@ -32,7 +32,7 @@ def _label_shape_keys(obj: Object) -> int:
 
 
 def read_paint(obj: Object) -> Array:
-    """uint64 labels of the material, UVs, colours and shape keys: (m, 3) at the corners, or (n,) at a cloud's points."""
+    """uint64 labels of material, UVs, colours and shape keys: (m, 3) at the corners, or (n,) at a cloud's points."""
     data = geometry_of(obj)
     materials, color = finish_of(obj)
     slots = np.array(materials or [0], np.uint64) | np.uint64(_label_shape_keys(obj) << 32)

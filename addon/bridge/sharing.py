@@ -139,7 +139,7 @@ class Ties:
         return ""
 
     def _find_dependent(self, target: Object | Collection) -> ID | None:
-        """Something that may read the transform of the object, or those in the collection, also through a collection."""
+        """Something that may read the transform of the object, or of those in the collection."""
         for user in self._users.get(target, ()):
             if isinstance(user, Collection):
                 if user not in self._dependents:

@@ -29,6 +29,24 @@ def search() -> None:
     em.save_sheet(IMAGES / "search.png", tiles, columns=6, compact=True)
 
 
+def duplicates() -> None:
+    vertices, faces = samples.creature(60)
+    spiked = vertices.copy()
+    spiked[vertices[:, 2].argmax(), 2] += 0.06 * (vertices.max(axis=0) - vertices.min(axis=0)).max()
+    meshes = {
+        "Turned": (Rotation.from_euler("xz", (0.5, 2)).apply(vertices), faces),
+        "Mirrored": (vertices * (-1, 1, 1), faces[:, ::-1]),
+        "One spike": (spiked, faces),
+    }
+    labels = em.find_duplicates([em.Surface(*mesh) for mesh in [(vertices, faces), *meshes.values()]]).labels
+    view = em.View.of(spiked, direction=(0.5, -1, 0.3))
+    tiles = [em.Tile(em.render(vertices, faces, (0.95, 0.6, 0.25), view=view, size=260), "Original")]
+    for (name, mesh), label in zip(meshes.items(), labels[1:], strict=True):
+        pixels = em.render(*mesh, view=em.View.of(mesh[0], direction=(0.5, -1, 0.3)), size=260)
+        tiles.append(em.Tile(pixels, f"{name}: {'duplicate' if label == labels[0] else 'another shape'}"))
+    em.save_sheet(IMAGES / "duplicates.png", tiles, columns=4, compact=True)
+
+
 def codewords() -> None:
     tiles = []
     for seed, cells in enumerate((150, 150, 70)):
@@ -42,4 +60,5 @@ def codewords() -> None:
 
 if __name__ == "__main__":
     search()
+    duplicates()
     codewords()

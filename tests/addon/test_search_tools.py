@@ -117,11 +117,11 @@ def test_variants_are_listed_and_not_selected_and_sizes_are_stated(blender):
 
 
 def test_deleting_the_selected_duplicates_loses_no_shape_and_nothing_that_was_not_compared(blender):
-    for table, ornament in ("Table 1", "Z"), ("Table 2", "A"):
+    for name, ornament in ("Table 1", "Z"), ("Table 2", "A"):
         blender.ops.mesh.primitive_cube_add()
         parent = blender.context.object
         child = add_suzanne()
-        parent.name, child.name, child.parent, child.location.z = table, ornament, parent, 2
+        parent.name, child.name, child.parent, child.location.z = name, ornament, parent, 2
     blender.ops.object.camera_add()
     blender.context.object.parent = parent
     blender.ops.eigenmesh.find_duplicates()

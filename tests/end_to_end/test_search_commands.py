@@ -80,10 +80,8 @@ def test_the_duplicates_of_a_library_are_checked_vertex_by_vertex(blender, tmp_p
     found = em.find_similar(em.Surface(vertices, faces), tmp_path / "shapes.db")
     assert (marked(found.matches[:2]), marked(found.matches[2:]), found.notes) == ({"a.ply", "c.ply"}, set(), ())
     (tmp_path / "assets" / "c.ply").unlink()
-    assert (
-        "1 duplicate marked by fingerprint"
-        in em.find_similar(em.Surface(vertices, faces), tmp_path / "shapes.db").notes[0]
-    )
+    found = em.find_similar(em.Surface(vertices, faces), tmp_path / "shapes.db")
+    assert "1 duplicate marked by fingerprint" in found.notes[0]
 
 
 def test_a_change_to_a_linked_blend_is_noticed(blender, tmp_path, capsys):
