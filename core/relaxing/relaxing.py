@@ -72,13 +72,13 @@ def relax(
         settings.iterations, local_tolerances if subdivided else np.minimum(tolerances, local_tolerances)
     )
     tangents *= settings.strength * region.influence[:, None]
-    tangents[_find_folded(surface)] = 0
+    may_unfold = find_modelling(surface).irregular  # On a modelled wing, that would carry a triangle round the edge.
+    tangents[_find_folded(surface) & ~may_unfold] = 0
     fit: Fit = partial(_check_edges, surface, tolerances)
     if subdivided:
         if limit_creases is not None:
             is_crease = _as_mask(surface, find_creases(Region.of(surface, None, limit_creases), search=False).edges)
         fit = partial(LimitSurface(surface, is_crease).fit, influence=region.influence)
-    may_unfold = np.zeros(len(tangents), bool)  # On a thin wing, that would carry a triangle round the edge.
     displacements = stop_short(surface, _keep_shape(fit, slider, tangents, tolerances), may_unfold)
     displacements = symmetry.mean(displacements)
     for normal, points in region.mirrored(mirrors).seams:
