@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..geometry.point_tree import Tree
+from ..geometry.point_tree import Tree, cells
 from ..vectors import row_lengths, row_products, sum_rows, unit_rows
 from .sensors import Densities, main_axis
 from .visibility import RAYS_PER_SIDE, Surfels
@@ -29,6 +29,7 @@ _HIDDEN_COST = 2.0  # In logarithms of the misfit, as are the next two.
 _ORIGIN_BONUS, _UP_BONUS, _BULGE_BONUS = 0.15, 0.05, 0.2
 _SURE_COSINE = 0.4  # An estimated place is good to some twenty degrees.
 _UP_BULGE = 0.3  # Facing up counts for as much as this bulge.
+_PATCH_POINTS, _PATCH_WEIGHT = 64, 2.0  # Patches of this size bulge about half as much as a whole object.
 _FAR = 1e4  # In the tree's units: rays from here are parallel.
 _LEVEL_COSINE = 0.62  # Of the lowest layer's median slope, on ground. A hemisphere has 0.5.
 _STEEP_COSINE = 0.15  # Up and down say nothing about a steeper wall.
@@ -258,7 +259,11 @@ def _convex_side(scene: Scene) -> Evidence:
     """Seen from afar along the commonest normal, from the side to which it bulges or, if it is flat, from above."""
     axis = main_axis(scene.normals[: scene.tree.bulk_count()])
     facing = scene.normals @ axis
-    side = np.copysign(1, _bulge_toward(scene, facing) + _UP_BULGE * axis @ scene.up)
+    sizes = np.diff(cells(scene.tree.gaps, _PATCH_POINTS))
+    patches = np.arange(len(sizes)).repeat(sizes)
+    # A figure that reaches toward the scanner is hollow as a whole, but each of its limbs bulges.
+    local_bulge = np.average(bulges(scene.points, scene.normals * np.sign(facing)[:, None], patches), weights=sizes)
+    side = np.copysign(1, _bulge_toward(scene, facing) + _PATCH_WEIGHT * local_bulge + _UP_BULGE * axis @ scene.up)
     return _with_view("convex", scene, _saturate(side * facing))
 
 

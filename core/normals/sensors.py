@@ -20,6 +20,10 @@ from ..vectors import row_lengths, unit_rows
 _LATTICE_SAMPLE = 20_000
 _LATTICE_GAP = 0.05  # Pixel columns must be this much tighter in perspective than the points are in space.
 _FEWEST_PIXELS = 200
+_WIDEST_TANGENT = 2.0  # A field of view of 127 degrees.
+_BORDER, _STRIPS = 0.02, 16  # The width of a rectangle's border, in its sides; and the strips along each side.
+_MOST_ON_BORDER = 0.3  # Of the points. More are the walls of a solid.
+_STRAIGHT, _STRAIGHTER = 0.7, 0.1  # The share of the border that a frame reaches, and more than without perspective.
 _SAMPLE_LEAVES = 400
 _CELL_POINTS, _CELLS = 8, 24  # Density is measured over some 130 points, which span lidar rings and depth steps.
 _LEAST_COSINE = 0.12  # At a lower slant, the normal's error decides the cosine.
@@ -30,7 +34,7 @@ _MOST_STATIONS = 8  # More could mimic any density.
 
 
 def is_depth_image(points: Array) -> bool:
-    """Whether (n, 3) points lie on the rays of a pinhole camera at their origin, which looks along an axis."""
+    """Whether (n, 3) points lie on the rays or fill the frustum of a camera at their origin, facing along an axis."""
     sample = points[:: len(points) // _LATTICE_SAMPLE + 1]
     sample = sample[sample.any(axis=1)]  # Pixels with no return.
     for axis in range(3):
@@ -39,9 +43,27 @@ def is_depth_image(points: Array) -> bool:
             continue
         in_perspective = max(_relative_gap(values / depths) for values in across)
         in_space = max(_relative_gap(values) for values in across)
-        if in_perspective < _LATTICE_GAP * min(in_space, 1):
+        if in_perspective < _LATTICE_GAP * min(in_space, 1) or _fills_frustum(across, depths):
             return True
     return False
+
+
+def _fills_frustum(across: Array, depths: Array) -> bool:
+    """A frame that was averaged in voxels has lost its pixels, but its outline is still a rectangle in perspective."""
+    image = across / depths
+    if (image.min(axis=1) * image.max(axis=1) >= 0).any() or np.abs(image).max() > _WIDEST_TANGENT:
+        return False
+    straightness, on_border = _fit_rectangle(image)
+    return on_border < _MOST_ON_BORDER and straightness > max(_STRAIGHT, _fit_rectangle(across)[0] + _STRAIGHTER)
+
+
+def _fit_rectangle(image: Array) -> tuple[float, float]:
+    """The share of their bounding rectangle's border that (2, n) points reach, and the share of them that lie on it."""
+    scaled = (image - image.min(axis=1, keepdims=True)) / (np.ptp(image, axis=1, keepdims=True) + 1e-300)
+    sides = np.vstack([scaled, 1 - scaled]) < _BORDER
+    strips = (scaled[[1, 0, 1, 0]] * _STRIPS).astype(int).clip(max=_STRIPS - 1)
+    reached = sum(len(np.unique(strip[side])) for strip, side in zip(strips, sides, strict=True))
+    return reached / (4 * _STRIPS), float(sides.any(axis=0).mean())
 
 
 def _relative_gap(values: Array) -> float:

@@ -8,6 +8,7 @@ from point_clouds import outward
 from eigenmesh import core as em
 from eigenmesh.core.geometry import samples, scanners, scenes
 from eigenmesh.core.geometry.scanners import Camera
+from eigenmesh.core.normals import sensors
 
 UP = np.array([[0, 0, 1.0]])
 
@@ -46,6 +47,16 @@ def test_a_depth_image_of_a_bare_wall_faces_its_camera(forward):
     rays = np.column_stack([(clouds.grid(40)[:, :2] - 19.5) / 50, np.full(1600, forward)])
     points = rays * np.random.default_rng(0).normal(2, 0.004, (1600, 1))
     check(points, -forward * UP, "origin", 0.999)
+
+
+def test_a_frame_that_was_averaged_in_voxels_is_no_ground():
+    eye, upright_to_camera = np.array([0, 0, 1.4]), np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
+    scan = scanners.depth_camera(scenes.room(), eye, (0, 1, 1.4), Camera(200, 150, 100))
+    points = (scan.points - eye) @ upright_to_camera
+    voxels = np.unique(points // 0.07, axis=0, return_inverse=True)[1].ravel()
+    means = np.column_stack([np.bincount(voxels, column) for column in points.T]) / np.bincount(voxels)[:, None]
+    assert sensors.is_depth_image(means)
+    check(means, -means, "origin")
 
 
 def test_a_room_faces_inward_and_a_box_does_not():
