@@ -69,7 +69,7 @@ def results(tool, obj):
 def power_of_length(tool, name):
     """The unit that the manual gives each result."""
     if name.startswith("eigenfunction"):
-        return -1 if tool.name == "spectrum" else 0  # Orthonormal under the mass matrix; Analyze's have no unit.
+        return 0  # Its mean square is 1.
     if name.endswith("curvature"):
         return -2 if name.startswith("gaussian") else -1
     return 1 if name == "position" or name.endswith("distance") else 0

@@ -40,6 +40,10 @@ def readers_folder(blender, tmp_path, monkeypatch):
     shapes = {"ball": samples.sphere(300), "ring": samples.torus(24, 10), "animal": samples.creature(32, seed=1)}
     for name, shape in shapes.items():
         write_obj(tmp_path / "assets" / f"{name}.obj", *shape)
+    for _ in range(2):
+        blender.ops.mesh.primitive_monkey_add()
+    blender.ops.wm.save_as_mainfile(filepath=str(tmp_path / "scene.blend"), copy=True)
+    blender.ops.wm.read_homefile(use_empty=True)
 
 
 def run_shell(script):
