@@ -14,7 +14,7 @@ from bpy.types import Object
 
 from eigenmesh.addon.run import Outcome, press
 from eigenmesh.addon.tools.catalog import all_tools
-from eigenmesh.addon.tools.tool import AnyTool
+from eigenmesh.addon.tools.tool import AnyTool, Panel
 from eigenmesh.core.arrays import Array
 from eigenmesh.core.bulk import bulk_box
 from eigenmesh.core.errors import InputError
@@ -48,6 +48,7 @@ DELETING = {"thin"}
 REARRANGING = {"parts_to_objects", "make_instances"}
 """Tools that deal the faces out among meshes anew. Every face must stay where it was in the scene."""
 
+_PART_EDITS: Panel = "Edit Parts"
 _OUR_PARTS = "attribute part", "attribute eigenmesh_color"
 _OPTIONAL = "attribute material_index", "attribute sharp_face", "attribute sharp_edge", "attribute uv_seam"
 """Blender drops these layers of its own when they hold only zeros."""
@@ -87,8 +88,11 @@ class Trial:
 
 def mesh_tools() -> dict[str, AnyTool]:
     """The registered tools that work on the selected meshes or clouds."""
-    tools = all_tools()
-    return {tool.name: tool for tool in tools if tool.scope.records_settings or tool.produces or tool.panel == "Parts"}
+    return {
+        tool.name: tool
+        for tool in all_tools()
+        if tool.scope.records_settings or tool.produces or tool.panel == _PART_EDITS
+    }
 
 
 def applies_to(tool: AnyTool, objects: Sequence[Object]) -> bool:
@@ -140,7 +144,7 @@ def compare(tool: AnyTool, name: str, before: Snapshot, after: Snapshot) -> Chan
     kinds = tool.result_kinds(tool.checked(INPUTS.get(tool.name, {})))
     editable = EDITS.get(tool.name, ()) + tuple(start for kind in kinds for start in _EDITS_OF_KIND.get(kind, ()))
     may_remesh = "faces" in kinds and tool.name not in PATCHING
-    if tool.panel == "Parts":
+    if tool.panel == _PART_EDITS:
         editable += _OUR_PARTS
     violations = {}
     if spoiled := list(_not_finite(before, after)):
