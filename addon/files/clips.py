@@ -9,6 +9,7 @@ import bpy
 from bpy.types import ID, Action, ActionSlot, AnimData, FCurve, Key, Object, PoseBone, ShapeKey
 from mathutils import Matrix
 
+from ...core.results import counted
 from .changes import change
 
 Players = dict[ID, AnimData]
@@ -41,6 +42,21 @@ def find_casts(players: Players) -> dict[Action, Cast]:
             if slot not in casts[action].values():
                 casts[action] = dict.fromkeys(_suiting(action, slot, list(players)), slot) | casts[action]
     return {action: casts[action] for action in bpy.data.actions if casts[action]}
+
+
+def rest_pose_notes(players: Players) -> list[str]:
+    """An importer leaves the first clip playing, and an object, unlike a bone, has no rest pose to return to."""
+    casts = find_casts(players).values()
+    posed = [
+        block.name
+        for block, data in players.items()
+        if isinstance(block, Object)
+        and any(owner == block for owner, _ in _animated_properties(block, data.action, data.action_slot))
+        and any(block not in cast for cast in casts)
+    ]
+    if not posed:
+        return []
+    return [f"Left out: the rest pose of {counted(len(posed), 'animated object')}, such as {posed[0]}."]
 
 
 def _in_use(data: AnimData) -> list[tuple[Action, ActionSlot]]:

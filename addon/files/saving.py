@@ -20,6 +20,7 @@ from ..bridge.blender import mesh_of, scene_of
 from . import inventory as kinds
 from .building import state_of
 from .changes import change, unlink
+from .clips import find_players, rest_pose_notes
 from .columns import NORMAL_ATTRIBUTE
 from .documents import can_patch, open_document
 from .exporting import export_scene, modifier_notes
@@ -115,6 +116,8 @@ def _convert(loaded: Loaded, staging: Staging) -> list[str]:
         with _without_replaced(loaded):
             after = export_scene(staging, frame, turn=loaded.source is None, origin=suffix_of(loaded.path))
         notes += modifier_notes()
+        if suffix_of(loaded.path) != ".blend":
+            notes += rest_pose_notes(find_players(scene_of().objects))
     return notes + compare(before, after)
 
 

@@ -76,6 +76,18 @@ def test_fbx_gets_one_take_for_each_clip_with_its_morph_animation(tmp_path):
     assert moving == {"Jolt": {"translation"}, "Swell": {"weights"}, "Both": {"translation", "weights"}}
 
 
+def test_a_rest_pose_that_the_first_clip_hides_is_named(tmp_path):
+    gltf = Gltf(character(tmp_path / "a.gltf"))
+    gltf.json["nodes"].append({"name": "Door"})
+    door = len(gltf.json["nodes"]) - 1
+    gltf.json["scenes"][0]["nodes"].append(door)
+    sampler = {"input": gltf.add(np.float32([0, 1])), "output": gltf.add(np.float32([[1, 0, 0], [2, 0, 0]]))}
+    slide = {"sampler": 0, "target": {"node": door, "path": "translation"}}
+    gltf.json["animations"].insert(0, {"name": "Open", "samplers": [sampler], "channels": [slide]})
+    notes = convert(gltf.write(tmp_path / "door.gltf"), tmp_path / "b.fbx")
+    assert "rest pose of 1 animated object, such as Door" in notes
+
+
 @pytest.mark.parametrize("between", [".glb", ".fbx"])
 def test_a_last_key_that_rounds_below_its_frame_is_kept(tmp_path, between):
     gltf = Gltf(character(tmp_path / "a.gltf"))

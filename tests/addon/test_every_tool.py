@@ -9,6 +9,7 @@ from mathutils import Matrix
 
 from eigenmesh.addon.run import Run
 from eigenmesh.addon.tools.catalog import command_tools
+from eigenmesh.addon.tools.scopes import MESHES, MESHES_AND_CLOUDS
 from eigenmesh.addon.ui.dragging import Drag
 from eigenmesh.core.geometry import samples
 
@@ -17,7 +18,9 @@ NEEDS = {"smooth-attribute": {"attribute": "paint"}, "spectrum": {"count": 8}, "
 
 OWN_TESTS = (("faces",), ("objects",), ("weights",))
 MESH_TOOLS = [
-    tool for tool in command_tools().values() if tool.scope.records_settings and tool.produces not in OWN_TESTS
+    tool
+    for tool in command_tools().values()
+    if tool.scope in (MESHES, MESHES_AND_CLOUDS) and tool.produces not in OWN_TESTS
 ]
 """Those that keep the mesh's elements and write attributes, and so can be compared element by element."""
 every_tool = pytest.mark.parametrize("tool", MESH_TOOLS, ids=lambda tool: tool.command)
