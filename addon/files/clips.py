@@ -1,19 +1,25 @@
 """Actions as clips: which objects, cameras and shape keys each one animates, whether or not it plays now."""
 
+from __future__ import annotations
+
 import math
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import ExitStack
+from typing import TYPE_CHECKING
 
 import bpy
-from bpy.types import ID, Action, ActionSlot, AnimData, FCurve, Key, Object, PoseBone, ShapeKey
+from bpy.types import ID, Action, AnimData, FCurve, Key, Object, PoseBone, ShapeKey
 from mathutils import Matrix
 
 from ...core.results import counted
 from .changes import change
 
+if TYPE_CHECKING:
+    from bpy.types import ActionSlot
+
 Players = dict[ID, AnimData]
-Cast = dict[ID, ActionSlot]
+Cast = dict[ID, "ActionSlot"]
 """The data-blocks that an action animates, each with its slot."""
 _ON_FRAME = 0.01
 """How far from a whole frame rounding may put a key."""
