@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
-from bpy.types import Object
+from bpy.types import Mesh, Object
 
 from ...core.arrays import Array
 from ...core.geometry.following import follow_corner_normals, follow_vertex_normals
 from ...core.smoothing.results import Moved
 from ...core.vectors import row_products, unit_rows
 from . import directions
-from .attributes import read_attribute, rewrite
+from .attributes import read_attribute, rewrite, write_attribute
 from .blender import geometry_of, mesh_of
-from .meshes import get_array, linear_part, polygon_sizes, polygon_starts
+from .meshes import get_array, linear_part, polygon_sizes, polygon_starts, read_flags
 from .points import CUSTOM_NORMAL, normal_name
 
 
@@ -31,10 +31,19 @@ def following_normals(obj: Object, moved: Moved, after: Array) -> Iterator[None]
         if data.attributes[name].data_type == "FLOAT_VECTOR":
             rewrite(obj, name, normals)
         else:  # They are stored relative to the faces around them.
-            mesh_of(obj).normals_split_custom_set(normals.tolist())
+            set_corner_normals(mesh_of(obj), normals)
     if followed and obj.type == "MESH":
         mesh_of(obj).update()
     directions.anchor(obj)
+
+
+def set_corner_normals(mesh: Mesh, normals: Array) -> None:
+    """Blender marks an edge sharp wherever normals in a fan differ. Plain vectors need no marks, so they take over."""
+    marks = read_flags(mesh, "sharp_edge", len(mesh.edges))
+    mesh.normals_split_custom_set(normals.tolist())
+    if not np.array_equal(marks, read_flags(mesh, "sharp_edge", len(mesh.edges))):
+        write_attribute(mesh, "sharp_edge", marks, "EDGE")
+        write_attribute(mesh, CUSTOM_NORMAL, normals, "CORNER")
 
 
 def _follow_faces(obj: Object, name: str, after: Array, vertex_map: Array) -> Array:

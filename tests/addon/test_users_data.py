@@ -13,6 +13,7 @@ from eigenmesh.addon.bridge.groups import read_group, read_memberships
 from eigenmesh.addon.bridge.images import read_pixels
 from eigenmesh.addon.bridge.meshes import key_positions
 from eigenmesh.addon.bridge.modifier import write_input
+from eigenmesh.addon.bridge.shading import set_corner_normals
 from eigenmesh.core.geometry import samples
 
 ops = bpy.ops.eigenmesh
@@ -325,3 +326,15 @@ def test_principal_directions_follow_apply_rotation_and_an_edit_turns_nothing():
     obj.rotation_euler.z = np.pi
     bpy.ops.object.transform_apply()
     np.testing.assert_allclose(scenes.attribute(obj, "max_direction"), before * [-1, -1, 1], atol=1e-5)
+
+
+def test_custom_normals_that_differ_in_a_fan_mark_no_edge_sharp(blender):
+    mesh = scenes.add_suzanne().data
+    mesh.shade_smooth()
+    normals = np.array([each.vector for each in mesh.corner_normals])
+    normals += np.random.default_rng(0).normal(0, 0.1, normals.shape)
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+    set_corner_normals(mesh, normals)
+    mesh.update()
+    assert not any(edge.use_edge_sharp for edge in mesh.edges)
+    assert np.allclose([each.vector for each in mesh.corner_normals], normals, atol=1e-3)
