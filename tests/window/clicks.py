@@ -129,10 +129,10 @@ def check_the_sidebar():
     assert all(depths.get(name, 0) <= 900 for name in main)
 
 
-def unfold_all_panels():
+def unfold_all_panels(but="Edit Parts"):
     """Blender keeps a panel's state by its name, so each gets a new one."""
     for panel in import_module(f"{PACKAGE}.addon.ui.panels").SidebarPanel.__subclasses__():
-        if "DEFAULT_CLOSED" in getattr(panel, "bl_options", ()) and panel.bl_label != "Edit Parts":
+        if "DEFAULT_CLOSED" in getattr(panel, "bl_options", ()) and panel.bl_label != but:
             bpy.utils.unregister_class(panel)
             panel.bl_idname, panel.bl_options = f"{panel.__name__.upper()}_PT_open", set()
             bpy.utils.register_class(panel)
@@ -316,9 +316,6 @@ def check_the_buttons_for_meshes():
         name = tool.name
         if tool.scope.records_settings and tool.panel not in ("Points", "Edit Parts") and name != "smooth_weights":
             yield from run_and_undo(name)
-    yield from run("segment")
-    yield from desktop.press("Tab")
-    yield from run_and_undo("select_part")
 
 
 def check_the_buttons_for_clouds():
@@ -509,7 +506,21 @@ def check_the_search_buttons():
     yield from desktop.screenshot(FOLDER / "matches.png")
     before = len(bpy.data.objects)
     yield from run("add_match", across=0.75)
-    assert len(bpy.data.objects) == before + 1 and len(active().data.vertices) == 507
+    listing = import_module(f"{PACKAGE}.addon.bridge.listing")
+    assert "monkey" in listing.label_of(listing.entries[0])
+    # Any of the three Add buttons may be the one that was found.
+    vertex_count = {"monkey": 507, "torus": 576, "cone": 33}[active().name.split("_")[3]]
+    assert len(bpy.data.objects) == before + 1 and len(active().data.vertices) == vertex_count
+
+
+def check_select_part():
+    """Its long panel is unfolded only now, since it pushes the others out of sight."""
+    yield from start_over()
+    yield from run("segment")
+    yield from unfold_all_panels(but="")
+    yield from enter("EDIT")
+    yield from run_and_undo("select_part")
+    yield from enter("OBJECT")
 
 
 def check_the_image_editor():
