@@ -9,6 +9,7 @@ from ...core.holes.results import Filled
 from .attributes import COLOR_TYPES, read_attribute, write_attribute
 from .blender import mesh_of
 from .meshes import get_array, is_mirrored, key_positions, keys_of, local_positions, on_corners, to_local
+from .shading import set_corner_normals
 
 _MIXED_TYPES = ("FLOAT", "FLOAT2", "FLOAT_VECTOR", *COLOR_TYPES)
 _NOT_MIXED = ("position", "custom_normal", "crease_vert", "bevel_weight_vert")
@@ -98,4 +99,4 @@ def _write_last_uvs(mesh: Mesh, columns: Array) -> None:
 def _restore_normals(mesh: Mesh, before: Array, triangles: Array) -> None:
     """Custom normals are stored relative to the faces around them, which have changed. A patch is shaded as it lies."""
     added = get_array(mesh.vertex_normals, "vector", np.float32, 3)[triangles.ravel()]
-    mesh.normals_split_custom_set(np.vstack([before, added]).tolist())
+    set_corner_normals(mesh, np.vstack([before, added]))

@@ -86,6 +86,7 @@ def test_a_patch_takes_on_the_uvs_weights_keys_and_material_around_it_and_those_
     key.value = 0
     key.data.foreach_set("co", (before + np.float32([0, 0, 1])).ravel())
     obj.data.polygons.foreach_set("material_index", [1] * len(sizes))
+    obj.data.shade_smooth()
     obj.data.normals_split_custom_set([(0.6, 0, 0.8)] * len(obj.data.loops))
 
     bpy.ops.eigenmesh.fill_holes()
@@ -98,6 +99,7 @@ def test_a_patch_takes_on_the_uvs_weights_keys_and_material_around_it_and_those_
     assert np.allclose([point.co for point in mesh.shape_keys.key_blocks["Up"].data], after + np.array([0, 0, 1]))
     assert np.allclose([each.vector for each in mesh.corner_normals[: 4 * len(sizes)]], (0.6, 0, 0.8), atol=0.01)
     assert all(polygon.normal.z > 0.99 for polygon in mesh.polygons)
+    assert not any(edge.use_edge_sharp for edge in mesh.edges)
 
 
 @pytest.mark.parametrize(("spoil", "scale"), [(dirt.seams, 1), (dirt.mixed_winding, 1), (dirt.soup, -1)])
